@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(sluice VERSION 0.1.0 LANGUAGES C CXX)
+
+set(SLUICE_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined or thread")
+option(SLUICE_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+if(SLUICE_SANITIZE)
+  add_compile_options(-O1 -g -fno-omit-frame-pointer -fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${SLUICE_SANITIZE})
+else()
+  add_compile_options(-O2 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2)
+  add_link_options(-Wl,-z,relro,-z,now)
+endif()
+
+include(cmake/libraries.cmake)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-missing-field-initializers -Werror
+                    $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "src/cli/main\\.c$")
+add_library(sluice_core STATIC ${sources})
+target_include_directories(sluice_core PUBLIC src)
+target_compile_definitions(sluice_core PUBLIC _GNU_SOURCE SLUICE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sluice_core PUBLIC sluice_libraries)
+
+add_executable(sluice src/cli/main.c)
+target_link_libraries(sluice PRIVATE sluice_core)
+
+if(SLUICE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,65 @@
+/* What a service is made of: a table of actions, each a shape, a resource and a handler. */
+#pragma once
+
+#include "api/api.h"
+#include "broker/catalog.h"
+#include "wire/shape.h"
+
+/* One call, as its handler sees it. Lives in its arena. */
+struct request {
+    const struct api_options *server;
+    struct broker *broker;
+    const struct action *action;
+    const struct call *call;
+    struct arena *arena;
+    struct error *error;
+    struct value *input;      /* fitted to the action's shape */
+    struct value *output;     /* an empty object to fill; NULL for an action with no result */
+    uint64_t catalog_version; /* read before any document was */
+
+    /* Set by the action's `locate`. */
+    struct slice resource_name;
+    const struct document *resource; /* NULL if there is none of that name */
+
+    /* A handler's own. `state` outlasts request_restart. */
+    void *state;
+    void (*on_abandoned)(struct request *); /* if set, runs when the caller leaves before it has the result */
+    uint64_t position;                      /* what the reply must await, if less than all so far will do */
+};
+
+/* What an action acts on. */
+struct resource_type {
+    /* Reads the resource's name from the input and looks it up. Fails only if the input names none properly.
+     */
+    bool (*locate)(struct request *r);
+    /* Fails the request because the resource does not exist. NULL if the action runs anyway, as one that
+     * creates does. */
+    bool (*missing)(struct request *r);
+};
+
+enum action_flags {
+    ACTION_NO_RESULT = 1,
+    ACTION_EDITS_CATALOG = 2, /* runs under catalog_lock, from `locate` on */
+    ACTION_DEFERRED = 4,      /* a handler that returns true ends the request itself, at once or later */
+};
+
+struct action {
+    const char *name;
+    bool (*handle)(struct request *r); /* false with r->error set */
+    const struct field *input;
+    const char *permission; /* without the service: "SendMessage" */
+    const struct resource_type *resource;
+    unsigned flags;
+};
+
+struct service {
+    struct service_wire wire;
+    const struct action *actions; /* ends with {0}; the busiest come first */
+};
+
+/* For ACTION_DEFERRED, on the call's thread. */
+
+/* Ends the request: with r->error if that is set, else with r->output. */
+void request_finish(struct request *r);
+/* Runs the request again from `locate`, with an empty output. */
+void request_restart(struct request *r);

@@ -1,0 +1,24 @@
+/* Turns HTTP requests into calls: protocol, signature, dispatch, and the reply in the caller's protocol. */
+#pragma once
+
+#include "api/api.h"
+#include "http/server.h"
+
+/* The strings are borrowed. */
+struct gateway_options {
+    struct dispatcher *dispatcher;
+    struct identity root;
+    const char *root_key_id, *root_secret;
+    bool no_auth;           /* any key, or none, acts as root; web pages are still kept out */
+    const char *public_url; /* scheme://host for the URLs handed out; NULL takes each request's Host */
+    size_t loop_count;
+};
+
+struct gateway;
+
+struct gateway *gateway_new(const struct gateway_options *options);
+void gateway_free(struct gateway *gateway);
+
+/* An http_server's `handle` and `reject`, with the gateway as their context. */
+void gateway_handle(void *gateway, struct http_exchange *x);
+void gateway_reject(void *gateway, struct http_exchange *x, int status, const char *reason);

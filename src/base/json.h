@@ -1,0 +1,16 @@
+/* JSON text to and from values. */
+#pragma once
+
+#include "base/error.h"
+#include "base/value.h"
+
+enum { JSON_DEPTH_MAX = 64, JSON_VALUES_MAX = 200000 };
+
+/* The result borrows nothing from `text`. NULL with ERROR_MALFORMED for bad syntax, bad UTF-8 or a passed
+ * limit. */
+struct value *json_parse(struct arena *a, struct slice text, struct error *error);
+
+/* Compact, in the members' order. Times are seconds since 1970. */
+void json_write(struct buffer *out, const struct value *v);
+void json_write_text(struct buffer *out, struct slice text); /* with its quotes */
+struct slice json_text(struct arena *a, const struct value *v);

@@ -1,0 +1,20 @@
+/* An event loop on a thread of its own. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/task.h"
+
+struct loop;
+
+/* `before_wait` runs on the loop's thread each time it has nothing left to do, and may block.
+ * Tasks that it posts run before the loop sleeps. */
+struct loop *loop_start(void (*before_wait)(void *), void *context);
+/* From another thread, once every handle on the loop is closing: runs what is still posted or offloaded, and
+ * joins. */
+void loop_stop(struct loop *loop);
+
+struct executor *loop_executor(struct loop *loop);
+uv_loop_t *loop_uv(struct loop *loop); /* for use on the loop's thread only */
+/* From another thread: runs the function on the loop's thread and waits for it. */
+void loop_run_and_wait(struct loop *loop, void (*run)(void *), void *context);

@@ -1,0 +1,29 @@
+/* Move tasks take a dead-letter queue's messages back, oldest first, and resume after a restart.
+ * A queue's latest tasks are kept, and go when the queue does. */
+#pragma once
+
+#include "broker/queue_settings.h"
+
+enum { MOVE_TASKS_KEPT = 10 };
+
+enum move_status { MOVE_RUNNING, MOVE_COMPLETED, MOVE_CANCELLED, MOVE_DESTINATION_GONE, MOVE_SOURCE_UNKNOWN };
+
+struct move_task {
+    uint64_t id; /* broker_message_id shows it as a UUID */
+    enum move_status status;
+    struct slice destination; /* a queue's name; absent sends each message to the queue it came from */
+    int rate;                 /* messages a second; 0 for as fast as possible */
+    int64_t moved, to_move, started_wall_ms;
+};
+
+/* Newest first; only the first can be running. The names live in `holder`. */
+size_t move_task_list(struct broker *b, struct arena *holder, const struct document *source,
+                      struct move_task tasks[MOVE_TASKS_KEPT]);
+
+/* Both under catalog_lock, which also holds tasks still. They fail only as catalog_commit does. */
+
+/* No task of `source` may be running. Reads `destination` and `rate`, and fills in the rest. */
+MUST_USE bool move_task_start(struct broker *b, const struct document *source, struct move_task *task,
+                              struct error *error);
+/* Stops the running task of `source` at once. */
+MUST_USE bool move_task_cancel(struct broker *b, const struct document *source, struct error *error);
