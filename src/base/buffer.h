@@ -1,6 +1,8 @@
 /* A growing byte string. All zeroes is an empty one. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/slice.h"
 
 struct buffer {
@@ -30,6 +32,8 @@ static inline void buffer_add_char(struct buffer *b, char c) {
 
 void buffer_add_int(struct buffer *b, int64_t number);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *b, const char *format, ...);
+__attribute__((format(printf, 2, 0))) void buffer_vprintf(struct buffer *b, const char *format,
+                                                          va_list arguments);
 
 /* Borrowed until b next changes. */
 static inline struct slice buffer_slice(const struct buffer *b) {

@@ -12,6 +12,7 @@
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define UNUSED __attribute__((unused))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 enum { KIB = 1024, MIB = 1024 * 1024 };

@@ -1,0 +1,155 @@
+#include "base/encoding.h"
+
+#include <ctype.h>
+#include <openssl/evp.h>
+#include <sodium/utils.h>
+
+#include "base/bytes.h"
+#include "base/crypto.h"
+#include "base/simdjson_bridge.h"
+
+/* A digit's value plus one, and 0 for anything else. */
+static const uint8_t HEX_DIGITS[256] = {
+    ['0'] = 1,  2,  3,  4,  5,  6,  7, 8, 9, 10, //
+    ['A'] = 11, 12, 13, 14, 15, 16,              //
+    ['a'] = 11, 12, 13, 14, 15, 16,
+};
+
+/* -1 if the two characters are not hex. */
+static inline int hex_pair(const char *at) {
+    int high = HEX_DIGITS[(uint8_t)at[0]], low = HEX_DIGITS[(uint8_t)at[1]];
+    return high && low ? (high - 1) << 4 | (low - 1) : -1;
+}
+
+void hex_write(char *out, struct slice bytes) {
+    for (size_t i = 0; i < bytes.len; i++) {
+        *out++ = "0123456789abcdef"[(uint8_t)bytes.ptr[i] >> 4];
+        *out++ = "0123456789abcdef"[bytes.ptr[i] & 15];
+    }
+}
+
+struct slice hex_encode(struct arena *a, struct slice bytes) {
+    char *text = arena_alloc(a, 2 * bytes.len + 1);
+    hex_write(text, bytes);
+    text[2 * bytes.len] = '\0';
+    return slice_at(text, 2 * bytes.len);
+}
+
+bool hex_decode(struct slice text, void *out, size_t len) {
+    if (text.len != 2 * len) return false;
+    for (size_t i = 0; i < len; i++) {
+        int byte = hex_pair(text.ptr + 2 * i);
+        if (byte < 0) return false;
+        ((uint8_t *)out)[i] = (uint8_t)byte;
+    }
+    return true;
+}
+
+static size_t base64_size(struct slice bytes) { return (bytes.len + 2) / 3 * 4 + 1; }
+
+static size_t base64_fill(char *out, struct slice bytes) {
+    return (size_t)EVP_EncodeBlock((uint8_t *)out, (const uint8_t *)bytes.ptr, (int)bytes.len);
+}
+
+void base64_write(struct buffer *out, struct slice bytes) {
+    size_t len = base64_fill(buffer_room(out, base64_size(bytes)), bytes);
+    out->len += len;
+}
+
+struct slice base64_encode(struct arena *a, struct slice bytes) {
+    char *text = arena_alloc(a, base64_size(bytes));
+    return slice_at(text, base64_fill(text, bytes));
+}
+
+bool base64_decode(struct arena *a, struct slice text, struct slice *bytes) {
+    size_t room = text.len / 4 * 3, len = 0;
+    uint8_t *out = arena_alloc(a, room);
+    if (text.len &&
+        sodium_base642bin(out, room, text.ptr, text.len, NULL, &len, NULL, sodium_base64_VARIANT_ORIGINAL))
+        return false;
+    *bytes = slice_at(out, len);
+    return true;
+}
+
+void percent_write(struct buffer *out, struct slice bytes, const char *keep) {
+    char *to = buffer_room(out, 3 * bytes.len);
+    for (size_t i = 0; i < bytes.len; i++) {
+        uint8_t c = (uint8_t)bytes.ptr[i];
+        if (isalnum(c) || (c && (strchr("-_.~", c) || (keep && strchr(keep, c))))) {
+            *to++ = (char)c;
+        } else {
+            *to++ = '%';
+            *to++ = "0123456789ABCDEF"[c >> 4];
+            *to++ = "0123456789ABCDEF"[c & 15];
+        }
+    }
+    out->len = (size_t)(to - out->ptr);
+}
+
+bool percent_decode(struct arena *a, struct slice text, bool plus_is_space, struct slice *bytes) {
+    char *out = arena_alloc(a, text.len), *to = out;
+    char plus = plus_is_space ? ' ' : '+';
+    for (size_t i = 0; i < text.len; i++) {
+        char c = text.ptr[i];
+        if (c != '%') {
+            *to++ = (char)(c == '+' ? plus : c);
+            continue;
+        }
+        int byte = i + 2 < text.len ? hex_pair(text.ptr + i + 1) : -1;
+        if (byte < 0) return false;
+        *to++ = (char)byte;
+        i += 2;
+    }
+    *bytes = slice_at(out, (size_t)(to - out));
+    return true;
+}
+
+void uuid_write(char out[UUID_TEXT_LEN], const uint8_t bytes[16]) {
+    static const uint8_t GROUP_BYTES[] = {4, 2, 2, 2, 6};
+    uint8_t marked[16], *from = memcpy(marked, bytes, sizeof marked);
+    marked[6] = (marked[6] & 0x0f) | 0x40;
+    marked[8] = (marked[8] & 0x3f) | 0x80;
+    for (size_t i = 0; i < COUNT_OF(GROUP_BYTES); i++) {
+        size_t len = GROUP_BYTES[i];
+        if (i) *out++ = '-';
+        hex_write(out, slice_at(from, len));
+        out += 2 * len;
+        from += len;
+    }
+}
+
+struct slice uuid_random(struct arena *a) {
+    uint8_t bytes[16];
+    char text[UUID_TEXT_LEN];
+    random_bytes(bytes, sizeof bytes);
+    uuid_write(text, bytes);
+    return arena_copy(a, slice_at(text, sizeof text));
+}
+
+bool utf8_next(struct slice *rest, uint32_t *code_point) {
+    static const uint32_t SMALLEST[] = {0, 0, 0x80, 0x800, 0x10000};
+    struct slice text = *rest;
+    uint32_t c = *code_point = (uint8_t)text.ptr[0];
+    *rest = slice_skip(text, 1);
+    if (c < 0x80) return true;
+
+    size_t len = c >= 0xf0 ? 4 : c >= 0xe0 ? 3 : 2;
+    if (c < 0xc0 || c > 0xf4 || len > text.len) return false;
+    c &= 0xffU >> (len + 1);
+    for (size_t i = 1; i < len; i++) {
+        if ((text.ptr[i] & 0xc0) != 0x80) return false;
+        c = c << 6 | (text.ptr[i] & 0x3f);
+    }
+    if (c < SMALLEST[len] || c > 0x10ffff || (c >= 0xd800 && c <= 0xdfff)) return false;
+    *code_point = c;
+    *rest = slice_skip(text, len);
+    return true;
+}
+
+bool utf8_valid(struct slice text) { return text.len == 0 || is_utf8(text.ptr, text.len); }
+
+size_t utf8_length(struct slice text) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.len; i++) count += (text.ptr[i] & 0xc0) != 0x80;
+    return count;
+}
