@@ -1,1 +1,43 @@
-int main(void) { return 2; }
+/* Picks the subcommand. */
+#include "cli/options.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv); /* argv[0] is the name; returns the exit status */
+    const char *summary;
+} commands[] = {
+    {0},
+};
+
+static void print_help(FILE *out) {
+    fputs("Sluice is Amazon SQS that you run yourself.\n\nUsage: sluice COMMAND [flags]\n\nCommands:\n", out);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(out, "  %-8s %s\n", command->name, command->summary);
+    fputs("\nRun 'sluice COMMAND --help' for a command's flags, and 'sluice --version' for the version.\n",
+          out);
+}
+
+static int run(int argc, char **argv) {
+    for (const struct command *command = commands; command->name; command++)
+        if (strcmp(argv[0], command->name) == 0) return command->run(argc, argv);
+    fprintf(stderr, "sluice: Unknown command '%s'.\nRun 'sluice --help' for the commands.\n", argv[0]);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    struct slice word = slice_of(argv[1]);
+    if (slice_is(word, "--version")) {
+        puts("sluice " SLUICE_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (slice_is(word, "--help") || slice_is(word, "-h") || slice_is(word, "help")) {
+        if (argc > 2) return run(2, (char *[]){argv[2], "--help", NULL});
+        print_help(stdout);
+        return EXIT_SUCCESS;
+    }
+    return run(argc - 1, argv + 1);
+}
