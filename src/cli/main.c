@@ -1,4 +1,5 @@
 /* Picks the subcommand. */
+#include "cli/commands.h"
 #include "cli/options.h"
 
 static const struct command {
@@ -6,6 +7,8 @@ static const struct command {
     int (*run)(int argc, char **argv); /* argv[0] is the name; returns the exit status */
     const char *summary;
 } commands[] = {
+    {"serve", serve_command, "Run the server"},
+    {"env", env_command, "Print the settings that point AWS tools at the server"},
     {0},
 };
 

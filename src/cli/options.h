@@ -44,3 +44,8 @@ MUST_USE bool options_read(const struct usage *usage, int argc, char **argv, voi
 
 /* Prints a mistake on the command line, and where to find help. Returns EXIT_USAGE. */
 PRINTF_LIKE(2) int usage_error(const struct usage *usage, const char *format, ...);
+
+/* Whether an OPTION_TEXT's value came from its variable rather than its flag. */
+static inline bool option_is_from_variable(const char *value, const char *variable) {
+    return value == getenv(variable);
+}

@@ -1,0 +1,77 @@
+#include "cli/greeting.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <uv.h>
+
+#include "cli/endpoint.h"
+#include "cli/files.h"
+#include "cli/shell.h"
+
+static const char *own_path(struct arena *a) {
+    char path[PATH_MAX];
+    size_t size = sizeof path;
+    return uv_exepath(path, &size) == 0 ? arena_copy(a, slice_at(path, size)).ptr : "sluice";
+}
+
+static void add_path_flag(struct arena *a, struct buffer *out, const char *flag, const char *path) {
+    if (path) buffer_printf(out, " --%s %s", flag, shell_word(a, path_absolute(a, path)));
+}
+
+static void add_env_command(struct arena *a, struct buffer *out, const struct server_settings *settings,
+                            const struct server_facts *facts) {
+    const struct running_server *running = &facts->running;
+    buffer_printf(out, "  eval \"$(%s env", shell_word(a, own_path(a)));
+    add_path_flag(a, out, "data", running->data_path);
+    if (!running->data_path || !facts->published)
+        buffer_printf(out, " --listen %s", shell_word(a, endpoint_authority(running->endpoint)));
+    if (facts->published)
+        add_path_flag(a, out, "runtime-dir", settings->runtime_directory);
+    else
+        add_path_flag(a, out, "key-file", settings->key_file);
+    buffer_add(out, S(")\"\n"));
+}
+
+/* Each names the endpoint, so that none reaches Amazon if the line before it fails or is left out. */
+static void add_aws_commands(struct arena *a, struct buffer *out, const struct server_facts *facts) {
+    const char *endpoint = facts->running.endpoint;
+    const char *aws = arena_printf(a, "aws --endpoint-url %s sqs", shell_word(a, endpoint)).ptr;
+    const char *queue = shell_word(a, arena_printf(a, "%s/%s/hello", endpoint, facts->account).ptr);
+    buffer_printf(out, "  %s create-queue --queue-name hello\n", aws);
+    buffer_printf(out, "  %s send-message --queue-url %s --message-body 'Hello, Sluice'\n", aws, queue);
+    buffer_printf(out, "  %s receive-message --queue-url %s\n", aws, queue);
+}
+
+/* What `sluice env` cannot learn from the data directory alone. */
+static void add_unpublished_advice(struct buffer *out, const struct server_settings *settings) {
+    const char *master_key = getenv("SLUICE_MASTER_KEY");
+    if (settings->root_key.id)
+        buffer_add(
+            out, S("First set SLUICE_ACCESS_KEY_ID and SLUICE_SECRET_ACCESS_KEY there as they are here.\n"));
+    else if (settings->memory)
+        buffer_add(out, S("First set SLUICE_ACCESS_KEY_ID and SLUICE_SECRET_ACCESS_KEY, both there and for "
+                          "this server.\n"));
+    if (!settings->memory && master_key && *master_key)
+        buffer_add(out, S("First set SLUICE_MASTER_KEY there as it is here.\n"));
+}
+
+void greeting_print(const struct server_settings *settings, const struct server_facts *facts) {
+    struct arena a = {0};
+    struct buffer out = {0};
+    const char *data_path = facts->running.data_path;
+    buffer_printf(&out, "Sluice is ready at %s\n", facts->running.endpoint);
+    buffer_printf(&out, "Data: %s\n",
+                  data_path ? shell_word(&a, data_path) : "in memory, and gone when the server stops");
+    if (settings->no_auth)
+        buffer_add(&out, S("Authentication is off: whoever reaches the port acts as root.\n"));
+    buffer_add(&out, S("\nTry it in another terminal:\n"));
+    if (!facts->published) add_unpublished_advice(&out, settings);
+    add_env_command(&a, &out, settings, facts);
+    add_aws_commands(&a, &out, facts);
+    buffer_add_char(&out, '\n');
+
+    fwrite(out.ptr, 1, out.len, stdout);
+    fflush(stdout);
+    buffer_free(&out);
+    arena_free(&a);
+}

@@ -1,0 +1,20 @@
+/* How commands find the user's running servers. Each server keeps a file in a private directory in memory,
+ * and holds a lock on it, so that one left by a killed server is told apart and removed. */
+#pragma once
+
+#include "cli/keys.h"
+
+struct running_server {
+    const char *endpoint, *region;
+    const char *data_path; /* NULL under --memory */
+    struct access_key root_key;
+    struct running_server *next;
+};
+
+/* For both, a NULL directory is /dev/shm/sluice-UID. */
+
+/* Until `a` is freed. */
+MUST_USE bool running_publish(struct arena *a, const char *directory, const struct running_server *server,
+                              struct error *error);
+/* None if the directory is missing, or is not this user's alone. */
+struct running_server *running_list(struct arena *a, const char *directory);

@@ -1,0 +1,140 @@
+/* `sluice serve`: its flags, and the life of the process. */
+#include <malloc.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/endpoint.h"
+#include "cli/files.h"
+#include "cli/greeting.h"
+#include "cli/options.h"
+
+#define AT(field) offsetof(struct server_settings, field)
+
+static const struct option options[] = {
+    {"listen", OPTION_TEXT, AT(listen), "HOST:PORT", "SLUICE_LISTEN",
+     "Where to listen; port 0 takes a free one. Default: " DEFAULT_LISTEN},
+    {"data", OPTION_TEXT, AT(data), "DIR", "SLUICE_DATA",
+     "The data directory. Default: $XDG_STATE_HOME/sluice, else ~/.local/state/sluice"},
+    {"config", OPTION_TEXT, AT(config), "FILE", "SLUICE_CONFIG",
+     "A YAML file of queues to create or update at start."},
+    {"memory", OPTION_SWITCH, AT(memory), NULL, "SLUICE_MEMORY", "Keep nothing on disk. For test suites."},
+    {"no-auth", OPTION_SWITCH, AT(no_auth), NULL, "SLUICE_NO_AUTH",
+     "Take any key, or none, as root's. For test suites."},
+    {"strict", OPTION_SWITCH, AT(strict), NULL, "SLUICE_STRICT",
+     "Imitate Amazon's 60-second lock-outs after a purge or a queue's deletion."},
+    {"public-url", OPTION_TEXT, AT(public_url), "URL", "SLUICE_PUBLIC_URL",
+     "The scheme and host of queue URLs. Default: those of each request"},
+    {"key-file", OPTION_TEXT, AT(key_file), "FILE", "SLUICE_KEY_FILE",
+     "Holds the master key, as 64 hex digits. Default: one generated in the data directory"},
+    {"account", OPTION_TEXT, AT(account), "DIGITS", "SLUICE_ACCOUNT",
+     "The account in URLs and ARNs, fixed at the first start. Default: 000000000000"},
+    {"region", OPTION_TEXT, AT(region), "NAME", "SLUICE_REGION",
+     "The region in ARNs, fixed at the first start. Default: us-east-1"},
+    {"max-disk", OPTION_SIZE, AT(max_disk_bytes), "SIZE", "SLUICE_MAX_DISK",
+     "Refuse sends rather than let the journal pass this size, such as 10G. Default: no limit",
+     .min = INT64_C(64) * MIB},
+    {"threads", OPTION_NUMBER, AT(threads), "COUNT", "SLUICE_THREADS",
+     "How many event loops serve requests. Default: one for each usable core", .min = 1, .max = 1024},
+    {"runtime-dir", OPTION_TEXT, AT(runtime_directory), "DIR", "SLUICE_RUNTIME_DIR",
+     "Where 'sluice env' finds this server and its root key. Default: /dev/shm/sluice-UID"},
+    {0},
+};
+
+static const struct usage usage = {
+    "serve", "Runs the server until SIGTERM or SIGINT.", options,
+    "Secrets are read only from the environment:\n"
+    "  SLUICE_ACCESS_KEY_ID, SLUICE_SECRET_ACCESS_KEY\n"
+    "        Root's access key, of any text. Default: one generated at the first start\n"
+    "  SLUICE_MASTER_KEY\n"
+    "        The master key, as 64 hex digits, in place of --key-file."};
+
+#define DIGITS "0123456789"
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+static bool made_of(const char *text, const char *characters) { return !text[strspn(text, characters)]; }
+
+/* NULL unless it is scheme://host, perhaps with a final slash, which is dropped. */
+static const char *origin_of(struct arena *a, const char *url) {
+    struct slice host = slice_of(url);
+    if (!slice_take_prefix(&host, S("http://")) && !slice_take_prefix(&host, S("https://"))) return NULL;
+    size_t len = strspn(host.ptr, LOWER_CASE UPPER_CASE DIGITS "-._:[]");
+    if (len == 0 || !made_of(host.ptr + len, "/")) return NULL;
+    return arena_copy(a, slice_at(url, (size_t)(host.ptr - url) + len)).ptr;
+}
+
+static bool check_settings(struct arena *a, struct server_settings *s, struct error *error) {
+    const char *url = s->public_url;
+    if (!endpoint_of_listen(a, s->listen))
+        return complain(error, "--listen must be HOST:PORT, such as " DEFAULT_LISTEN ", not '%s'.",
+                        s->listen);
+    if (s->memory && s->data && !option_is_from_variable(s->data, "SLUICE_DATA"))
+        return complain(error,
+                        "--memory (or SLUICE_MEMORY) keeps nothing on disk, so it cannot go with --data.");
+    if (s->account && (strlen(s->account) != 12 || !made_of(s->account, DIGITS)))
+        return complain(error, "--account must be 12 digits, not '%s'.", s->account);
+    if (s->region && (strlen(s->region) > 63 || !made_of(s->region, LOWER_CASE DIGITS "-")))
+        return complain(error, "--region must be up to 63 lower-case letters, digits and dashes, not '%s'.",
+                        s->region);
+    if (url) s->public_url = origin_of(a, url);
+    if (url && !s->public_url)
+        return complain(
+            error, "--public-url must be a scheme and a host, such as https://sqs.example.com, not '%s'.",
+            url);
+    return access_key_from_environment(&s->root_key, error);
+}
+
+static void tune_process(void) {
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    /* Left alone, glibc maps and unmaps each large message's buffers, and every page of them faults. */
+    mallopt(M_MMAP_THRESHOLD, 16 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 32 * MIB);
+}
+
+static int failed(const struct error *error) {
+    log_error("%s", error->message);
+    return EXIT_FAILURE;
+}
+
+static int serve(const struct server_settings *settings) {
+    /* Blocked before any thread starts, so that all inherit it and only sigwait sees them. */
+    sigset_t stop;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTERM);
+    sigaddset(&stop, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+
+    struct error error;
+    struct server *server = server_open(settings, &error);
+    if (!server) return failed(&error);
+    const struct server_facts *facts = server_start(server, &error);
+    int status = facts ? EXIT_SUCCESS : failed(&error), received;
+    if (facts) {
+        greeting_print(settings, facts);
+        sigwait(&stop, &received);
+        log_info("Stopping on SIG%s.", sigabbrev_np(received));
+    }
+    return server_close(server, &error) ? status : failed(&error);
+}
+
+int serve_command(int argc, char **argv) {
+    struct server_settings settings = {.listen = DEFAULT_LISTEN};
+    int status;
+    if (!options_read(&usage, argc, argv, &settings, &status)) return status;
+
+    struct arena a = {0};
+    struct error error;
+    tune_process();
+    status =
+        check_settings(&a, &settings, &error) ? serve(&settings) : usage_error(&usage, "%s", error.message);
+    arena_free(&a);
+    return status;
+}

@@ -1,0 +1,142 @@
+#include "cli/server.h"
+
+#include <stdatomic.h>
+
+#include "api/gateway.h"
+#include "base/log.h"
+#include "broker/threads.h"
+#include "cli/data_directory.h"
+#include "cli/endpoint.h"
+
+struct server {
+    struct server_settings settings;
+    struct server_facts facts;
+    struct arena arena; /* also holds the data directory's lock and the published file */
+    struct manifest manifest;
+    struct clock clock;
+    struct loop **loops;
+    size_t loop_count;
+    struct http_server *http;
+    struct disk *disk;
+    struct broker *broker;
+    struct broker_threads *threads;
+    struct api *api;
+    struct gateway *gateway;
+    atomic_bool serving; /* the loops run from before there is a broker */
+};
+
+static void before_wait(void *context) {
+    struct server *s = context;
+    if (atomic_load_explicit(&s->serving, memory_order_acquire)) broker_flush(s->broker);
+}
+
+static void handle(void *context, struct http_exchange *x) {
+    gateway_handle(((struct server *)context)->gateway, x);
+}
+
+static void reject(void *context, struct http_exchange *x, int status, const char *reason) {
+    gateway_reject(((struct server *)context)->gateway, x, status, reason);
+}
+
+static bool take_port(struct server *s, struct error *error) {
+    s->loop_count = s->settings.threads ? (size_t)s->settings.threads : uv_available_parallelism();
+    s->loops = ARENA_ARRAY(&s->arena, struct loop *, s->loop_count);
+    for (size_t i = 0; i < s->loop_count; i++) s->loops[i] = loop_start(before_wait, s);
+    struct http_server_options options = {.listen = s->settings.listen,
+                                          .loops = s->loops,
+                                          .loop_count = s->loop_count,
+                                          .handle = handle,
+                                          .reject = reject,
+                                          .context = s};
+    s->http = http_server_listen(&options, error);
+    return s->http != NULL;
+}
+
+static bool open_storage(struct server *s, struct error *error) {
+    const struct server_settings *given = &s->settings;
+    if (given->memory) {
+        s->manifest = manifest_generate(&s->arena, given->account, given->region);
+        return true;
+    }
+    struct data_directory_options options = {.path = given->data ? given->data
+                                                                 : data_directory_default(&s->arena, error),
+                                             .access = DATA_CREATE,
+                                             .key_file = given->key_file,
+                                             .account = given->account,
+                                             .region = given->region};
+    const struct data_directory *directory =
+        options.path ? data_directory_open(&s->arena, &options, error) : NULL;
+    if (!directory) return false;
+    s->manifest = directory->manifest;
+    s->facts.running.data_path = directory->path;
+    s->disk = system_disk_open(directory->journal_path, error);
+    return s->disk != NULL;
+}
+
+static bool open_broker(struct server *s, struct error *error) {
+    s->clock = system_clock();
+    struct broker_options options = {
+        .disk = s->disk, .max_disk_bytes = (uint64_t)s->settings.max_disk_bytes, .clock = &s->clock};
+    memcpy(options.data_key, s->manifest.data_key, KEY_LEN);
+    random_bytes(options.salt, KEY_LEN);
+    s->broker = broker_open(&options, error);
+    return s->broker != NULL;
+}
+
+struct server *server_open(const struct server_settings *settings, struct error *error) {
+    struct server *s = NEW(struct server);
+    s->settings = *settings;
+    if (take_port(s, error) && open_storage(s, error) && open_broker(s, error)) return s;
+    ASSERT(server_close(s, error)); /* there is nothing to sync yet */
+    return NULL;
+}
+
+static void publish(struct server *s) {
+    struct error error;
+    s->facts.published = running_publish(&s->arena, s->settings.runtime_directory, &s->facts.running, &error);
+    if (!s->facts.published) log_warning("'sluice env' will not find this server. %s", error.message);
+}
+
+const struct server_facts *server_start(struct server *s, UNUSED struct error *error) {
+    struct running_server *running = &s->facts.running;
+    running->endpoint = endpoint_of_address(&s->arena, http_server_address(s->http));
+    running->region = s->manifest.region;
+    running->root_key = s->settings.root_key.id ? s->settings.root_key : s->manifest.root_key;
+    s->facts.account = s->manifest.account;
+
+    s->threads = broker_threads_start(s->broker);
+    struct api_options api_options = {.broker = s->broker,
+                                      .account = s->manifest.account,
+                                      .region = s->manifest.region,
+                                      .strict = s->settings.strict};
+    s->api = api_new(&api_options);
+
+    s->gateway = gateway_new(&(struct gateway_options){.dispatcher = api_dispatcher(s->api),
+                                                       .root = api_root(s->api),
+                                                       .root_key_id = running->root_key.id,
+                                                       .root_secret = running->root_key.secret,
+                                                       .no_auth = s->settings.no_auth,
+                                                       .public_url = s->settings.public_url,
+                                                       .loop_count = s->loop_count});
+    publish(s);
+    atomic_store_explicit(&s->serving, true, memory_order_release);
+    http_server_start(s->http);
+    return &s->facts;
+}
+
+bool server_close(struct server *s, struct error *error) {
+    if (s->http) http_server_drain(s->http);
+    if (s->threads) broker_stop_waiting(s->broker);
+    if (s->http) http_server_close(s->http);
+    for (size_t i = 0; i < s->loop_count; i++) loop_stop(s->loops[i]);
+    bool synced = !s->threads || broker_checkpoint(s->broker, error);
+
+    if (s->gateway) gateway_free(s->gateway);
+    if (s->api) api_free(s->api);
+    if (s->threads) broker_threads_stop(s->threads);
+    if (s->broker) broker_close(s->broker);
+    if (s->disk) system_disk_close(s->disk);
+    arena_free(&s->arena);
+    free(s);
+    return synced;
+}

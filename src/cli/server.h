@@ -1,0 +1,28 @@
+/* The server's parts, put together and taken apart in order. */
+#pragma once
+
+#include "cli/running.h"
+
+/* The strings are borrowed, and NULL where nothing was given. */
+struct server_settings {
+    const char *listen, *data, *config, *public_url, *key_file, *account, *region, *runtime_directory;
+    bool memory, no_auth, strict;
+    int64_t max_disk_bytes, threads;
+    struct access_key root_key; /* in place of the generated one */
+};
+
+struct server_facts {
+    struct running_server running;
+    const char *account;
+    bool published; /* `sluice env` can find it */
+};
+
+struct server;
+
+/* Takes the port, then the data directory, and replays the journal. Killing the process meanwhile is
+ * harmless. NULL on failure. */
+struct server *server_open(const struct server_settings *settings, struct error *error);
+/* Applies the config file and starts to accept. The facts last until server_close; NULL on failure. */
+const struct server_facts *server_start(struct server *server, struct error *error);
+/* Answers what is outstanding, syncs, and frees everything. */
+MUST_USE bool server_close(struct server *server, struct error *error);
