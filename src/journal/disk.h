@@ -29,6 +29,7 @@ struct disk {
     int (*remove)(struct disk *, const char *name);
     int (*sync_directory)(struct disk *);
     int (*list)(struct disk *, void (*found)(void *context, const char *name), void *context);
+    int64_t (*free_bytes)(struct disk *);
 };
 
 /* The real thing, for a directory that exists. NULL on failure. */

@@ -4,7 +4,9 @@
  * Positions are logical: they only grow, have gaps, are never 0, and are not reused once durable.
  *
  * Threads. The functions marked "locked" are serialised by the caller, do no I/O and never wait for any.
- * The others may run at the same time as those and as each other, unless they say otherwise. */
+ * The others may run at the same time as those and as each other, unless they say otherwise.
+ *
+ * docs/storage.md describes the files. */
 #pragma once
 
 #include "journal/disk.h"
@@ -26,8 +28,9 @@ struct journal_record {
 struct journal_options {
     struct disk *disk;  /* borrowed; NULL keeps everything in memory, where a write is "durable" at once */
     uint64_t max_bytes; /* of all files together; 0 for no limit but the disk's */
-    uint32_t segment_bytes; /* 0 for JOURNAL_SEGMENT_BYTES; tests use small ones. A power of two */
-    uint64_t random;        /* differs at each start, so that no write repeats an earlier one */
+    uint32_t
+        segment_bytes; /* 0 for JOURNAL_SEGMENT_BYTES; tests use small ones. A power of two from 16 KiB */
+    uint64_t random;   /* differs at each start, so that no write repeats an earlier one */
     /* Called in order, inside journal_open, for each record from the trim mark on. False stops recovery. */
     bool (*replay)(void *context, const struct journal_record *record, struct error *error);
     /* Called on any thread, perhaps locked, when journal_maintain has work. */
@@ -59,6 +62,9 @@ uint64_t journal_end(const struct journal *j);
 
 /* Locked. Closes the batch that the next journal_sync writes. */
 void journal_seal(struct journal *j);
+/* Locked; instead of journal_seal, once all is durable and the server is stopping. Closes an empty batch that
+ * says so, after which damage to the last real one cannot be taken for a torn write. */
+void journal_seal_final(struct journal *j);
 /* Blocks. After a failure the batch's fate is unknown: acknowledge nothing more, and never call this again.
  */
 MUST_USE bool journal_sync(struct journal *j, struct error *error);
@@ -69,7 +75,6 @@ uint64_t journal_durable(const struct journal *j);
 
 struct journal_hold {
     const char *cached; /* the bytes, if they are in memory; valid until the release */
-    struct segment *segment;
     struct segment_image *image;
     uint64_t position;
 };
@@ -80,6 +85,7 @@ struct journal_hold journal_hold(struct journal *j, uint64_t position);
  * to wait for the device and may not. The journal does not check them: a payload carries its own tag. */
 MUST_USE int journal_read(struct journal *j, const struct journal_hold *hold, void *out, size_t len,
                           bool may_block);
+/* Leaves the hold all zeroes, and does nothing to one that is. */
 void journal_release(struct journal *j, struct journal_hold *hold);
 /* The file and offset of a position, for messages. */
 void journal_describe(const struct journal *j, uint64_t position, char *out, size_t size);

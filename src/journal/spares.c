@@ -1,0 +1,154 @@
+#include "journal/spares.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+#include "journal/open_files.h"
+#include "journal/segments.h"
+#include "journal/space.h"
+
+enum {
+    /* Counted beyond the reserves. */
+    SPARES_WANTED = 2,
+    SPARES_MAX = 4,
+    PREWRITE_STEPS = 8,
+    NOTHING_TO_DO = 1, /* beside 0 and -errno */
+};
+
+static void set_free_bytes(struct journal *j, int64_t free_bytes) {
+    journal_lock(j);
+    j->free_bytes = (uint64_t)MAX(free_bytes, 0);
+    space_update(j);
+    journal_unlock(j);
+}
+
+void spares_measure(struct journal *j) { set_free_bytes(j, j->disk->free_bytes(j->disk)); }
+
+static uint64_t last_reserved(const struct journal *j) { return j->open + space_reserve(j, JOURNAL_GROW); }
+
+static bool wants_recycled(const struct journal *j) {
+    bool over_budget = j->secured > space_budget_last(j, 0);
+    return j->secured < last_reserved(j) + (over_budget ? 0 : SPARES_MAX);
+}
+
+/* With files_mutex, as is create_next. */
+static int retire_first(struct journal *j) {
+    journal_lock(j);
+    uint64_t number = j->first, spare = j->secured + 1;
+    bool ready = number < j->released && segment_get(j, number)->readers == 0;
+    bool has_summary = segment_get(j, number)->summary_bytes, recycle = wants_recycled(j);
+    journal_unlock(j);
+    if (!ready) return NOTHING_TO_DO;
+
+    struct disk *disk = j->disk;
+    struct file_name name = file_name(FILE_SEGMENT, number);
+    open_files_forget(j->open_files, number);
+    int rc = has_summary ? file_remove(disk, file_name(FILE_SUMMARY, number)) : 0;
+    if (rc < 0) return rc;
+    rc = recycle ? disk->rename(disk, name.text, file_name(FILE_SEGMENT, spare).text)
+                 : file_remove(disk, name);
+    if (rc < 0 && rc != -ENOENT) return rc;
+    if (recycle && rc == 0) rc = disk->sync_directory(disk);
+
+    journal_lock(j);
+    segments_drop_first(j);
+    if (recycle && rc == 0) segment_get(j, ++j->secured)->recycled = true;
+    space_update(j);
+    journal_unlock(j);
+    return rc;
+}
+
+static int create_next(struct journal *j) {
+    int rc = file_create_segment(j->disk, j->secured + 1, j->segment_bytes);
+    if (rc < 0) return rc;
+    journal_lock(j);
+    j->secured++;
+    j->free_bytes -= MIN(j->free_bytes, j->segment_bytes);
+    space_update(j);
+    journal_unlock(j);
+    return 0;
+}
+
+static bool can_create_up_to(struct journal *j, uint64_t last) {
+    journal_lock(j);
+    bool can = j->secured < MIN(last, space_budget_last(j, 0)) && space_free_segments(j) > 0;
+    journal_unlock(j);
+    return can;
+}
+
+static bool step_towards(struct journal *j, uint64_t last) {
+    int rc = retire_first(j);
+    if (rc != 0 && can_create_up_to(j, last)) rc = create_next(j);
+    if (rc == NOTHING_TO_DO) return false;
+    if (rc < 0 && rc != j->last_failure) {
+        log_warning("%s: cannot prepare a spare segment: %s", j->disk->path, strerror(-rc));
+    }
+    if (rc < 0) set_free_bytes(j, 0); /* whatever the disk says: it may have a quota */
+    j->last_failure = rc;
+    return rc == 0;
+}
+
+bool spares_step(struct journal *j) {
+    pthread_mutex_lock(&j->files_mutex);
+    spares_measure(j);
+    journal_lock(j);
+    uint64_t last = last_reserved(j) + SPARES_WANTED;
+    journal_unlock(j);
+    bool worked = step_towards(j, last);
+    pthread_mutex_unlock(&j->files_mutex);
+    return worked;
+}
+
+int spares_claim(struct journal *j, uint64_t number) {
+    journal_lock(j);
+    uint64_t last = number + space_reserve(j, JOURNAL_GROW) + 1;
+    bool ready = j->secured >= last && j->prewriting == 0;
+    j->prewriting = 0;
+    journal_unlock(j);
+    if (ready) return 0;
+
+    /* Maintenance is behind. Its work is done here, reserves included, lest appends run on without them. */
+    pthread_mutex_lock(&j->files_mutex);
+    spares_measure(j);
+    while (j->secured < last && step_towards(j, last)) continue;
+    int rc = j->secured < number ? create_next(j) : 0;
+    pthread_mutex_unlock(&j->files_mutex);
+    return rc;
+}
+
+void spares_want_prewritten(struct journal *j, uint64_t number) {
+    journal_lock(j);
+    bool wanted = number <= j->secured && !segment_get(j, number)->recycled;
+    j->prewriting = wanted ? number : 0;
+    j->prewritten_bytes = 0;
+    journal_unlock(j);
+    if (wanted) journal_wake(j);
+}
+
+static int write_zeroes(struct disk *disk, uint64_t number, size_t offset, size_t len) {
+    int file = disk->open(disk, file_name(FILE_SEGMENT, number).text, DISK_DIRECT);
+    if (file < 0) return file;
+    char *zeroes = pages_map(len);
+    int rc = disk->write(disk, file, zeroes, len, offset);
+    if (rc == 0) rc = disk->sync(disk, file);
+    pages_unmap(zeroes, len);
+    disk->close(disk, file);
+    return rc;
+}
+
+bool spares_prewrite_step(struct journal *j) {
+    pthread_mutex_lock(&j->files_mutex);
+    journal_lock(j);
+    uint64_t number = j->prewriting;
+    uint32_t offset = j->prewritten_bytes, len = MAX(j->segment_bytes / PREWRITE_STEPS, DISK_BLOCK);
+    journal_unlock(j);
+    if (number) {
+        int rc = write_zeroes(j->disk, number, offset, len);
+        journal_lock(j);
+        j->prewritten_bytes = offset + len;
+        if (rc < 0 || j->prewritten_bytes == j->segment_bytes) j->prewriting = 0; /* it works as it is */
+        journal_unlock(j);
+    }
+    pthread_mutex_unlock(&j->files_mutex);
+    return number != 0;
+}
