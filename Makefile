@@ -1,0 +1,75 @@
+# The commands for building, running and checking Sluice. CMake does the building.
+
+FLAGS ?=
+FUZZ_SECONDS ?= 60
+# End-to-end tests mostly wait, so more of them run at once than there are cores.
+E2E_WORKERS ?= 6
+VENV ?= build/venv
+
+install = @scripts/install-packages
+cmake = cmake -G Ninja --log-level=WARNING $(CMAKE_FLAGS) -B
+# The sanitizers of Debian 12 cannot start where the kernel randomises addresses widely.
+fixed_addresses = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+ctest = $(fixed_addresses) ctest --output-on-failure --no-tests=error -j $(shell nproc) --test-dir
+pytest = $(fixed_addresses) $(VENV)/bin/pytest -q -n $(E2E_WORKERS) --maxschedchunk 1
+
+.PHONY: all run test test-unit test-e2e test-threads asan fuzz lint bench clean
+.NOTPARALLEL:
+
+all:
+	$(install) --check build
+	$(cmake) build
+	cmake --build build
+
+run:
+	$(install) build
+	@$(MAKE) --no-print-directory all
+	exec build/sluice serve $(if $(wildcard sluice.yaml),--config sluice.yaml) $(FLAGS)
+
+test: test-unit test-e2e test-threads
+
+asan:
+	$(install) build test
+	$(cmake) build/asan -DSLUICE_TESTS=ON -DSLUICE_SANITIZE=address,undefined
+	cmake --build build/asan
+
+# This replays the fuzz corpora too.
+test-unit: asan
+	$(ctest) build/asan
+
+test-e2e: asan $(VENV)/ready
+	SLUICE_BINARY=build/asan/sluice $(pytest)
+
+test-threads: $(VENV)/ready
+	$(install) build test
+	$(cmake) build/tsan -DSLUICE_TESTS=ON -DSLUICE_SANITIZE=thread
+	cmake --build build/tsan --target sluice threaded_tests
+	$(ctest) build/tsan -L threads
+	SLUICE_BINARY=build/tsan/sluice $(pytest) -m threads
+
+fuzz:
+	$(install) build test fuzz
+	CC=clang CXX=clang++ $(cmake) build/fuzz -DSLUICE_TESTS=ON -DSLUICE_SANITIZE=address,undefined,fuzzer-no-link
+	cmake --build build/fuzz --target fuzzers
+	$(fixed_addresses) scripts/fuzz build/fuzz $(FUZZ_SECONDS)
+
+lint: $(VENV)/ready
+	$(install) build test lint
+	$(cmake) build/lint -DSLUICE_TESTS=ON
+	PATH="$(abspath $(VENV))/bin:$$PATH" scripts/lint build/lint
+
+# Debian's redis-server package would start a service. All else it holds is this link into redis-tools.
+bench:
+	$(install) build bench
+	@$(MAKE) --no-print-directory all
+	@mkdir -p build/bin && ln -sf /usr/bin/redis-check-rdb build/bin/redis-server
+	PATH="$$PATH:$(abspath build/bin)" python3 bench/run.py $(FLAGS)
+
+$(VENV)/ready: tests/requirements.txt
+	$(install) test
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+clean:
+	rm -rf build
