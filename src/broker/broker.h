@@ -13,6 +13,8 @@
 
 struct broker;
 
+#define DISK_FULL_MESSAGE "The server is out of disk space. Try again once messages have been deleted."
+
 /* The background work. threads.h gives each kind a thread; a simulation runs them as it pleases. */
 enum broker_chore {
     BROKER_SYNC,     /* write and sync what was appended */
@@ -27,7 +29,7 @@ struct broker_options {
     uint32_t segment_bytes;    /* 0 for the default */
     const struct clock *clock; /* borrowed */
     uint8_t data_key[KEY_LEN]; /* the same for as long as the journal lives */
-    uint8_t salt[KEY_LEN];     /* random, new at each start: the broker's only randomness */
+    uint8_t salt[KEY_LEN];     /* random, and new at each start */
 };
 
 /* Replays the journal. NULL names the file and the cause. */
@@ -70,7 +72,7 @@ struct broker_runner {
     void (*failed)(struct broker_runner *, const struct error *error);
 };
 
-/* Before the broker is shared between threads. */
+/* While no other thread uses the broker. Each chore is due at once. NULL takes the runner away. */
 void broker_set_runner(struct broker *b, struct broker_runner *runner);
 /* One bounded step; one thread at a time for each chore. Returns the milliseconds until the next, or
  * BROKER_IDLE. */

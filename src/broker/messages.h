@@ -70,10 +70,12 @@ struct receive {
 
 /* On the executor's thread. */
 void broker_receive(struct broker *b, struct receive *receive);
-/* On the same thread, before or after `done`, while the arena lives: nobody will see the result. A parked
- * poll ends with no messages, and messages already taken are put back as they were. `done` still runs, once.
- */
-void broker_abandon_receive(struct broker *b, struct receive *receive);
+/* On the same thread, before or after `done`, while the arena lives: the caller has left. A parked poll ends
+ * with no messages. True if a long poll's messages were put back as they were, so that they must not be sent.
+ * `done` still runs, once. */
+MUST_USE bool broker_abandon_receive(struct broker *b, struct receive *receive);
+/* Ends every parked poll with BROKER_RECHECK, after a commit that may have taken rights away. */
+void broker_recheck_polls(struct broker *b);
 
 /* One entry of a delete or of a change of visibility. */
 struct settlement {

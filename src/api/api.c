@@ -1,0 +1,113 @@
+/* A call's way: find the action, fit the input, locate the resource, handle, then wait until the result is
+ * durable. */
+#include "api/action.h"
+#include "api/sqs/sqs.h"
+
+static const struct service *const SERVICES[] = {&SQS_SERVICE};
+
+struct api {
+    struct dispatcher dispatcher;
+    struct api_options options;
+};
+
+struct running_call {
+    struct request request;
+    struct call *call;
+    struct commit_wait wait;
+    bool abandoned;
+};
+
+const struct service_wire *api_service_wire(size_t index) {
+    return index < COUNT_OF(SERVICES) ? &SERVICES[index]->wire : NULL;
+}
+
+static const struct action *find_action(const struct call *call) {
+    for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
+        if (!slice_is(call->service, SERVICES[i]->wire.name)) continue;
+        for (const struct action *action = SERVICES[i]->actions; action->name; action++)
+            if (slice_is(call->action, action->name)) return action;
+    }
+    return NULL;
+}
+
+static void return_result(struct task *task) {
+    struct running_call *running = CONTAINER_OF(task, struct running_call, wait.task);
+    struct call *call = running->call;
+    call->output = call->error.kind ? NULL : running->request.output;
+    call->done(call);
+}
+
+/* Errors wait too: "no such queue" must not outrun the deletion that it reflects. */
+void request_finish(struct request *r) {
+    struct running_call *running = CONTAINER_OF(r, struct running_call, request);
+    running->wait = (struct commit_wait){
+        {return_result}, r->call->executor, r->position ? r->position : broker_position(r->broker)};
+    broker_await(r->broker, &running->wait);
+}
+
+static bool locate_and_handle(struct request *r) {
+    const struct resource_type *type = r->action->resource;
+    r->catalog_version = catalog_version(r->broker);
+    if (type && !type->locate(r)) return false;
+    if (type && !r->resource && type->missing) return type->missing(r);
+    return r->action->handle(r);
+}
+
+static void run(struct request *r) {
+    unsigned flags = r->action->flags;
+    r->output = flags & ACTION_NO_RESULT ? NULL : value_new(r->arena, VALUE_OBJECT);
+    if (flags & ACTION_EDITS_CATALOG) catalog_lock(r->broker);
+    bool handled = locate_and_handle(r);
+    if (flags & ACTION_EDITS_CATALOG) catalog_unlock(r->broker);
+    ASSERT(handled || r->error->kind);
+    if (!handled || !(flags & ACTION_DEFERRED)) request_finish(r);
+}
+
+void request_restart(struct request *r) {
+    r->position = 0;
+    r->on_abandoned = NULL;
+    if (CONTAINER_OF(r, struct running_call, request)->abandoned)
+        request_finish(r);
+    else
+        run(r);
+}
+
+static void start_call(struct dispatcher *dispatcher, struct call *call) {
+    struct api *api = CONTAINER_OF(dispatcher, struct api, dispatcher);
+    struct running_call *running = call->in_progress = ARENA_NEW(call->arena, struct running_call);
+    struct request *r = &running->request;
+    running->call = call;
+    call->error.kind = NULL;
+    *r = (struct request){&api->options, api->options.broker, find_action(call),
+                          call,          call->arena,         &call->error};
+
+    if (!r->action)
+        error_set(r->error, &ERROR_INVALID_ACTION, "The action %.*s is not valid for this endpoint.",
+                  SLICE_ARG(call->action));
+    else
+        r->input = shape_fit(r->arena, r->action->input, call->input, call->dialect, r->error);
+    if (r->input)
+        run(r);
+    else
+        request_finish(r);
+}
+
+static void abandon_call(UNUSED struct dispatcher *dispatcher, struct call *call) {
+    struct running_call *running = call->in_progress;
+    running->abandoned = true;
+    if (running->request.on_abandoned) running->request.on_abandoned(&running->request);
+}
+
+struct api *api_new(const struct api_options *options) {
+    struct api *api = NEW(struct api);
+    *api = (struct api){{start_call, abandon_call}, *options};
+    return api;
+}
+
+void api_free(struct api *api) { free(api); }
+struct dispatcher *api_dispatcher(struct api *api) {
+    return &api->dispatcher;
+}
+struct identity api_root(const struct api *api) {
+    return (struct identity){IDENTITY_ROOT, slice_of(api->options.account)};
+}

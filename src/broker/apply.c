@@ -1,0 +1,92 @@
+/* A live request writes a record and applies it; replay reads one and applies it, through the same function.
+ */
+#include "broker/internal.h"
+
+static void apply_clock(struct broker *b, const struct record *record) {
+    b->recorded_clock = *record;
+    b->now_ms = MAX(b->now_ms, (int64_t)record->time_ms);
+}
+
+/* False only for a record that this version cannot have written. */
+static bool apply(struct broker *b, const struct record *record, const struct journal_record *stored) {
+    b->next_sequence = MAX(b->next_sequence, record->sequence + 1);
+    switch (record->kind) {
+    case RECORD_CLOCK: apply_clock(b, record); return true;
+    case RECORD_MESSAGE: apply_message(b, record, stored); return true;
+    case RECORD_VISIBILITY: apply_visibility(b, record); return true;
+    case RECORD_REMOVE: apply_remove(b, record); return true;
+    case RECORD_MOVE: apply_move(b, record); return true;
+    case RECORD_DELAY: apply_delay(b, record); return true;
+    case RECORD_DOCUMENT: return replay_document(b, record, stored->position);
+    case RECORD_EPOCH: return apply_epoch(b, record, stored->position);
+    case RECORD_ATTEMPT: return apply_attempt(b, record, stored->position);
+    case RECORD_DEDUPLICATION: return apply_deduplication(b, record, stored->position);
+    default: return false;
+    }
+}
+
+struct journal_record write_record(struct broker *b, const struct record *record, struct slice payload) {
+    char *meta = buffer_room(&b->encoded, RECORD_FIELDS_BYTES_MAX + record->text.len);
+    return journal_append(b->journal, slice_at(meta, record_encode(record, meta)), payload);
+}
+
+struct journal_record add_record(struct broker *b, const struct record *record, struct slice payload) {
+    struct journal_record stored = write_record(b, record, payload);
+    bool applied = apply(b, record, &stored);
+    ASSERT(applied);
+    return stored;
+}
+
+static bool begin(struct broker *b, size_t bytes, enum journal_need need, bool with_clock) {
+    if (!journal_begin(b->journal, bytes + RECORD_BYTES_MAX, need)) {
+        if (need == JOURNAL_DRAIN) b->reclaim.drain_refused = true;
+        if (need != JOURNAL_CARRY) broker_wake(b, BROKER_MAINTAIN);
+        return false;
+    }
+    if (!with_clock) return true;
+    struct record clock = {
+        RECORD_CLOCK,
+        .time_ms = b->now_ms,
+        .sequence = b->next_sequence - 1,
+        .steady_ms = b->now_ms - b->steady_to_now_ms,
+        .boot_id = b->clock->boot_id,
+    };
+    add_record(b, &clock, NO_SLICE);
+    return true;
+}
+
+bool begin_records(struct broker *b, size_t bytes, enum journal_need need) {
+    return begin(b, bytes, need, (int64_t)b->recorded_clock.time_ms != b->now_ms);
+}
+
+bool begin_records_with_clock(struct broker *b, size_t bytes, enum journal_need need) {
+    return begin(b, bytes, need, true);
+}
+
+bool add_lone_record(struct broker *b, const struct record *record) {
+    if (!begin_records(b, RECORD_BYTES_MAX, JOURNAL_DRAIN)) return false;
+    add_record(b, record, NO_SLICE);
+    return true;
+}
+
+bool replay_record(void *broker, const struct journal_record *stored, struct error *error) {
+    struct broker *b = broker;
+    struct record record;
+    bool decoded = record_decode(stored->meta, &record);
+    if (!decoded || !apply(b, &record, stored))
+        return refuse(error, &ERROR_INTERNAL, "%s",
+                      decoded && record.kind == RECORD_DOCUMENT
+                          ? "a catalog document does not decrypt: the journal belongs to another data key"
+                          : "a record is of a form that this version does not know");
+    if (record.stamp) {
+        b->next_stamp = MAX(b->next_stamp, record.stamp + 1);
+        if (record.kind == RECORD_MESSAGE) b->lowest_stamp = MIN(b->lowest_stamp, record.stamp);
+    }
+    /* Keeps replay's memory to what the server held when it wrote these records. */
+    if (record.kind == RECORD_CLOCK) {
+        free_dropped_messages(b, SIZE_MAX);
+        dedup_expire(b, b->now_ms);
+        attempts_expire(b, b->now_ms);
+    }
+    return true;
+}

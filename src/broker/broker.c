@@ -1,0 +1,146 @@
+/* Opening and closing a broker, its lock and its time. */
+#include "base/bytes.h"
+#include "broker/internal.h"
+
+static void ignore_wake(UNUSED struct broker_runner *runner, UNUSED enum broker_chore chore) {}
+static void ignore_failure(UNUSED struct broker_runner *runner, UNUSED const struct error *error) {}
+static const struct broker_runner NO_RUNNER = {ignore_wake, ignore_failure};
+
+void broker_set_runner(struct broker *b, struct broker_runner *runner) {
+    b->runner = runner ? runner : (struct broker_runner *)&NO_RUNNER;
+}
+
+void broker_wake(struct broker *b, enum broker_chore chore) { b->runner->wake(b->runner, chore); }
+
+int64_t broker_wall_ms(const struct broker *b) { return MAX(b->clock->wall_ms(b->clock), 1); }
+int64_t broker_now_ms(const struct broker *b) { return b->clock->steady_ms(b->clock) + b->steady_to_now_ms; }
+
+void broker_derive_key(const struct broker *b, const char *purpose, uint8_t key[KEY_LEN]) {
+    hmac_sign(&b->data_key, slice_of(purpose), key);
+}
+
+void broker_lock(struct broker *b) {
+    pthread_mutex_lock(&b->lock);
+    b->now_ms = broker_now_ms(b);
+}
+
+void broker_unlock(struct broker *b) {
+    while (b->touched_queues.first) {
+        struct live_queue *q = CONTAINER_OF(b->touched_queues.first, struct live_queue, touched);
+        serve_polls(b, q);
+        schedule_queue(b, q);
+        list_remove(&b->touched_queues, &q->touched);
+        q->is_touched = false;
+    }
+    pthread_mutex_unlock(&b->lock);
+}
+
+/* The broker's time goes on from the last that it recorded, whatever the wall clock says. The time it was
+ * stopped counts only where the kernel vouches for it, so that delays and timeouts still end when they
+ * should, and never so far that a message would expire for it. */
+static int64_t time_stopped_ms(const struct broker *b) {
+    const struct record *last = &b->recorded_clock;
+    if (!last->boot_id || last->boot_id != b->clock->boot_id) return 0;
+    int64_t stopped_ms =
+        MIN(b->clock->steady_ms(b->clock) - (int64_t)last->steady_ms, VISIBILITY_S_MAX * 1000L);
+    LIST_EACH(link, &b->all_stores) {
+        const struct store *store = CONTAINER_OF(link, struct store, of_broker);
+        const struct message *oldest = queue_oldest(&store->messages);
+        if (!oldest) continue;
+        int64_t age_ms = b->now_ms - (int64_t)oldest->enqueued_ms;
+        stopped_ms = MIN(stopped_ms, (store->owner->settings->retention_s * 1000L - age_ms) / 2);
+    }
+    return MAX(stopped_ms, 0);
+}
+
+/* Sequences leap ahead at each start, so that a server restored from a backup repeats no MessageId and
+ * honours no receipt handle from the days that the backup lacks. */
+static uint64_t first_sequence(const struct broker *b, const uint8_t salt[KEY_LEN]) {
+    uint64_t from_wall = MIN((uint64_t)broker_wall_ms(b), (uint64_t)1 << 42) << 20;
+    return MAX(b->next_sequence, from_wall) + load_uint(salt, 4) + 1;
+}
+
+static void finish_recovery(struct broker *b, const uint8_t salt[KEY_LEN]) {
+    LIST_EACH(link, &b->all_stores) {
+        struct store *store = CONTAINER_OF(link, struct store, of_broker);
+        if (!store->owner) store_drop(b, store);
+    }
+    b->steady_to_now_ms = MAX(b->now_ms + time_stopped_ms(b), 1) - b->clock->steady_ms(b->clock);
+    b->next_sequence = first_sequence(b, salt);
+    start_own_epoch(b, salt);
+
+    broker_lock(b);
+    LIST_EACH(link, &b->all_stores) {
+        struct store *store = CONTAINER_OF(link, struct store, of_broker);
+        queue_advance(&store->messages, b->now_ms, SIZE_MAX);
+        touch_queue(b, store->owner);
+    }
+    broker_unlock(b);
+}
+
+static void wants_maintenance(void *broker) { broker_wake(broker, BROKER_MAINTAIN); }
+
+struct broker *broker_open(const struct broker_options *options, struct error *error) {
+    struct broker *b = NEW(struct broker);
+    b->clock = options->clock;
+    b->queue_memory = QUEUE_MEMORY_EMPTY;
+    b->lowest_stamp = UINT64_MAX;
+    broker_set_runner(b, NULL);
+
+    /* These two are held for microseconds, less than it takes to sleep and be woken. */
+    b->lock = b->commit.guard = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    b->catalog_writer = b->commit.syncing = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+
+    hmac_prepare(&b->data_key, slice_at(options->data_key, KEY_LEN));
+    broker_derive_key(b, "catalog", b->catalog_key);
+    broker_derive_key(b, "hash", b->hash_key);
+    broker_derive_key(b, "receipt", b->receipt_key);
+    broker_derive_key(b, "message id", b->id_key);
+
+    struct journal_options journal = {
+        .disk = options->disk,
+        .max_bytes = options->max_disk_bytes,
+        .segment_bytes = options->segment_bytes,
+        .random = load_uint(options->salt + 8, 8),
+        .replay = replay_record,
+        .wants_maintenance = wants_maintenance,
+        .context = b,
+    };
+    b->journal = journal_open(&journal, error);
+    if (!b->journal) {
+        broker_close(b);
+        return NULL;
+    }
+    finish_recovery(b, options->salt);
+    return b;
+}
+
+void broker_close(struct broker *b) {
+    broker_set_runner(b, NULL);
+    free_documents(b);
+    LIST_EACH(link, &b->all_stores) store_drop(b, CONTAINER_OF(link, struct store, of_broker));
+    free_dropped_messages(b, SIZE_MAX);
+    while (attempts_expire(b, NEVER) != NEVER) continue;
+    dedup_free(b);
+    free_epochs(b);
+    ASSERT(b->live_bytes == 0);
+
+    struct table *tables[] = {&b->documents, &b->queues, &b->stores, &b->source_names, &b->attempts};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) table_free(tables[i]);
+    struct ordered *sets[] = {&b->documents_by_name, &b->pins, &b->messages_by_payload, &b->queue_timers,
+                              &b->poll_timers};
+    for (size_t i = 0; i < COUNT_OF(sets); i++) ordered_free(sets[i]);
+    arena_free(&b->source_name_memory);
+    queue_memory_free(&b->queue_memory);
+    buffer_free(&b->encoded);
+    if (b->journal) journal_close(b->journal);
+    free(b);
+}
+
+int64_t broker_step(struct broker *b, enum broker_chore chore) {
+    switch (chore) {
+    case BROKER_SYNC: return sync_now(b) && b->commit.wait_count ? 0 : BROKER_IDLE;
+    case BROKER_TICK: return tick(b);
+    default: return maintain(b);
+    }
+}

@@ -1,0 +1,96 @@
+/* The commit rule: nothing leaves until the journal is durable up to what it reflects. All that arrives
+ * during one sync shares the next. */
+#include "broker/internal.h"
+
+enum {
+    /* With this few replies waiting the server is not busy, and the executor syncs by itself rather than pay
+     * for two thread wake-ups. With more, it goes on reading requests while the sync thread waits for the
+     * disk. */
+    INLINE_SYNC_WAITS_MAX = 4,
+    /* Past this the executors wait for the disk, which holds their clients back. */
+    UNSYNCED_BYTES_MAX = 16 * MIB,
+};
+
+uint64_t broker_position(const struct broker *b) { return journal_end(b->journal); }
+
+static void release(struct commit_wait *wait) { wait->executor->post(wait->executor, &wait->task); }
+
+void broker_await(struct broker *b, struct commit_wait *wait) {
+    pthread_mutex_lock(&b->commit.guard);
+    bool durable = wait->position <= journal_durable(b->journal);
+    if (!durable) {
+        list_push(&b->commit.waits, &wait->link);
+        b->commit.wait_count++;
+    }
+    pthread_mutex_unlock(&b->commit.guard);
+    if (durable) release(wait);
+}
+
+static void release_durable_waits(struct broker *b) {
+    struct list ready = {0};
+    pthread_mutex_lock(&b->commit.guard);
+    uint64_t durable = journal_durable(b->journal);
+    size_t count = 0;
+    LIST_EACH(link, &b->commit.waits) {
+        if (CONTAINER_OF(link, struct commit_wait, link)->position > durable) continue;
+        list_remove(&b->commit.waits, link);
+        list_push(&ready, link);
+        count++;
+    }
+    b->commit.wait_count -= count;
+    pthread_mutex_unlock(&b->commit.guard);
+    LIST_EACH(link, &ready) release(CONTAINER_OF(link, struct commit_wait, link));
+}
+
+/* Under commit.syncing. */
+static bool sync_batch(struct broker *b, struct error *error) {
+    if (b->commit.failed) return refuse(error, &ERROR_INTERNAL, "The journal has already failed.");
+    pthread_mutex_lock(&b->lock);
+    bool unsynced = journal_end(b->journal) > journal_durable(b->journal);
+    if (unsynced) journal_seal(b->journal);
+    pthread_mutex_unlock(&b->lock);
+
+    if (unsynced && !journal_sync(b->journal, error)) {
+        b->commit.failed = true;
+        b->runner->failed(b->runner, error);
+        return false;
+    }
+    release_durable_waits(b);
+    return true;
+}
+
+static bool sync_in_turn(struct broker *b, struct error *error) {
+    pthread_mutex_lock(&b->commit.syncing);
+    bool synced = sync_batch(b, error);
+    pthread_mutex_unlock(&b->commit.syncing);
+    return synced;
+}
+
+bool sync_now(struct broker *b) {
+    struct error reported;
+    return sync_in_turn(b, &reported);
+}
+
+void broker_flush(struct broker *b) {
+    size_t waiting = b->commit.wait_count;
+    if (waiting == 0) return;
+    uint64_t durable = journal_durable(b->journal);
+    if (journal_end(b->journal) - durable > UNSYNCED_BYTES_MAX) {
+        sync_now(b);
+    } else if (waiting <= INLINE_SYNC_WAITS_MAX && pthread_mutex_trylock(&b->commit.syncing) == 0) {
+        struct error reported;
+        sync_batch(b, &reported);
+        pthread_mutex_unlock(&b->commit.syncing);
+    } else {
+        broker_wake(b, BROKER_SYNC);
+    }
+}
+
+bool broker_checkpoint(struct broker *b, struct error *error) {
+    /* The second write says that the first was synced. */
+    if (!sync_in_turn(b, error)) return false;
+    broker_lock(b);
+    bool written = begin_records_with_clock(b, 0, JOURNAL_DRAIN);
+    broker_unlock(b);
+    return !written || sync_in_turn(b, error);
+}

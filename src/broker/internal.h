@@ -1,0 +1,265 @@
+/* The broker's state, shared by the files of this folder and by nothing else.
+ * Unless it says otherwise, everything here is used under the broker's lock. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "broker/dedup_index.h"
+#include "broker/messages.h"
+#include "broker/record.h"
+#include "journal/journal.h"
+#include "queue/queue.h"
+
+enum {
+    SLICE = 1024, /* the most messages that one hold of the lock expires, frees, shows or moves */
+    QUEUE_NAME_MAX = 80,
+    /* The most that a record takes in the journal, beside its payload and any text but a queue's name. */
+    RECORD_BYTES_MAX = JOURNAL_RECORD_OVERHEAD + RECORD_FIELDS_BYTES_MAX + QUEUE_NAME_MAX,
+    RETRY_MS = 1000, /* for background work that found the disk full */
+};
+
+#define NEVER INT64_MAX
+
+/* Something live, other than a message, that the journal must keep from `position` on until it is carried
+ * forward. */
+struct pin {
+    uint64_t position, serial; /* 0 while not pinned */
+    uint32_t bytes;
+    /* A record from which replay rebuilds the thing. Its text may lie in `scratch`. */
+    struct record (*describe)(const struct pin *, struct buffer *scratch);
+};
+
+/* A set of messages. A queue has one at a time; during replay one may come before its queue's document. */
+struct store {
+    struct table_link link;
+    uint64_t id;
+    struct queue messages;
+    struct live_queue *owner;
+    struct link of_broker;
+};
+
+struct live_queue {
+    struct table_link link;
+    const struct document *document;
+    const struct queue_settings *settings;
+    uint64_t catalog_version; /* at its last change */
+    struct store *store;
+    struct list polls;
+    struct queue_traffic traffic;
+    uint64_t expiries_logged;
+    int64_t next_log_ms, due_ms;
+    struct link touched;
+    bool is_touched;
+};
+
+/* The key for the payloads sealed in one run of the server, which have the stamps from `first_stamp` on. */
+struct epoch {
+    struct pin pin;
+    uint64_t first_stamp;
+    uint8_t salt[KEY_LEN], key[KEY_LEN];
+};
+
+struct broker {
+    /* Fixed once open. */
+    struct journal *journal;
+    const struct clock *clock;
+    int64_t steady_to_now_ms;
+    struct broker_runner *runner;
+    struct hmac_key data_key;
+    uint8_t catalog_key[KEY_LEN], hash_key[KEY_LEN], receipt_key[KEY_LEN], id_key[KEY_LEN];
+    struct ordered epochs; /* by first_stamp */
+    struct epoch *own_epoch;
+
+    _Atomic uint64_t next_stamp, catalog_version;
+    pthread_mutex_t catalog_writer; /* taken before `lock` */
+
+    struct {
+        pthread_mutex_t syncing; /* held for a whole sync, and taken before `lock` */
+        bool failed;             /* under `syncing` */
+        pthread_mutex_t guard;   /* of `waits` */
+        struct list waits;
+        _Atomic size_t wait_count;
+    } commit;
+
+    struct {
+        uint64_t freed_bytes, wake_at_freed_bytes;
+        uint64_t rotation_end, stubborn_garbage;
+        bool drain_refused;
+    } reclaim;
+
+    pthread_mutex_t lock;
+    int64_t now_ms; /* read as the lock was taken */
+    struct record recorded_clock;
+    uint64_t next_sequence;
+    uint64_t lowest_stamp; /* that replay met */
+    struct buffer encoded;
+
+    struct table documents;
+    struct ordered documents_by_name;
+    struct table queues, stores, source_names;
+    struct arena source_name_memory;
+    struct list all_stores, dropped_stores, touched_queues;
+    struct queue_memory queue_memory;
+
+    struct ordered pins;                /* by position */
+    struct ordered messages_by_payload; /* all of them */
+    uint64_t live_bytes, pin_serial;
+
+    struct {
+        struct dedup_chunk **chunks; /* a ring, in which chunk N is at N % capacity */
+        uint64_t first, end, capacity;
+        struct dedup_index index;
+    } dedup;
+
+    struct table attempts;
+    struct list attempts_by_age;
+
+    struct ordered queue_timers, poll_timers;
+    uint64_t poll_serial, recheck_version;
+    int64_t moves_due_ms, tick_due_ms;
+    bool no_waiting;
+};
+
+/* broker.c */
+
+void broker_lock(struct broker *b);
+/* First serves the long polls of the queues that were touched, so that they share the change's sync. */
+void broker_unlock(struct broker *b);
+void broker_wake(struct broker *b, enum broker_chore chore); /* needs no lock */
+
+/* apply.c: the only way in which durable state changes. */
+
+/* Makes room for one atomic group of records; false if space is short. */
+MUST_USE bool begin_records(struct broker *b, size_t bytes, enum journal_need need);
+/* The same, but the group always starts with the clock and the counter. */
+MUST_USE bool begin_records_with_clock(struct broker *b, size_t bytes, enum journal_need need);
+/* Only writes: for a copy of what is already so. */
+struct journal_record write_record(struct broker *b, const struct record *record, struct slice payload);
+/* Writes and applies. */
+struct journal_record add_record(struct broker *b, const struct record *record, struct slice payload);
+/* A group of one small record, which may use the space kept for draining. */
+MUST_USE bool add_lone_record(struct broker *b, const struct record *record);
+bool replay_record(void *broker, const struct journal_record *stored, struct error *error);
+
+/* store.c */
+
+struct store *store_find(const struct broker *b, uint64_t id);
+struct store *store_ensure(struct broker *b, uint64_t id, bool fifo);
+/* Its messages are gone at once; their memory follows in slices. */
+void store_drop(struct broker *b, struct store *store);
+/* True if more remains. */
+bool free_dropped_messages(struct broker *b, size_t limit);
+/* A RECORD_MESSAGE that holds all but the payload. */
+struct record describe_message(const struct message *m);
+/* A RECORD_VISIBILITY that changes nothing, to be filled in. */
+struct record describe_visibility(const struct message *m);
+/* A RECORD_MOVE to the back of another queue, as a message with no history. */
+struct record describe_move(struct broker *b, const struct message *m, const struct live_queue *to);
+void apply_message(struct broker *b, const struct record *record, const struct journal_record *stored);
+void apply_visibility(struct broker *b, const struct record *record);
+void apply_remove(struct broker *b, const struct record *record);
+void apply_move(struct broker *b, const struct record *record);
+void apply_delay(struct broker *b, const struct record *record);
+
+/* live_queue.c */
+
+/* The queue that a document, perhaps a stale one, stands for; NULL if it was deleted. */
+struct live_queue *live_queue_of(const struct broker *b, const struct document *document);
+struct live_queue *live_queue_named(const struct broker *b, struct slice name);
+/* Either may be NULL. */
+void queue_document_replaced(struct broker *b, const struct document *before, const struct document *after);
+/* Marks a queue whose polls or timer may need attention before the lock is released. */
+void touch_queue(struct broker *b, struct live_queue *q);
+/* Brings a queue up to the present, by a slice at most: shows what is due and expires what is old. */
+void catch_up(struct broker *b, struct live_queue *q);
+bool has_expired(const struct broker *b, const struct live_queue *q, const struct message *m);
+MUST_USE bool expire_message(struct broker *b, struct live_queue *q, const struct message *m);
+
+/* tick.c */
+
+void schedule_queue(struct broker *b, struct live_queue *q);
+void unschedule_queue(struct broker *b, struct live_queue *q);
+void tick_by(struct broker *b, int64_t due_ms);
+int64_t tick(struct broker *b); /* takes the lock itself */
+
+/* receive.c */
+
+void serve_polls(struct broker *b, struct live_queue *q);
+void end_polls(struct broker *b, struct live_queue *q, enum broker_status status);
+/* Ends those whose time is up, and returns when the next is. */
+int64_t end_overdue_polls(struct broker *b);
+
+/* catalog.c */
+
+const struct document *document_find(const struct broker *b, const char *kind, struct slice name);
+/* These two need no lock. NULL if the value is too large. */
+struct stored_document *document_prepare(const struct broker *b, const struct change *change,
+                                         struct error *error);
+size_t document_record_bytes(const struct stored_document *prepared);
+/* Writes and applies a prepared document, which it takes. */
+void add_document_record(struct broker *b, struct stored_document *prepared);
+MUST_USE bool replay_document(struct broker *b, const struct record *record, uint64_t position);
+void free_documents(struct broker *b);
+
+/* sealing.c. All but the first two need no lock. */
+
+MUST_USE bool apply_epoch(struct broker *b, const struct record *record, uint64_t position);
+/* Before the first sealed payload of this run is written. Takes at most RECORD_BYTES_MAX. */
+void record_own_epoch(struct broker *b);
+void start_own_epoch(struct broker *b, const uint8_t salt[KEY_LEN]);
+struct slice seal_payload(struct broker *b, struct arena *a, struct slice content, uint64_t *stamp);
+/* `out` may be sealed.ptr. */
+MUST_USE bool open_payload(const struct broker *b, uint64_t stamp, struct slice sealed, char *out);
+void free_epochs(struct broker *b);
+
+/* deduplication.c */
+
+struct dedup_key {
+    uint64_t hash;
+    uint32_t rest;
+};
+
+/* The sequence of the message that was sent with this key inside the window, or 0. */
+uint64_t dedup_find(const struct broker *b, struct dedup_key key);
+void dedup_remember(struct broker *b, struct dedup_key key, uint64_t sequence, int64_t sent_ms,
+                    uint64_t position);
+MUST_USE bool apply_deduplication(struct broker *b, const struct record *record, uint64_t position);
+/* Frees some of what has lapsed by `now_ms`, and returns when more will have. */
+int64_t dedup_expire(struct broker *b, int64_t now_ms);
+void dedup_free(struct broker *b);
+
+/* attempt.c */
+
+struct attempt {
+    struct pin pin;
+    struct table_link link;
+    struct link by_age;
+    int64_t received_ms, visible_at_ms;
+    size_t count;
+    uint64_t sequences[];
+};
+
+const struct attempt *attempt_find(const struct broker *b, uint64_t key);
+/* Takes at most RECORD_BYTES_MAX. */
+void attempt_record(struct broker *b, uint64_t key, const struct delivery *deliveries, size_t count,
+                    int64_t received_ms, int64_t visible_at_ms);
+MUST_USE bool apply_attempt(struct broker *b, const struct record *record, uint64_t position);
+/* As dedup_expire. */
+int64_t attempts_expire(struct broker *b, int64_t now_ms);
+
+/* reclaim.c */
+
+/* Pins, or moves the pin. */
+void pin_at(struct broker *b, struct pin *pin, uint64_t position, size_t text_bytes);
+void unpin(struct broker *b, struct pin *pin);
+void track_payload(struct broker *b, struct message *m);
+void untrack_payload(struct broker *b, struct message *m);
+int64_t maintain(struct broker *b); /* takes the lock itself */
+
+/* These take the locks they need. */
+
+int64_t run_move_tasks(struct broker *b); /* move_task.c; returns when to run again */
+bool sync_now(struct broker *b);          /* commit.c; blocks */
+
+#define MOVE_TASKS_KIND "move-tasks"

@@ -1,0 +1,36 @@
+/* A receive in progress. receive.c takes its messages under the lock; delivery.c then reads and decrypts
+ * them. */
+#pragma once
+
+#include "broker/internal.h"
+
+/* What the lock's holder notes about a message for the thread that will deliver it. */
+struct taken {
+    struct journal_hold hold;
+    uint64_t sequence, stamp, group;
+    uint32_t payload_len;
+    int64_t received_ms;
+    struct history before; /* for putting it back */
+    char *bytes;           /* where it is read, if it is not cached, and decrypted */
+    size_t read_len;       /* what is still to be read from here on, which may cover the next messages too */
+    int read_error;
+};
+
+struct poll {
+    struct broker *broker;
+    struct receive *receive;
+    struct task task;
+    uint64_t attempt_key;
+    bool put_back; /* the executor's */
+
+    /* Under the lock while it is parked. */
+    struct live_queue *parked_on;
+    struct link link;
+    uint64_t serial;
+    size_t taken_count;
+    struct taken taken[];
+};
+
+/* On the poll's executor. Fills in the deliveries, releases the holds and calls `done`, now or after a cold
+ * read. */
+void deliver(struct poll *poll);

@@ -1,0 +1,272 @@
+/* Taking messages for a receive, dead-lettering on the way, and parking the long polls that find none. */
+#include "base/bytes.h"
+#include "broker/poll.h"
+
+static int by_deadline(const void *key, const void *item) {
+    const struct poll *a = key, *b = item;
+    int order = COMPARE(a->receive->wait_until_ms, b->receive->wait_until_ms);
+    return order ? order : COMPARE(a->serial, b->serial);
+}
+
+/* The queue that takes this message instead of the receiver, if any. A message gets at least one delivery
+ * from each queue that it reaches, so queues that name each other cannot pass it round for ever. */
+static struct live_queue *dead_letter_target(const struct broker *b, const struct live_queue *q,
+                                             const struct message *m) {
+    if (!q->settings->dead_letter_queue.len || !m->history || !m->history->received_ms ||
+        m->history->receive_count < (uint32_t)q->settings->max_receive_count)
+        return NULL;
+    struct live_queue *target = live_queue_named(b, q->settings->dead_letter_queue);
+    bool accepts = target && target->settings->fifo == q->settings->fifo &&
+                   queue_accepts_dead_letters(target->settings, q->document->name);
+    return accepts ? target : NULL;
+}
+
+static bool dead_letter(struct broker *b, struct live_queue *q, const struct message *m,
+                        struct live_queue *target) {
+    struct record move = describe_move(b, m, target);
+    if (!q->settings->fifo) move.time_ms = m->enqueued_ms;
+    move.identity = m->history->identity ? m->history->identity : m->sequence;
+    move.receive_count = m->history->receive_count;
+    move.first_received_wall_ms = m->history->first_received_wall_ms;
+    move.redriven_wall_ms = m->history->redriven_wall_ms;
+    move.text = q->document->name;
+    if (!add_lone_record(b, &move)) return false;
+    q->traffic.dead_lettered++;
+    touch_queue(b, target);
+    return true;
+}
+
+static void note_taken(struct broker *b, struct poll *poll, const struct message *m, struct history before) {
+    const struct history *history = m->history;
+    poll->receive->deliveries[poll->taken_count] = (struct delivery){
+        .sequence = m->sequence,
+        .identity = history->identity ? history->identity : m->sequence,
+        .receive_count = history->receive_count,
+        .first_received_wall_ms = history->first_received_wall_ms,
+        .redriven_wall_ms = history->redriven_wall_ms,
+        .dead_letter_source = slice_of(history->source),
+    };
+    poll->taken[poll->taken_count++] = (struct taken){
+        .hold = journal_hold(b->journal, m->payload_at),
+        .sequence = m->sequence,
+        .stamp = m->stamp,
+        .group = message_group(m),
+        .payload_len = m->payload_len,
+        .received_ms = history->received_ms,
+        .before = before,
+    };
+}
+
+/* Room for the rest of the receive is secured at each step, so that its attempt can always be recorded. */
+static bool begin_receiving(struct broker *b) {
+    return begin_records(b, (size_t)(BATCH_MAX + 1) * RECORD_BYTES_MAX, JOURNAL_DRAIN);
+}
+
+/* Those that an earlier try of this attempt returned, hidden afresh. False if the attempt is unknown or has
+ * lapsed. */
+static bool repeat_attempt(struct broker *b, struct live_queue *q, struct poll *poll, uint64_t key,
+                           int64_t visible_at_ms) {
+    const struct attempt *attempt = attempt_find(b, key);
+    if (!attempt || attempt->visible_at_ms <= b->now_ms) return false;
+
+    const struct message *messages[BATCH_MAX];
+    struct receive *receive = poll->receive;
+    for (size_t i = 0; i < attempt->count; i++) {
+        messages[i] = queue_find(&q->store->messages, attempt->sequences[i]);
+        struct history history = messages[i] ? message_history(messages[i]) : (struct history){0};
+        if (history.received_ms != attempt->received_ms || history.visible_at_ms != attempt->visible_at_ms)
+            receive->status = BROKER_ATTEMPT_SPOILED;
+    }
+    if (receive->status == BROKER_OK && !begin_receiving(b)) receive->status = BROKER_DISK_FULL;
+    if (receive->status != BROKER_OK) return true;
+
+    for (size_t i = 0; i < attempt->count; i++) {
+        struct record again = describe_visibility(messages[i]);
+        again.visible_at_ms = visible_at_ms;
+        add_record(b, &again, NO_SLICE);
+        note_taken(b, poll, messages[i], message_history(messages[i]));
+    }
+    attempt_record(b, key, receive->deliveries, poll->taken_count, attempt->received_ms, visible_at_ms);
+    return true;
+}
+
+/* Picks what to deliver, hiding each as it goes. False if the disk is too full to go on. */
+static bool take_visible(struct broker *b, struct live_queue *q, struct poll *poll, int64_t visible_at_ms) {
+    const struct message *previous = NULL, *m;
+    int64_t wall_ms = broker_wall_ms(b);
+    size_t passed_over = 0;
+    while (poll->taken_count < (size_t)poll->receive->max && passed_over < SLICE &&
+           (m = queue_next(&q->store->messages, previous))) {
+        struct live_queue *target = dead_letter_target(b, q, m);
+        if (target || has_expired(b, q, m)) {
+            /* Another group of records would give up the room secured for the attempt. */
+            if (poll->attempt_key && previous) return true;
+            if (!(has_expired(b, q, m) ? expire_message(b, q, m) : dead_letter(b, q, m, target)))
+                return false;
+            passed_over++;
+            continue;
+        }
+        if (!begin_receiving(b)) return false;
+        struct history before = message_history(m);
+        struct record received = describe_visibility(m);
+        received.visible_at_ms = visible_at_ms;
+        received.received_ms = b->now_ms;
+        received.receive_count++;
+        if (!received.first_received_wall_ms) received.first_received_wall_ms = wall_ms;
+        add_record(b, &received, NO_SLICE);
+        note_taken(b, poll, previous = m, before);
+    }
+    return true;
+}
+
+/* True if the receive now has its answer: messages, or an error. */
+static bool try_receive(struct broker *b, struct live_queue *q, struct poll *poll) {
+    struct receive *receive = poll->receive;
+    int visibility_s =
+        receive->visibility_s == USE_QUEUE_SETTING ? q->settings->visibility_s : receive->visibility_s;
+    int64_t visible_at_ms = b->now_ms + visibility_s * 1000L;
+    uint64_t key = poll->attempt_key ? poll->attempt_key ^ scramble(q->store->id) : 0;
+
+    catch_up(b, q);
+    if (key && repeat_attempt(b, q, poll, key, visible_at_ms)) return true;
+    bool had_room = take_visible(b, q, poll, visible_at_ms);
+    if (!had_room && poll->taken_count == 0) receive->status = BROKER_DISK_FULL;
+    if (key && poll->taken_count)
+        attempt_record(b, key, receive->deliveries, poll->taken_count, b->now_ms, visible_at_ms);
+    q->traffic.received += poll->taken_count;
+    return poll->taken_count || !had_room;
+}
+
+static void deliver_task(struct task *task) { deliver(CONTAINER_OF(task, struct poll, task)); }
+
+static void park(struct broker *b, struct live_queue *q, struct poll *poll) {
+    poll->parked_on = q;
+    poll->serial = ++b->poll_serial;
+    list_push(&q->polls, &poll->link);
+    ordered_add(&b->poll_timers, poll, by_deadline);
+    tick_by(b, poll->receive->wait_until_ms);
+}
+
+static void unpark(struct broker *b, struct poll *poll) {
+    struct receive *receive = poll->receive;
+    poll->parked_on->traffic.empty_receives += receive->status == BROKER_OK && poll->taken_count == 0;
+    list_remove(&poll->parked_on->polls, &poll->link);
+    ordered_remove(&b->poll_timers, poll, by_deadline);
+    poll->parked_on = NULL;
+    receive->position = broker_position(b);
+    poll->task.run = deliver_task;
+    receive->executor->post(receive->executor, &poll->task);
+}
+
+void serve_polls(struct broker *b, struct live_queue *q) {
+    LIST_EACH(link, &q->polls) {
+        struct poll *poll = CONTAINER_OF(link, struct poll, link);
+        if (!try_receive(b, q, poll)) return;
+        unpark(b, poll);
+    }
+}
+
+void end_polls(struct broker *b, struct live_queue *q, enum broker_status status) {
+    LIST_EACH(link, &q->polls) {
+        struct poll *poll = CONTAINER_OF(link, struct poll, link);
+        poll->receive->status = status;
+        unpark(b, poll);
+    }
+}
+
+int64_t end_overdue_polls(struct broker *b) {
+    struct poll *poll;
+    for (size_t i = 0;
+         (poll = ordered_first(&b->poll_timers)) && poll->receive->wait_until_ms <= b->now_ms && i < SLICE;
+         i++)
+        unpark(b, poll);
+    return poll ? poll->receive->wait_until_ms : NEVER;
+}
+
+static void end_all_polls(struct broker *b, enum broker_status status) {
+    for (const struct poll *poll; (poll = ordered_first(&b->poll_timers));)
+        end_polls(b, poll->parked_on, status);
+}
+
+void broker_stop_waiting(struct broker *b) {
+    broker_lock(b);
+    b->no_waiting = true;
+    end_all_polls(b, BROKER_OK);
+    broker_unlock(b);
+}
+
+void broker_recheck_polls(struct broker *b) {
+    broker_lock(b);
+    b->recheck_version = b->catalog_version;
+    end_all_polls(b, BROKER_RECHECK);
+    broker_unlock(b);
+}
+
+/* True if it parked. */
+static bool receive_or_park(struct broker *b, struct poll *poll) {
+    struct receive *receive = poll->receive;
+    struct live_queue *q = live_queue_of(b, receive->queue);
+    if (!q) {
+        receive->status = BROKER_NO_QUEUE;
+    } else if (try_receive(b, q, poll)) {
+        return false;
+    } else if (receive->wait_until_ms <= b->now_ms || b->no_waiting) {
+        q->traffic.empty_receives++;
+    } else if (receive->catalog_version < MAX(b->recheck_version, q->catalog_version)) {
+        receive->status = BROKER_RECHECK;
+    } else {
+        park(b, q, poll);
+        return true;
+    }
+    return false;
+}
+
+void broker_receive(struct broker *b, struct receive *receive) {
+    ASSERT(receive->max >= 1 && receive->max <= BATCH_MAX);
+    bool has_attempt = receive->attempt_id.len && queue_settings(receive->queue)->fifo;
+    size_t room = has_attempt ? BATCH_MAX : (size_t)receive->max;
+    struct poll *poll = receive->in_progress =
+        arena_alloc(receive->arena, sizeof *poll + room * sizeof(struct taken));
+    *poll = (struct poll){b, receive,
+                          .attempt_key = has_attempt ? keyed_hash(b->hash_key, receive->attempt_id) : 0};
+    receive->deliveries = arena_alloc(receive->arena, room * sizeof(struct delivery));
+    receive->status = BROKER_OK;
+    receive->count = 0;
+
+    broker_lock(b);
+    bool parked = receive_or_park(b, poll);
+    if (!parked) receive->position = broker_position(b);
+    broker_unlock(b);
+    if (!parked) deliver(poll);
+}
+
+static void put_back(struct broker *b, struct live_queue *q, const struct poll *poll) {
+    for (const struct taken *taken = poll->taken; taken < poll->taken + poll->taken_count; taken++) {
+        const struct message *m = queue_find(&q->store->messages, taken->sequence);
+        if (!m || message_history(m).receive_count != taken->before.receive_count + 1) continue;
+        struct record undo = describe_visibility(m);
+        undo.visible_at_ms = 0;
+        undo.received_ms = taken->before.received_ms;
+        undo.receive_count = taken->before.receive_count;
+        undo.first_received_wall_ms = taken->before.first_received_wall_ms;
+        if (!add_lone_record(b, &undo)) break;
+    }
+    touch_queue(b, q);
+}
+
+bool broker_abandon_receive(struct broker *b, struct receive *receive) {
+    struct poll *poll = receive->in_progress;
+    /* A client may end its side of the connection and still read a short poll's reply. And a retry of an
+     * attempt may already hold these messages. */
+    bool may_put_back = receive->wait_until_ms && !poll->attempt_key && !poll->put_back;
+    broker_lock(b);
+    struct live_queue *q = live_queue_of(b, receive->queue);
+    if (poll->parked_on) {
+        unpark(b, poll);
+    } else if (may_put_back && q) {
+        put_back(b, q, poll);
+        poll->put_back = true;
+    }
+    broker_unlock(b);
+    return poll->put_back;
+}

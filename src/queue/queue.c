@@ -1,0 +1,227 @@
+#include "queue/queue.h"
+
+/* In a FIFO queue a group is a line that only its head can leave. In a standard queue it is a tenant, and the
+ * messages without a group are one tenant together. */
+struct group {
+    struct table_link link; /* its hash is the group's key */
+    struct queue *queue;
+    struct ordered line; /* by sequence. FIFO: all its messages. Standard: the visible ones */
+    uint64_t turn;       /* its place among the offering groups; 0 while it offers nothing */
+    uint32_t hidden, in_flight;
+};
+
+static int by_sequence(const void *key, const void *item) {
+    return COMPARE(((const struct message *)key)->sequence, ((const struct message *)item)->sequence);
+}
+
+static int by_enqueued(const void *key, const void *item) {
+    const struct message *a = key, *b = item;
+    return a->enqueued_ms != b->enqueued_ms ? COMPARE((uint64_t)a->enqueued_ms, (uint64_t)b->enqueued_ms)
+                                            : by_sequence(a, b);
+}
+
+static int by_visible_at(const void *key, const void *item) {
+    int64_t a = ((const struct message *)key)->history->visible_at_ms;
+    int64_t b = ((const struct message *)item)->history->visible_at_ms;
+    return a != b ? COMPARE(a, b) : by_sequence(key, item);
+}
+
+/* The tenant with the fewest messages in flight goes first, and equals take turns. A FIFO group that
+ * offers again goes behind those that were waiting. */
+static int by_turn(const void *key, const void *item) {
+    const struct group *a = key, *b = item;
+    return !a->queue->fifo && a->in_flight != b->in_flight ? COMPARE(a->in_flight, b->in_flight)
+                                                           : COMPARE(a->turn, b->turn);
+}
+
+static bool is_hidden(const struct message *m) { return m->history && m->history->visible_at_ms; }
+static bool is_dead_letter(const struct message *m) { return m->history && m->history->source; }
+
+struct queue *message_queue(const struct message *m) {
+    return m->group->queue;
+}
+uint64_t message_group(const struct message *m) { return m->group->link.hash; }
+
+static struct group *group_for(struct queue *q, uint64_t key) {
+    struct group *g = TABLE_ITEM(table_find(&q->groups, key), struct group, link);
+    if (g) return g;
+    g = NEW(struct group);
+    g->queue = q;
+    table_add(&q->groups, &g->link, key);
+    return g;
+}
+
+/* Every change to a group lies between these two, which keep its place among the offering ones right. */
+static void begin_change(struct group *g) {
+    if (g->turn) ordered_remove(&g->queue->offering, g, by_turn);
+}
+
+static void end_change(struct group *g) {
+    struct queue *q = g->queue;
+    const struct message *head = ordered_first(&g->line);
+    if (head && !is_hidden(head)) {
+        if (!g->turn) g->turn = ++q->turns;
+        ordered_add(&q->offering, g, by_turn);
+    } else if (head || g->hidden) {
+        g->turn = 0;
+    } else {
+        table_remove(&q->groups, &g->link);
+        ordered_free(&g->line);
+        free(g);
+    }
+}
+
+/* Enters the message in, or takes it out of, the set that its state calls for. */
+static void place(struct queue *q, struct message *m) {
+    if (is_hidden(m)) {
+        ordered_add(m->history->received_ms ? &q->in_flight : &q->delayed, m, by_visible_at);
+        m->group->hidden++;
+        m->group->in_flight += m->history->received_ms != 0;
+    } else if (!q->fifo) {
+        ordered_add(&m->group->line, m, by_sequence);
+    }
+}
+
+static void unplace(struct queue *q, struct message *m) {
+    if (is_hidden(m)) {
+        ordered_remove(m->history->received_ms ? &q->in_flight : &q->delayed, m, by_visible_at);
+        m->group->hidden--;
+        m->group->in_flight -= m->history->received_ms != 0;
+    } else if (!q->fifo) {
+        ordered_remove(&m->group->line, m, by_sequence);
+    }
+}
+
+static void set_history(struct queue *q, struct message *m, const struct history *history) {
+    bool needed =
+        history->visible_at_ms || history->receive_count || history->source || history->redriven_wall_ms;
+    if (needed) {
+        if (!m->history) m->history = pool_take(&q->memory->histories);
+        *m->history = *history;
+    } else if (m->history) {
+        pool_give(&q->memory->histories, m->history);
+        m->history = NULL;
+    }
+}
+
+struct message *queue_add(struct queue *q, const struct message *fields, uint64_t group,
+                          const struct history *history) {
+    struct message *m = pool_take(&q->memory->messages);
+    *m = *fields;
+    m->group = group_for(q, group);
+    m->history = NULL;
+    set_history(q, m, history);
+    ordered_add(&q->messages, m, by_sequence);
+    if (is_dead_letter(m)) ordered_add(&q->dead_letters, m, by_enqueued);
+
+    begin_change(m->group);
+    if (q->fifo) ordered_add(&m->group->line, m, by_sequence);
+    place(q, m);
+    end_change(m->group);
+    return m;
+}
+
+void queue_remove(struct queue *q, struct message *m) {
+    begin_change(m->group);
+    unplace(q, m);
+    if (q->fifo) ordered_remove(&m->group->line, m, by_sequence);
+    end_change(m->group);
+
+    if (is_dead_letter(m)) ordered_remove(&q->dead_letters, m, by_enqueued);
+    ordered_remove(&q->messages, m, by_sequence);
+    set_history(q, m, &(struct history){0});
+    pool_give(&q->memory->messages, m);
+}
+
+void queue_update(struct queue *q, struct message *m, const struct history *history) {
+    begin_change(m->group);
+    if (!q->fifo && history->receive_count > message_history(m).receive_count) m->group->turn = 0;
+    unplace(q, m);
+    set_history(q, m, history);
+    place(q, m);
+    end_change(m->group);
+}
+
+static void set_visible_at(struct queue *q, struct message *m, int64_t visible_at_ms) {
+    struct history history = message_history(m);
+    if (history.visible_at_ms == visible_at_ms) return;
+    history.visible_at_ms = visible_at_ms;
+    queue_update(q, m, &history);
+}
+
+void queue_change_delay(struct queue *q, int64_t delay_ms, int64_t now_ms) {
+    ASSERT(q->fifo); /* where even dead letters are in order of enqueued_ms */
+    struct message earliest = {.enqueued_ms = (uint64_t)MAX(now_ms - DELAY_MS_MAX, 0)};
+    struct ordered_cursor cursor = ordered_seek(&q->messages, &earliest, by_enqueued);
+    for (struct message *m; (m = ordered_next(&q->messages, &cursor));) {
+        struct history history = message_history(m);
+        int64_t due_ms = (int64_t)m->enqueued_ms + delay_ms;
+        if (!history.receive_count && !history.redriven_wall_ms)
+            set_visible_at(q, m, due_ms > now_ms ? due_ms : 0);
+    }
+}
+
+static struct message *next_to_show(const struct queue *q) {
+    struct message *delayed = ordered_first(&q->delayed), *in_flight = ordered_first(&q->in_flight);
+    return !in_flight || (delayed && by_visible_at(delayed, in_flight) < 0) ? delayed : in_flight;
+}
+
+int64_t queue_next_visible_ms(const struct queue *q) {
+    const struct message *m = next_to_show(q);
+    return m ? m->history->visible_at_ms : INT64_MAX;
+}
+
+void queue_advance(struct queue *q, int64_t now_ms, size_t limit) {
+    for (struct message *m; limit > 0 && (m = next_to_show(q)) && m->history->visible_at_ms <= now_ms;
+         limit--)
+        set_visible_at(q, m, 0);
+}
+
+struct message *queue_find(const struct queue *q, uint64_t sequence) {
+    return ordered_find(&q->messages, &(struct message){.sequence = sequence}, by_sequence);
+}
+
+struct message *queue_next(const struct queue *q, const struct message *previous) {
+    if (q->fifo && previous) {
+        const struct ordered *line = &previous->group->line;
+        struct ordered_cursor after =
+            ordered_seek(line, &(struct message){.sequence = previous->sequence + 1}, by_sequence);
+        struct message *follower = ordered_next(line, &after);
+        if (follower && !is_hidden(follower)) return follower;
+    }
+    const struct group *g = ordered_first(&q->offering);
+    return g ? ordered_first(&g->line) : NULL;
+}
+
+/* A dead letter is no younger than its arrival, so no plain message behind the first message is older than
+ * that. */
+struct message *queue_oldest(const struct queue *q) {
+    struct message *first = ordered_first(&q->messages), *dead = ordered_first(&q->dead_letters);
+    return dead && by_enqueued(dead, first) < 0 ? dead : first;
+}
+
+bool queue_can_deliver(const struct queue *q, const struct message *m) {
+    return !is_hidden(m) && (!q->fifo || m == ordered_first(&m->group->line));
+}
+
+static uint64_t count_hidden(const struct ordered *set, int64_t now_ms) {
+    struct message still_hidden = {.history = &(struct history){.visible_at_ms = now_ms + 1}};
+    return set->count - ordered_rank(set, ordered_seek(set, &still_hidden, by_visible_at));
+}
+
+struct queue_counts queue_count(const struct queue *q, int64_t now_ms) {
+    uint64_t in_flight = count_hidden(&q->in_flight, now_ms), delayed = count_hidden(&q->delayed, now_ms);
+    return (struct queue_counts){q->messages.count - in_flight - delayed, in_flight, delayed};
+}
+
+void queue_free(struct queue *q) {
+    for (struct message *m; (m = ordered_first(&q->messages));) queue_remove(q, m);
+    struct ordered *sets[] = {&q->messages, &q->dead_letters, &q->delayed, &q->in_flight, &q->offering};
+    for (size_t i = 0; i < COUNT_OF(sets); i++) ordered_free(sets[i]);
+    table_free(&q->groups);
+}
+
+void queue_memory_free(struct queue_memory *memory) {
+    pool_free(&memory->messages);
+    pool_free(&memory->histories);
+}

@@ -1,0 +1,91 @@
+/* One queue's messages as a pure state machine: no clock, file, socket or lock.
+ *
+ * It decides what is delivered next and keeps the counts. When a message is hidden, shown or removed is
+ * decided by the caller, so that a live request and its replay make the same calls. */
+#pragma once
+
+#include "base/ordered.h"
+#include "base/pool.h"
+#include "base/table.h"
+
+enum { DELAY_MS_MAX = 900 * 1000 };
+
+/* What has happened to a message since it was sent. All zeroes is "nothing", which takes no memory. */
+struct history {
+    int64_t visible_at_ms; /* 0 once it is visible */
+    int64_t received_ms;   /* the latest receive from this queue; 0 if none */
+    int64_t first_received_wall_ms, redriven_wall_ms;
+    uint64_t identity;  /* for a dead letter, the sequence that its MessageId was made from */
+    const char *source; /* for a dead letter, the queue it came from; borrowed */
+    uint32_t receive_count;
+};
+
+/* Kept to 48 bytes, since a backlog is millions of these. Callers only read it, apart from payload_at. */
+struct message {
+    uint64_t sequence; /* the order of arrival */
+    uint64_t payload_at, stamp;
+    uint64_t enqueued_ms : 42; /* retention counts from here. Grows with sequence, except for dead letters */
+    uint64_t payload_len : 22;
+    struct group *group;
+    struct history *history;
+};
+
+/* Shared by all the queues of a broker. */
+struct queue_memory {
+    struct pool messages, histories;
+};
+
+#define QUEUE_MEMORY_EMPTY ((struct queue_memory){{sizeof(struct message)}, {sizeof(struct history)}})
+void queue_memory_free(struct queue_memory *memory);
+
+/* To begin with, set `memory` and `fifo` and leave the rest zeroes. */
+struct queue {
+    struct queue_memory *memory;
+    bool fifo;
+    struct ordered messages;           /* all of them, by sequence */
+    struct ordered dead_letters;       /* by enqueued_ms */
+    struct ordered delayed, in_flight; /* by visible_at_ms */
+    struct table groups;
+    struct ordered offering; /* the groups that have something to deliver, the next first */
+    uint64_t turns;
+};
+
+void queue_free(struct queue *q); /* with any messages it still has */
+
+/* Copies the first five fields of `fields`. Messages may come in any order. Group 0 is "none". */
+struct message *queue_add(struct queue *q, const struct message *fields, uint64_t group,
+                          const struct history *history);
+void queue_remove(struct queue *q, struct message *m);
+/* A receive, a change of visibility, or the undoing of either. */
+void queue_update(struct queue *q, struct message *m, const struct history *history);
+/* A FIFO queue's new delay also applies to the messages that it holds and has never delivered. */
+void queue_change_delay(struct queue *q, int64_t delay_ms, int64_t now_ms);
+/* Makes visible up to `limit` messages whose time has come. */
+void queue_advance(struct queue *q, int64_t now_ms, size_t limit);
+
+/* The messages that these return are borrowed until they are removed; NULL if there is none. */
+
+struct message *queue_find(const struct queue *q, uint64_t sequence);
+/* What a receive takes next. `previous` is the message it took last, if any: a FIFO batch stays with one
+ * group for as long as it can. */
+struct message *queue_next(const struct queue *q, const struct message *previous);
+/* The one whose retention ends first. */
+struct message *queue_oldest(const struct queue *q);
+/* Visible and, in a FIFO queue, the first of its group. */
+bool queue_can_deliver(const struct queue *q, const struct message *m);
+/* When queue_advance next has something to do; INT64_MAX if never. */
+int64_t queue_next_visible_ms(const struct queue *q);
+
+struct queue_counts {
+    uint64_t available, in_flight, delayed;
+};
+
+/* Exact even where queue_advance is behind. */
+struct queue_counts queue_count(const struct queue *q, int64_t now_ms);
+
+struct queue *message_queue(const struct message *m);
+uint64_t message_group(const struct message *m);
+
+static inline struct history message_history(const struct message *m) {
+    return m->history ? *m->history : (struct history){0};
+}
