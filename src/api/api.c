@@ -1,7 +1,8 @@
 /* A call's way: find the action, fit the input, locate the resource, handle, then wait until the result is
  * durable. */
 #include "api/action.h"
-#include "api/sqs/sqs.h"
+
+extern const struct service SQS_SERVICE;
 
 static const struct service *const SERVICES[] = {&SQS_SERVICE};
 

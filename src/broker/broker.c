@@ -111,6 +111,7 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
         broker_close(b);
         return NULL;
     }
+    b->segment_bytes = journal_usage(b->journal).segment_bytes;
     finish_recovery(b, options->salt);
     return b;
 }

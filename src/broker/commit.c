@@ -42,33 +42,30 @@ static void release_durable_waits(struct broker *b) {
     LIST_EACH(link, &ready) release(CONTAINER_OF(link, struct commit_wait, link));
 }
 
-/* Under commit.syncing. */
+/* These two run under commit.syncing. */
+static bool write_sealed(struct broker *b, struct error *error) {
+    if (journal_sync(b->journal, error)) return true;
+    b->commit.failed = true;
+    b->runner->failed(b->runner, error);
+    return false;
+}
+
 static bool sync_batch(struct broker *b, struct error *error) {
     if (b->commit.failed) return refuse(error, &ERROR_INTERNAL, "The journal has already failed.");
     pthread_mutex_lock(&b->lock);
-    bool unsynced = journal_end(b->journal) > journal_durable(b->journal);
-    if (unsynced) journal_seal(b->journal);
+    journal_seal(b->journal);
     pthread_mutex_unlock(&b->lock);
-
-    if (unsynced && !journal_sync(b->journal, error)) {
-        b->commit.failed = true;
-        b->runner->failed(b->runner, error);
-        return false;
-    }
+    if (!write_sealed(b, error)) return false;
     release_durable_waits(b);
     return true;
 }
 
-static bool sync_in_turn(struct broker *b, struct error *error) {
-    pthread_mutex_lock(&b->commit.syncing);
-    bool synced = sync_batch(b, error);
-    pthread_mutex_unlock(&b->commit.syncing);
-    return synced;
-}
-
 bool sync_now(struct broker *b) {
     struct error reported;
-    return sync_in_turn(b, &reported);
+    pthread_mutex_lock(&b->commit.syncing);
+    bool synced = sync_batch(b, &reported);
+    pthread_mutex_unlock(&b->commit.syncing);
+    return synced;
 }
 
 void broker_flush(struct broker *b) {
@@ -87,10 +84,17 @@ void broker_flush(struct broker *b) {
 }
 
 bool broker_checkpoint(struct broker *b, struct error *error) {
-    /* The second write says that the first was synced. */
-    if (!sync_in_turn(b, error)) return false;
     broker_lock(b);
-    bool written = begin_records_with_clock(b, 0, JOURNAL_DRAIN);
+    UNUSED bool recorded = b->messages_by_payload.count && begin_records_with_clock(b, 0, JOURNAL_DRAIN);
     broker_unlock(b);
-    return !written || sync_in_turn(b, error);
+    pthread_mutex_lock(&b->commit.syncing);
+    bool synced = sync_batch(b, error);
+    if (synced) {
+        pthread_mutex_lock(&b->lock);
+        journal_seal_final(b->journal);
+        pthread_mutex_unlock(&b->lock);
+        synced = write_sealed(b, error);
+    }
+    pthread_mutex_unlock(&b->commit.syncing);
+    return synced;
 }

@@ -11,16 +11,16 @@ enum { READ_GAP_MAX = 4 * KIB };
 
 static uint64_t payload_end(const struct taken *taken) { return taken->hold.position + taken->payload_len; }
 
-static bool follows_closely(const struct taken *earlier, const struct taken *later) {
-    return !later->hold.cached && later->hold.segment == earlier->hold.segment &&
-           later->hold.position >= payload_end(earlier) &&
-           later->hold.position - payload_end(earlier) <= READ_GAP_MAX;
+static bool follows_closely(const struct broker *b, const struct taken *earlier, const struct taken *later) {
+    uint64_t start = later->hold.position;
+    return !later->hold.cached && start / b->segment_bytes == earlier->hold.position / b->segment_bytes &&
+           start >= payload_end(earlier) && start - payload_end(earlier) <= READ_GAP_MAX;
 }
 
 static void plan_reads(struct poll *poll) {
     for (struct taken *first = poll->taken, *end = first + poll->taken_count; first < end;) {
         struct taken *last = first;
-        while (!first->hold.cached && last + 1 < end && follows_closely(last, last + 1)) last++;
+        while (!first->hold.cached && last + 1 < end && follows_closely(poll->broker, last, last + 1)) last++;
         uint64_t start = first->hold.position, len = payload_end(last) - start;
         char *bytes = arena_alloc(poll->receive->arena, len);
         if (!first->hold.cached) first->read_len = len;

@@ -63,6 +63,7 @@ struct epoch {
 struct broker {
     /* Fixed once open. */
     struct journal *journal;
+    uint32_t segment_bytes;
     const struct clock *clock;
     int64_t steady_to_now_ms;
     struct broker_runner *runner;
