@@ -5,7 +5,8 @@
 struct xml_flattening {
     const char *action; /* NULL for every action */
     const char *member, *element;
-    const char *key_element; /* for a map; the value's element is always Value */
+    const char *key_element;   /* for a map; the value's element is always Value */
+    const char *in_query_json; /* the member's name when a Query request is answered in JSON, if it differs */
 };
 
 struct service_wire {

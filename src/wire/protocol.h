@@ -1,0 +1,47 @@
+/* The AWS protocols: each reads an HTTP request into a call and writes the call's result. */
+#pragma once
+
+#include "base/call.h"
+#include "wire/service_wire.h"
+
+/* The parts of an HTTP request that say what it asks. A header that was not sent is absent. */
+struct wire_request {
+    struct slice method, query, body;
+    struct slice content_type, accept; /* as wire_media_type gives them */
+    struct slice target;               /* X-Amz-Target */
+};
+
+struct wire_reply {
+    const struct wire_request *request;
+    const struct service_wire *service; /* NULL only for an error that no service of ours is behind */
+    struct slice action, request_id;
+    struct arena *arena;
+    struct buffer *body;
+
+    /* Set by the protocol, if it has them. */
+    struct slice content_type;
+    struct slice header_name, header_value;
+};
+
+struct protocol {
+    bool (*recognises)(const struct wire_request *);
+    /* Sets the call's action, input and dialect, or its error. Sets *version if the request names one. */
+    bool (*decode)(const struct wire_request *, struct call *, struct slice *version);
+    /* `output` is NULL for an action that has no result. */
+    void (*write_result)(struct wire_reply *, const struct value *output);
+    void (*write_error)(struct wire_reply *, const struct error *);
+};
+
+extern const struct protocol PROTOCOL_JSON;
+extern const struct protocol PROTOCOL_QUERY;
+extern const struct protocol PROTOCOL_QUERY_AS_JSON; /* Query, with Accept: application/json */
+extern const struct protocol PROTOCOL_REST_JSON;     /* only writes errors */
+
+/* NULL if the request is in none of them. */
+const struct protocol *protocol_of(const struct wire_request *request);
+/* The first type that a Content-Type or Accept header names, without its parameters. */
+struct slice wire_media_type(struct slice header);
+
+static inline const char *error_culprit(const struct error_kind *kind) {
+    return kind->status >= 500 ? "Receiver" : "Sender";
+}
