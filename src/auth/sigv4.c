@@ -4,6 +4,14 @@
 
 #include "base/encoding.h"
 
+struct slice sigv4_header(const struct sigv4_request *request, struct slice name) {
+    for (size_t i = 0; i < request->header_count; i++) {
+        const struct http_header *header = &request->headers[i];
+        if (slice_equal(header->name, name)) return header->value.ptr ? header->value : S("");
+    }
+    return NO_SLICE;
+}
+
 void sigv4_time_write(char out[SIGV4_TIME_LEN + 1], int64_t wall_ms) {
     time_t seconds = wall_ms / 1000;
     struct tm parts;
@@ -37,8 +45,7 @@ static void add_line(struct buffer *out, struct slice text) {
     buffer_add_char(out, '\n');
 }
 
-/* Without dot segments or repeated slashes, and percent-encoded a second time. */
-static void add_canonical_path(struct buffer *out, struct slice path) {
+static void add_normal_path(struct buffer *out, struct slice path, bool encode_again) {
     size_t start = out->len;
     struct slice segment;
     for (struct slice rest = path; slice_next(&rest, '/', &segment);) {
@@ -46,10 +53,20 @@ static void add_canonical_path(struct buffer *out, struct slice path) {
             while (out->len > start && out->ptr[--out->len] != '/') continue;
         } else if (segment.len && !slice_is(segment, ".")) {
             buffer_add_char(out, '/');
-            percent_write(out, segment, NULL);
+            if (encode_again)
+                percent_write(out, segment, NULL);
+            else
+                buffer_add(out, segment);
         }
     }
     if (out->len == start || slice_ends_with(path, S("/"))) buffer_add_char(out, '/');
+}
+
+struct slice sigv4_normal_path(struct arena *a, struct slice path) {
+    if (!slice_contains(path, S("/.")) && !slice_contains(path, S("//"))) return path;
+    struct buffer normal = {0};
+    add_normal_path(&normal, path, false);
+    return arena_take_buffer(a, &normal);
 }
 
 struct query_pair {
@@ -121,7 +138,7 @@ static void add_canonical_header(struct buffer *out, const struct sigv4_request 
 static void add_canonical_request(struct buffer *out, const struct sigv4_request *request,
                                   const struct sigv4_terms *terms) {
     add_line(out, request->method);
-    add_canonical_path(out, request->path);
+    add_normal_path(out, request->path, true);
     buffer_add_char(out, '\n');
     if (request->query.len) add_canonical_query(out, request->query, terms->query_as_written);
     buffer_add_char(out, '\n');

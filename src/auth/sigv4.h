@@ -26,8 +26,12 @@ struct sigv4_terms {
     bool query_as_written; /* some signers sort the query's pairs but do not encode them afresh */
 };
 
+/* The first header of that lower-case name; absent only if there is none. */
+struct slice sigv4_header(const struct sigv4_request *request, struct slice name);
 /* 20260102T030405Z, with a NUL. */
 void sigv4_time_write(char out[SIGV4_TIME_LEN + 1], int64_t wall_ms);
+/* Without dot segments or repeated slashes. A signature covers only this much of a path. */
+struct slice sigv4_normal_path(struct arena *a, struct slice path);
 void sigv4_payload_hash(struct slice body, char hex[SIGV4_HEX_LEN]);
 void sigv4_derive_key(struct hmac_key *key, struct slice secret, struct slice scope);
 /* `scratch` is overwritten; keeping it between calls saves allocating. */
