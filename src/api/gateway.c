@@ -1,0 +1,230 @@
+#include "api/gateway.h"
+
+#include <ctype.h>
+
+#include "api/plain_routes.h"
+#include "api/routing.h"
+#include "auth/browser.h"
+#include "auth/verifier.h"
+#include "base/clock.h"
+#include "base/encoding.h"
+#include "wire/protocol.h"
+
+enum { HOST_LEN_MAX = 260, QUOTED_MAX = 100 };
+
+struct gateway {
+    struct gateway_options options;
+    struct verifier verifiers[]; /* one for each loop */
+};
+
+/* One exchange on its way through. Lives in the exchange's arena. */
+struct passage {
+    struct gateway *gateway;
+    struct http_exchange *exchange;
+    struct sigv4_request http;
+    struct wire_request request;
+    const struct protocol *protocol;
+    const struct service_wire *service; /* the best guess, until the request is decoded */
+    struct claim claim;
+    char request_id[UUID_TEXT_LEN];
+    struct call call;
+};
+
+struct gateway *gateway_new(const struct gateway_options *options) {
+    struct gateway *gateway =
+        allocate_zeroed(sizeof *gateway + options->loop_count * sizeof(struct verifier));
+    gateway->options = *options;
+    return gateway;
+}
+
+void gateway_free(struct gateway *gateway) {
+    for (size_t i = 0; i < gateway->options.loop_count; i++) verifier_free(&gateway->verifiers[i]);
+    free(gateway);
+}
+
+static struct passage *passage_begin(struct gateway *gateway, struct http_exchange *x) {
+    struct passage *p = ARENA_NEW(x->arena, struct passage);
+    p->gateway = gateway;
+    p->exchange = x;
+    p->http = (struct sigv4_request){x->method, x->path, x->query, x->headers, x->header_count, x->body};
+    p->request = (struct wire_request){.method = x->method,
+                                       .query = x->query,
+                                       .body = x->body,
+                                       .content_type = wire_media_type(http_header(x, S("content-type"))),
+                                       .accept = wire_media_type(http_header(x, S("accept"))),
+                                       .target = http_header(x, S("x-amz-target"))};
+    p->protocol = protocol_of(&p->request);
+    p->service = p->protocol == &PROTOCOL_JSON ? service_of_target(p->request.target) : api_service_wire(0);
+    p->call.arena = x->arena;
+
+    uint8_t random[16];
+    random_bytes(random, sizeof random);
+    uuid_write(p->request_id, random);
+    http_add_reply_header(x, S("x-amzn-RequestId"), slice_at(p->request_id, UUID_TEXT_LEN));
+    return p;
+}
+
+static void respond(struct call *call) {
+    struct passage *p = CONTAINER_OF(call, struct passage, call);
+    struct http_exchange *x = p->exchange;
+    struct wire_reply reply = {.request = &p->request,
+                               .service = p->service,
+                               .action = call->action,
+                               .request_id = slice_at(p->request_id, UUID_TEXT_LEN),
+                               .arena = x->arena,
+                               .body = &x->reply};
+    if (call->error.kind)
+        p->protocol->write_error(&reply, &call->error);
+    else
+        p->protocol->write_result(&reply, call->output);
+    http_add_reply_header(x, S("Content-Type"), reply.content_type);
+    if (reply.header_name.ptr) http_add_reply_header(x, reply.header_name, reply.header_value);
+    http_respond(x, call->error.kind ? call->error.kind->status : 200);
+}
+
+/* Requests that are for no service of ours. */
+
+static bool is_signed_for_another_service(const struct passage *p) {
+    return p->claim.service.len && !service_of_scope(p->claim.service);
+}
+
+/* `named` is how the request names its service, apart from its signature. */
+static bool refuse_service(struct passage *p, const char *what, struct slice named) {
+    p->service = NULL;
+    if (is_signed_for_another_service(p)) {
+        what = "AWS service";
+        named = p->claim.service;
+    }
+    if (!named.len) return refuse(&p->call.error, &ERROR_INVALID_ACTION, "%s", "");
+    return refuse(&p->call.error, &ERROR_INVALID_ACTION, "Sluice does not implement the %s %.*s.", what,
+                  SLICE_ARG(slice_head(named, QUOTED_MAX)));
+}
+
+static void respond_to_no_protocol(struct passage *p) {
+    if (p->request.target.ptr || !is_signed_for_another_service(p)) {
+        buffer_add(&p->exchange->reply, S("<UnknownOperationException/>\n"));
+        http_respond(p->exchange, 404);
+        return;
+    }
+    struct slice name = p->claim.service;
+    bool reads_xml = slice_is(name, "s3") || slice_is(name, "route53") || slice_is(name, "cloudfront");
+    p->protocol = reads_xml ? &PROTOCOL_QUERY : &PROTOCOL_REST_JSON;
+    refuse_service(p, "", NO_SLICE);
+    respond(&p->call);
+}
+
+/* The steps from a request to a call, in their order. */
+
+static bool check_target(struct passage *p) {
+    if (p->service) return true;
+    /* Amazon gives no message to a caller who signed for the service but misspelt the target. */
+    return refuse_service(p, "operation", p->claim.service.len ? NO_SLICE : p->request.target);
+}
+
+static bool is_host(struct slice host) {
+    for (size_t i = 0; i < host.len; i++)
+        if (!isalnum((uint8_t)host.ptr[i]) && !memchr(".:-_[]", host.ptr[i], 6)) return false;
+    return host.len && host.len <= HOST_LEN_MAX;
+}
+
+static bool find_endpoint(struct passage *p) {
+    const struct slice scheme = S("http://"), host = http_header(p->exchange, S("host"));
+    p->call.endpoint = slice_of(p->gateway->options.public_url);
+    if (p->call.endpoint.ptr) return true;
+    if (!is_host(host))
+        return refuse(&p->call.error, &ERROR_MALFORMED,
+                      "The Host header must be a host name and an optional port.");
+    char *endpoint = arena_alloc(p->call.arena, scheme.len + host.len);
+    memcpy(mempcpy(endpoint, scheme.ptr, scheme.len), host.ptr, host.len);
+    p->call.endpoint = slice_at(endpoint, scheme.len + host.len);
+    return true;
+}
+
+static bool authenticate(struct passage *p) {
+    const struct gateway_options *options = &p->gateway->options;
+    struct error *error = &p->call.error;
+    p->call.caller = options->root;
+    if (options->no_auth)
+        return !is_from_browser(&p->http) ||
+               refuse(
+                   error, &ERROR_ACCESS_DENIED,
+                   "This request looks like a web browser's, and under --no-auth Sluice refuses those, since "
+                   "any "
+                   "page could send one. Use an SDK or curl, or run without --no-auth and sign the request.");
+    if (!p->claim.key_id.ptr) return refuse_unsigned(error, p->call.endpoint);
+    if (!secret_equal(p->claim.key_id, slice_of(options->root_key_id))) return refuse_unknown_key(error);
+    return verifier_check(&p->gateway->verifiers[p->exchange->loop_index], &p->http, &p->claim,
+                          slice_of(options->root_secret), system_wall_ms(), error);
+}
+
+static bool decode(struct passage *p) {
+    struct slice version = NO_SLICE, encoding = http_header(p->exchange, S("content-encoding"));
+    if (encoding.len && !slice_equal_nocase(encoding, S("identity")))
+        return refuse(&p->call.error, &ERROR_MALFORMED, "Sluice does not implement Content-Encoding: %.*s.",
+                      SLICE_ARG(slice_head(encoding, QUOTED_MAX)));
+    if (!p->protocol->decode(&p->request, &p->call, &version)) return false;
+    if (p->call.dialect == DIALECT_QUERY) p->service = service_of_query(version, p->claim.service);
+    return p->service || refuse_service(p, "API of Version", version);
+}
+
+static bool check_scope(struct passage *p) {
+    return p->gateway->options.no_auth || slice_is(p->claim.service, p->service->name) ||
+           refuse(&p->call.error, &ERROR_SIGNATURE_MISMATCH,
+                  "Credential should be scoped to correct service: '%s'. ", p->service->name);
+}
+
+static void abandon(struct http_exchange *x) {
+    struct passage *p = x->context;
+    struct dispatcher *dispatcher = p->gateway->options.dispatcher;
+    dispatcher->abandon(dispatcher, &p->call);
+}
+
+static void dispatch(struct passage *p) {
+    struct http_exchange *x = p->exchange;
+    struct dispatcher *dispatcher = p->gateway->options.dispatcher;
+    p->call.executor = x->executor;
+    p->call.service = slice_of(p->service->name);
+    p->call.path = sigv4_normal_path(x->arena, x->path);
+    p->call.trace_header = http_header(x, S("x-amzn-trace-id"));
+    p->call.done = respond;
+    x->context = p;
+    x->on_client_left = abandon;
+    dispatcher->call(dispatcher, &p->call);
+}
+
+static bool speaks_wrong_json(const struct passage *p) {
+    return p->protocol == &PROTOCOL_JSON && p->service &&
+           !slice_equal_nocase(p->request.content_type, slice_of(p->service->json_content_type));
+}
+
+void gateway_handle(void *gateway, struct http_exchange *x) {
+    struct passage *p = passage_begin(gateway, x);
+    if (plain_route_respond(x)) return;
+
+    /* With no authentication a claim only helps to find the service, so a malformed one does no harm. */
+    bool claim_will_do =
+        claim_read(x->arena, &p->http, &p->claim, &p->call.error) || p->gateway->options.no_auth;
+    if (claim_will_do) p->call.error.kind = NULL;
+
+    if (!p->protocol || speaks_wrong_json(p))
+        respond_to_no_protocol(p);
+    else if (claim_will_do && check_target(p) && find_endpoint(p) && authenticate(p) && decode(p) &&
+             check_scope(p))
+        dispatch(p);
+    else
+        respond(&p->call);
+}
+
+void gateway_reject(void *gateway, struct http_exchange *x, int status, const char *reason) {
+    struct error_kind kind = ERROR_MALFORMED;
+    if (status == 413)
+        kind = (struct error_kind){"RequestEntityTooLarge",
+                                   "com.amazon.coral.service#RequestEntityTooLargeException"};
+    if (status >= 500) kind = ERROR_UNAVAILABLE;
+    kind.status = status;
+
+    struct passage *p = passage_begin(gateway, x);
+    if (!p->protocol) p->protocol = &PROTOCOL_QUERY;
+    error_set(&p->call.error, &kind, "%s", reason);
+    respond(&p->call);
+}

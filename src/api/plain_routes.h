@@ -1,0 +1,7 @@
+/* The paths that are not part of an AWS API. */
+#pragma once
+
+#include "http/server.h"
+
+/* Responds and returns true if the request is for one of them. */
+bool plain_route_respond(struct http_exchange *x);

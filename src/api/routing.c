@@ -1,0 +1,28 @@
+#include "api/routing.h"
+
+#include "api/api.h"
+
+static const struct service_wire *find_service(size_t member_offset, struct slice wanted) {
+    const struct service_wire *service;
+    for (size_t i = 0; wanted.len && (service = api_service_wire(i)); i++)
+        if (slice_is(wanted, *(const char *const *)((const char *)service + member_offset))) return service;
+    return NULL;
+}
+
+const struct service_wire *service_of_target(struct slice target) {
+    size_t action_len = slice_after_last(target, '.').len;
+    if (action_len == target.len) return NULL;
+    return find_service(offsetof(struct service_wire, target_prefix),
+                        slice_head(target, target.len - action_len - 1));
+}
+
+const struct service_wire *service_of_scope(struct slice scope_service) {
+    return find_service(offsetof(struct service_wire, name), scope_service);
+}
+
+const struct service_wire *service_of_query(struct slice version, struct slice scope_service) {
+    if (!version.len && !scope_service.len) return api_service_wire(0);
+    const struct service_wire *service = find_service(offsetof(struct service_wire, query_version), version);
+    if (!service) service = service_of_scope(scope_service);
+    return service && service->query_version ? service : NULL;
+}

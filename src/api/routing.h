@@ -1,0 +1,10 @@
+/* Which service an HTTP request is for. Each of these gives NULL if it is none of ours. */
+#pragma once
+
+#include "base/slice.h"
+#include "wire/service_wire.h"
+
+const struct service_wire *service_of_target(struct slice target); /* "AmazonSQS.SendMessage" */
+const struct service_wire *service_of_scope(struct slice scope_service);
+/* For a Query request, either of which may be absent. With neither, the first service. */
+const struct service_wire *service_of_query(struct slice version, struct slice scope_service);
