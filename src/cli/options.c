@@ -5,10 +5,10 @@
 
 #define wrong(error, ...) refuse(error, &ERROR_INVALID_PARAMETER, __VA_ARGS__)
 
-static bool parse_switch(const char *text, bool *out) {
+bool switch_from_text(struct slice text, bool *out) {
     static const char *const words[] = {"false", "true", "0", "1", "no", "yes", "off", "on"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(text, words[i]) != 0) continue;
+        if (!slice_equal_nocase(text, slice_of(words[i]))) continue;
         *out = i % 2;
         return true;
     }
@@ -49,7 +49,7 @@ static bool store(const struct option *option, const char *source, const char *t
     switch (option->type) {
     case OPTION_TEXT: *(const char **)field = text; return true;
     case OPTION_SWITCH:
-        return parse_switch(text, field) || wrong(error, "%s must be true or false, not '%s'.", source, text);
+        return switch_from_text(slice_of(text), field) || wrong(error, "%s must be true or false, not '%s'.", source, text);
     case OPTION_NUMBER:
         if (!slice_to_int(slice_of(text), field))
             return wrong(error, "%s must be a whole number, not '%s'.", source, text);

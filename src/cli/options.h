@@ -49,3 +49,6 @@ PRINTF_LIKE(2) int usage_error(const struct usage *usage, const char *format, ..
 static inline bool option_is_from_variable(const char *value, const char *variable) {
     return value == getenv(variable);
 }
+
+/* true, yes, on or 1, and their opposites, in any letter case. */
+MUST_USE bool switch_from_text(struct slice text, bool *out);

@@ -1,10 +1,12 @@
 #include "cli/server.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 
 #include "api/gateway.h"
 #include "base/log.h"
 #include "broker/threads.h"
+#include "cli/config/config.h"
 #include "cli/data_directory.h"
 #include "cli/endpoint.h"
 
@@ -12,6 +14,8 @@ struct server {
     struct server_settings settings;
     struct server_facts facts;
     struct arena arena; /* also holds the data directory's lock and the published file */
+    struct arena config_arena;
+    const struct config *config; /* until it is applied */
     struct manifest manifest;
     struct clock clock;
     struct loop **loops;
@@ -52,6 +56,21 @@ static bool take_port(struct server *s, struct error *error) {
     return s->http != NULL;
 }
 
+static bool read_config(struct server *s, struct error *error) {
+    if (!s->settings.config) return true;
+    s->config = config_read(&s->config_arena, s->settings.config, error);
+    return s->config != NULL;
+}
+
+static bool apply_config(struct server *s, const struct api_options *api_options, struct error *error) {
+    if (!s->config) return true;
+    bool ok = config_apply(s->config, s->api, api_options, error);
+    s->config = NULL;
+    arena_free(&s->config_arena);
+    malloc_trim(0); /* the rehearsal's memory would otherwise stay with an idle server */
+    return ok;
+}
+
 static bool open_storage(struct server *s, struct error *error) {
     const struct server_settings *given = &s->settings;
     if (given->memory) {
@@ -86,7 +105,7 @@ static bool open_broker(struct server *s, struct error *error) {
 struct server *server_open(const struct server_settings *settings, struct error *error) {
     struct server *s = NEW(struct server);
     s->settings = *settings;
-    if (take_port(s, error) && open_storage(s, error) && open_broker(s, error)) return s;
+    if (take_port(s, error) && read_config(s, error) && open_storage(s, error) && open_broker(s, error)) return s;
     ASSERT(server_close(s, error)); /* there is nothing to sync yet */
     return NULL;
 }
@@ -97,7 +116,7 @@ static void publish(struct server *s) {
     if (!s->facts.published) log_warning("'sluice env' will not find this server. %s", error.message);
 }
 
-const struct server_facts *server_start(struct server *s, UNUSED struct error *error) {
+const struct server_facts *server_start(struct server *s, struct error *error) {
     struct running_server *running = &s->facts.running;
     running->endpoint = endpoint_of_address(&s->arena, http_server_address(s->http));
     running->region = s->manifest.region;
@@ -110,6 +129,7 @@ const struct server_facts *server_start(struct server *s, UNUSED struct error *e
                                       .region = s->manifest.region,
                                       .strict = s->settings.strict};
     s->api = api_new(&api_options);
+    if (!apply_config(s, &api_options, error)) return NULL;
 
     s->gateway = gateway_new(&(struct gateway_options){.dispatcher = api_dispatcher(s->api),
                                                        .root = api_root(s->api),
@@ -136,6 +156,7 @@ bool server_close(struct server *s, struct error *error) {
     if (s->threads) broker_threads_stop(s->threads);
     if (s->broker) broker_close(s->broker);
     if (s->disk) system_disk_close(s->disk);
+    arena_free(&s->config_arena);
     arena_free(&s->arena);
     free(s);
     return synced;

@@ -1,0 +1,68 @@
+#include "cli/config/config.h"
+
+#include "broker/catalog.h"
+#include "broker/threads.h"
+#include "cli/config/section.h"
+#include "cli/files.h"
+
+/* In the order they are applied: a section may refer to those above it. */
+static const struct section {
+    const char *name;
+    section_applier *apply;
+} sections[] = {
+    {"queues", config_apply_queues},
+};
+
+struct config {
+    const struct value *entries[COUNT_OF(sections)];
+};
+
+const struct config *config_read(struct arena *a, const char *path, struct error *error) {
+    struct slice text;
+    if (!file_read(a, path, CONFIG_BYTES_MAX, &text, error)) return NULL;
+    const struct value *root = tree_parse(a, path, text, error);
+
+    struct config *config = ARENA_NEW(a, struct config);
+    const char *names[COUNT_OF(sections)];
+    for (size_t i = 0; i < COUNT_OF(sections); i++) names[i] = sections[i].name;
+    if (!root || !tree_members(root, names, COUNT_OF(sections), config->entries, error)) return NULL;
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        if (!tree_check_mapping(config->entries[i], error)) return NULL;
+    return config;
+}
+
+static bool apply_sections(const struct config *config, struct api *api, const struct api_options *server, struct error *error) {
+    struct arena arena = {0};
+    struct config_pass pass = {&arena, server, config_calls_new(api, server->broker), error};
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(sections); i++) ok = sections[i].apply(&pass, config->entries[i]);
+    config_calls_free(pass.calls);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool rehearse(const struct config *config, const struct api_options *real, struct error *error) {
+    struct clock clock = system_clock();
+    struct broker_options options = {.clock = &clock};
+    random_bytes(options.data_key, KEY_LEN);
+    random_bytes(options.salt, KEY_LEN);
+    struct api_options scratch = *real;
+    scratch.broker = broker_open(&options, error);
+    if (!scratch.broker) return false;
+    struct broker_threads *threads = broker_threads_start(scratch.broker);
+
+    bool ok = catalog_copy(scratch.broker, real->broker, error);
+    struct api *api = api_new(&scratch);
+    ok = ok && apply_sections(config, api, &scratch, error);
+
+    api_free(api);
+    broker_threads_stop(threads);
+    broker_close(scratch.broker);
+    return ok;
+}
+
+bool config_apply(const struct config *config, struct api *api, const struct api_options *server, struct error *error) {
+    if (!rehearse(config, server, error)) return false;
+    return apply_sections(config, api, server, error) ||
+           complain(error, "The config file was applied only in part; the next start will finish it. %s", error->message);
+}

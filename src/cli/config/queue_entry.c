@@ -1,0 +1,150 @@
+#include "cli/config/queue_entry.h"
+
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "cli/options.h"
+
+/* Each gives the attribute's text, or an absent slice with pass->error set. */
+typedef struct slice attribute_reader(struct config_pass *pass, const struct value *node);
+
+static struct slice read_text(struct config_pass *pass, const struct value *node) {
+    if (node->type == VALUE_TEXT) return slice_trim(node->text);
+    tree_blame(pass->error, node, node->type == VALUE_NULL ? "Needs a value." : "Expected a single value.");
+    return NO_SLICE;
+}
+
+/* In the form that the API reads back, so that "060" is seen to be unchanged from 60. */
+static struct slice read_number(struct config_pass *pass, const struct value *node) {
+    struct slice text = read_text(pass, node);
+    int64_t number;
+    if (!text.ptr) return text;
+    if (slice_to_int(text, &number)) return arena_printf(pass->arena, "%" PRId64, number);
+    tree_blame(pass->error, node, "Expected a whole number with no unit, not '%.*s'.", SLICE_ARG(text));
+    return NO_SLICE;
+}
+
+static struct slice read_boolean(struct config_pass *pass, const struct value *node) {
+    struct slice text = read_text(pass, node);
+    bool truth;
+    if (!text.ptr) return text;
+    if (switch_from_text(text, &truth)) return truth ? S("true") : S("false");
+    tree_blame(pass->error, node, "Expected true or false, not '%.*s'.", SLICE_ARG(text));
+    return NO_SLICE;
+}
+
+/* A policy is a mapping, or JSON text that is passed on as it is, or "" for none. */
+static struct slice read_policy(struct config_pass *pass, const struct value *node) {
+    if (node->type == VALUE_TEXT) return slice_trim(node->text);
+    if (node->type == VALUE_OBJECT) return json_text(pass->arena, tree_typed(pass->arena, node));
+    tree_blame(pass->error, node, "Expected a mapping, JSON text, or \"\" for none.");
+    return NO_SLICE;
+}
+
+/* A bare name becomes an ARN. */
+static struct slice read_queue_arn(struct config_pass *pass, const struct value *node) {
+    struct slice name = read_text(pass, node);
+    if (!name.ptr || slice_contains(name, S(":"))) return name;
+    return arena_printf(pass->arena, "arn:aws:sqs:%s:%s:%.*s", pass->server->region, pass->server->account, SLICE_ARG(name));
+}
+
+static bool add_read(struct config_pass *pass, struct value *parent, const char *key, attribute_reader *read,
+                     const struct value *node) {
+    if (!node) return true;
+    struct slice text = read(pass, node);
+    value_add_text(pass->arena, parent, key, text);
+    return text.ptr != NULL;
+}
+
+static struct slice read_redrive_policy(struct config_pass *pass, const struct value *node) {
+    static const char *const names[] = {"deadLetterTargetArn", "maxReceiveCount"};
+    const struct value *found[COUNT_OF(names)];
+    if (node->type != VALUE_OBJECT) return read_policy(pass, node);
+    struct value *policy = value_new(pass->arena, VALUE_OBJECT);
+    if (!tree_members(node, names, COUNT_OF(names), found, pass->error) ||
+        !add_read(pass, policy, names[0], read_queue_arn, found[0]))
+        return NO_SLICE;
+    int64_t count;
+    if (found[1] && !slice_to_int(read_number(pass, found[1]), &count)) return NO_SLICE;
+    if (found[1]) value_add_int(pass->arena, policy, names[1], count);
+    return json_text(pass->arena, policy);
+}
+
+static struct slice read_redrive_allow_policy(struct config_pass *pass, const struct value *node) {
+    static const char *const names[] = {"redrivePermission", "sourceQueueArns"};
+    const struct value *found[COUNT_OF(names)];
+    if (node->type != VALUE_OBJECT) return read_policy(pass, node);
+    struct value *policy = value_new(pass->arena, VALUE_OBJECT);
+    if (!tree_members(node, names, COUNT_OF(names), found, pass->error) ||
+        !add_read(pass, policy, names[0], read_text, found[0]))
+        return NO_SLICE;
+    if (found[1]) {
+        struct value *arns = value_add(pass->arena, policy, names[1], VALUE_LIST);
+        if (found[1]->type != VALUE_LIST && !add_read(pass, arns, NULL, read_queue_arn, found[1])) return NO_SLICE;
+        VALUE_EACH(queue, found[1]) {
+            if (!add_read(pass, arns, NULL, read_queue_arn, queue)) return NO_SLICE;
+        }
+    }
+    return json_text(pass->arena, policy);
+}
+
+static const struct attribute {
+    const char *name;
+    attribute_reader *read;
+    bool fifo_only;
+} attributes[] = {
+    {"DelaySeconds", read_number},
+    {"MaximumMessageSize", read_number},
+    {"MessageRetentionPeriod", read_number},
+    {"ReceiveMessageWaitTimeSeconds", read_number},
+    {"VisibilityTimeout", read_number},
+    {"Policy", read_policy},
+    {"RedrivePolicy", read_redrive_policy},
+    {"RedriveAllowPolicy", read_redrive_allow_policy},
+    {"SqsManagedSseEnabled", read_boolean},
+    {"KmsMasterKeyId", read_text},
+    {"KmsDataKeyReusePeriodSeconds", read_number},
+    {"ContentBasedDeduplication", read_boolean, .fifo_only = true},
+    {"DeduplicationScope", read_text, .fifo_only = true},
+    {"FifoThroughputLimit", read_text, .fifo_only = true},
+};
+
+/* An entry's keys are the attributes and then these. */
+enum { KEY_FIFO = COUNT_OF(attributes), KEY_TAGS, KEY_COUNT };
+
+/* The name decides; FifoQueue may only agree with it. */
+static bool read_type(struct config_pass *pass, const struct value *node, bool fifo, struct queue_entry *entry) {
+    if (fifo) value_add_text(pass->arena, entry->attributes, "FifoQueue", S("true"));
+    if (!node) return true;
+    struct slice said = read_boolean(pass, node);
+    return said.ptr && (slice_is(said, "true") == fifo ||
+                        tree_refuse(pass->error, node, "A queue is FIFO if, and only if, its name ends in .fifo."));
+}
+
+static bool read_tags(struct config_pass *pass, struct queue_entry *entry) {
+    if (!tree_check_mapping(entry->tags_source, pass->error)) return false;
+    VALUE_EACH(tag, entry->tags_source) {
+        if (tag->type >= VALUE_LIST) return tree_refuse(pass->error, tag, "Expected a single value.");
+        value_append(entry->tags, tag->key, value_new_text(pass->arena, tag->type == VALUE_TEXT ? tag->text : S("")));
+    }
+    return true;
+}
+
+bool queue_entry_read(struct config_pass *pass, const struct value *source, struct queue_entry *entry) {
+    const char *names[KEY_COUNT] = {[KEY_FIFO] = "FifoQueue", [KEY_TAGS] = "Tags"};
+    const struct value *found[KEY_COUNT];
+    for (size_t i = 0; i < COUNT_OF(attributes); i++) names[i] = attributes[i].name;
+    if (!tree_members(source, names, KEY_COUNT, found, pass->error)) return false;
+
+    *entry = (struct queue_entry){.source = source, .attributes = value_new(pass->arena, VALUE_OBJECT),
+                                  .tags = value_new(pass->arena, VALUE_OBJECT), .tags_source = found[KEY_TAGS]};
+    bool fifo = slice_ends_with(source->key, S(".fifo"));
+    if (!read_type(pass, found[KEY_FIFO], fifo, entry)) return false;
+    for (size_t i = 0; i < COUNT_OF(attributes); i++) {
+        if (found[i] && attributes[i].fifo_only && !fifo)
+            return tree_refuse(pass->error, found[i], "Only for a FIFO queue, whose name ends in .fifo.");
+        if (!add_read(pass, entry->attributes, names[i], attributes[i].read, found[i])) return false;
+        if (attributes[i].read == read_redrive_policy) entry->redrive_source = found[i];
+    }
+    return read_tags(pass, entry);
+}
