@@ -49,7 +49,8 @@ static bool store(const struct option *option, const char *source, const char *t
     switch (option->type) {
     case OPTION_TEXT: *(const char **)field = text; return true;
     case OPTION_SWITCH:
-        return switch_from_text(slice_of(text), field) || wrong(error, "%s must be true or false, not '%s'.", source, text);
+        return switch_from_text(slice_of(text), field) ||
+               wrong(error, "%s must be true or false, not '%s'.", source, text);
     case OPTION_NUMBER:
         if (!slice_to_int(slice_of(text), field))
             return wrong(error, "%s must be a whole number, not '%s'.", source, text);

@@ -104,8 +104,20 @@ static int failed(const struct error *error) {
     return EXIT_FAILURE;
 }
 
+static void exit_at_once(UNUSED int received) { _exit(EXIT_SUCCESS); }
+
+/* A long replay has acknowledged nothing, so whoever stops it need not wait. */
+static bool open_unless_stopped(struct server *server, const sigset_t *stop, struct error *error) {
+    signal(SIGTERM, exit_at_once);
+    signal(SIGINT, exit_at_once);
+    pthread_sigmask(SIG_UNBLOCK, stop, NULL);
+    bool opened = server_open(server, error);
+    pthread_sigmask(SIG_BLOCK, stop, NULL);
+    return opened;
+}
+
 static int serve(const struct server_settings *settings) {
-    /* Blocked before any thread starts, so that all inherit it and only sigwait sees them. */
+    /* Blocked whenever a thread starts, so that only this one ever sees them. */
     sigset_t stop;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTERM);
@@ -113,9 +125,9 @@ static int serve(const struct server_settings *settings) {
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
 
     struct error error;
-    struct server *server = server_open(settings, &error);
-    if (!server) return failed(&error);
-    const struct server_facts *facts = server_start(server, &error);
+    struct server *server = server_new(settings);
+    const struct server_facts *facts =
+        open_unless_stopped(server, &stop, &error) ? server_start(server, &error) : NULL;
     int status = facts ? EXIT_SUCCESS : failed(&error), received;
     if (facts) {
         greeting_print(settings, facts);

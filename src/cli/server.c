@@ -42,10 +42,16 @@ static void reject(void *context, struct http_exchange *x, int status, const cha
     gateway_reject(((struct server *)context)->gateway, x, status, reason);
 }
 
-static bool take_port(struct server *s, struct error *error) {
-    s->loop_count = s->settings.threads ? (size_t)s->settings.threads : uv_available_parallelism();
+struct server *server_new(const struct server_settings *settings) {
+    struct server *s = NEW(struct server);
+    s->settings = *settings;
+    s->loop_count = settings->threads ? (size_t)settings->threads : uv_available_parallelism();
     s->loops = ARENA_ARRAY(&s->arena, struct loop *, s->loop_count);
     for (size_t i = 0; i < s->loop_count; i++) s->loops[i] = loop_start(before_wait, s);
+    return s;
+}
+
+static bool take_port(struct server *s, struct error *error) {
     struct http_server_options options = {.listen = s->settings.listen,
                                           .loops = s->loops,
                                           .loop_count = s->loop_count,
@@ -102,12 +108,8 @@ static bool open_broker(struct server *s, struct error *error) {
     return s->broker != NULL;
 }
 
-struct server *server_open(const struct server_settings *settings, struct error *error) {
-    struct server *s = NEW(struct server);
-    s->settings = *settings;
-    if (take_port(s, error) && read_config(s, error) && open_storage(s, error) && open_broker(s, error)) return s;
-    ASSERT(server_close(s, error)); /* there is nothing to sync yet */
-    return NULL;
+bool server_open(struct server *s, struct error *error) {
+    return take_port(s, error) && read_config(s, error) && open_storage(s, error) && open_broker(s, error);
 }
 
 static void publish(struct server *s) {

@@ -19,9 +19,13 @@ struct server_facts {
 
 struct server;
 
-/* Takes the port, then the data directory, and replays the journal. Killing the process meanwhile is
- * harmless. NULL on failure. */
-struct server *server_open(const struct server_settings *settings, struct error *error);
+/* These go in order. After a failure, skip to server_close. */
+
+/* Starts the loops, with nothing to do yet. */
+struct server *server_new(const struct server_settings *settings);
+/* Takes the port, then the data directory, and replays the journal. May take long, but starts no thread, and
+ * the process may end at any point of it. */
+MUST_USE bool server_open(struct server *server, struct error *error);
 /* Applies the config file and starts to accept. The facts last until server_close; NULL on failure. */
 const struct server_facts *server_start(struct server *server, struct error *error);
 /* Answers what is outstanding, syncs, and frees everything. */

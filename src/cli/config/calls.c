@@ -53,8 +53,11 @@ static void run_posted_tasks(struct config_calls *c) {
 
 struct config_calls *config_calls_new(struct api *api, struct broker *broker) {
     struct config_calls *c = NEW(struct config_calls);
-    *c = (struct config_calls){.executor = {.post = post, .offload = post}, .tasks_end = &c->tasks, .api = api,
-                               .broker = broker, .pending_end = &c->pending};
+    *c = (struct config_calls){.executor = {.post = post, .offload = post},
+                               .tasks_end = &c->tasks,
+                               .api = api,
+                               .broker = broker,
+                               .pending_end = &c->pending};
     pthread_mutex_init(&c->lock, NULL);
     pthread_cond_init(&c->posted, NULL);
     return c;
@@ -68,13 +71,16 @@ void config_calls_free(struct config_calls *c) {
     free(c);
 }
 
-struct arena *config_calls_arena(struct config_calls *c) { return &c->arena; }
+struct arena *config_calls_arena(struct config_calls *c) {
+    return &c->arena;
+}
 
 /* Of several that the message holds, the longest: "RedrivePolicy" holds "Policy". */
 static const struct value *member_named_in(const struct value *mapping, const char *message) {
     const struct value *named = NULL;
     VALUE_EACH(member, mapping) {
-        if (strcasestr(message, member->key.ptr) && (!named || member->key.len > named->key.len)) named = member;
+        if (strcasestr(message, member->key.ptr) && (!named || member->key.len > named->key.len))
+            named = member;
     }
     return named ? named : mapping;
 }
@@ -85,7 +91,8 @@ static void take_result(struct config_calls *c, const struct pending *p) {
     if (!error->kind) {
         if (asked->on_output) asked->on_output(asked->context, p->call.output);
     } else if (!asked->harmless_error || strcmp(error->kind->code, asked->harmless_error) != 0) {
-        const struct value *source = asked->blame_member ? member_named_in(asked->source, error->message) : asked->source;
+        const struct value *source =
+            asked->blame_member ? member_named_in(asked->source, error->message) : asked->source;
         tree_blame(&c->failure, source, "%s", error->message);
     }
 }
@@ -107,9 +114,15 @@ static void on_done(struct call *call) { CONTAINER_OF(call, struct pending, call
 void config_call(struct config_calls *c, struct config_call call) {
     if (c->failure.kind) return;
     struct pending *p = ARENA_NEW(&c->arena, struct pending);
-    p->call = (struct call){.arena = &c->arena, .executor = &c->executor, .caller = api_root(c->api),
-                            .service = slice_of(call.service), .action = slice_of(call.action), .input = call.input,
-                            .dialect = DIALECT_CONFIG, .endpoint = S("http://localhost"), .done = on_done};
+    p->call = (struct call){.arena = &c->arena,
+                            .executor = &c->executor,
+                            .caller = api_root(c->api),
+                            .service = slice_of(call.service),
+                            .action = slice_of(call.action),
+                            .input = call.input,
+                            .dialect = DIALECT_CONFIG,
+                            .endpoint = S("http://localhost"),
+                            .done = on_done};
     p->asked = call;
     p->calls = c;
     *c->pending_end = p;

@@ -31,7 +31,8 @@ const struct config *config_read(struct arena *a, const char *path, struct error
     return config;
 }
 
-static bool apply_sections(const struct config *config, struct api *api, const struct api_options *server, struct error *error) {
+static bool apply_sections(const struct config *config, struct api *api, const struct api_options *server,
+                           struct error *error) {
     struct arena arena = {0};
     struct config_pass pass = {&arena, server, config_calls_new(api, server->broker), error};
     bool ok = true;
@@ -61,8 +62,10 @@ static bool rehearse(const struct config *config, const struct api_options *real
     return ok;
 }
 
-bool config_apply(const struct config *config, struct api *api, const struct api_options *server, struct error *error) {
+bool config_apply(const struct config *config, struct api *api, const struct api_options *server,
+                  struct error *error) {
     if (!rehearse(config, server, error)) return false;
     return apply_sections(config, api, server, error) ||
-           complain(error, "The config file was applied only in part; the next start will finish it. %s", error->message);
+           complain(error, "The config file was applied only in part; the next start will finish it. %s",
+                    error->message);
 }

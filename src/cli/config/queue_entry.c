@@ -45,7 +45,8 @@ static struct slice read_policy(struct config_pass *pass, const struct value *no
 static struct slice read_queue_arn(struct config_pass *pass, const struct value *node) {
     struct slice name = read_text(pass, node);
     if (!name.ptr || slice_contains(name, S(":"))) return name;
-    return arena_printf(pass->arena, "arn:aws:sqs:%s:%s:%.*s", pass->server->region, pass->server->account, SLICE_ARG(name));
+    return arena_printf(pass->arena, "arn:aws:sqs:%s:%s:%.*s", pass->server->region, pass->server->account,
+                        SLICE_ARG(name));
 }
 
 static bool add_read(struct config_pass *pass, struct value *parent, const char *key, attribute_reader *read,
@@ -80,7 +81,8 @@ static struct slice read_redrive_allow_policy(struct config_pass *pass, const st
         return NO_SLICE;
     if (found[1]) {
         struct value *arns = value_add(pass->arena, policy, names[1], VALUE_LIST);
-        if (found[1]->type != VALUE_LIST && !add_read(pass, arns, NULL, read_queue_arn, found[1])) return NO_SLICE;
+        if (found[1]->type != VALUE_LIST && !add_read(pass, arns, NULL, read_queue_arn, found[1]))
+            return NO_SLICE;
         VALUE_EACH(queue, found[1]) {
             if (!add_read(pass, arns, NULL, read_queue_arn, queue)) return NO_SLICE;
         }
@@ -113,19 +115,22 @@ static const struct attribute {
 enum { KEY_FIFO = COUNT_OF(attributes), KEY_TAGS, KEY_COUNT };
 
 /* The name decides; FifoQueue may only agree with it. */
-static bool read_type(struct config_pass *pass, const struct value *node, bool fifo, struct queue_entry *entry) {
+static bool read_type(struct config_pass *pass, const struct value *node, bool fifo,
+                      struct queue_entry *entry) {
     if (fifo) value_add_text(pass->arena, entry->attributes, "FifoQueue", S("true"));
     if (!node) return true;
     struct slice said = read_boolean(pass, node);
-    return said.ptr && (slice_is(said, "true") == fifo ||
-                        tree_refuse(pass->error, node, "A queue is FIFO if, and only if, its name ends in .fifo."));
+    return said.ptr &&
+           (slice_is(said, "true") == fifo ||
+            tree_refuse(pass->error, node, "A queue is FIFO if, and only if, its name ends in .fifo."));
 }
 
 static bool read_tags(struct config_pass *pass, struct queue_entry *entry) {
     if (!tree_check_mapping(entry->tags_source, pass->error)) return false;
     VALUE_EACH(tag, entry->tags_source) {
         if (tag->type >= VALUE_LIST) return tree_refuse(pass->error, tag, "Expected a single value.");
-        value_append(entry->tags, tag->key, value_new_text(pass->arena, tag->type == VALUE_TEXT ? tag->text : S("")));
+        value_append(entry->tags, tag->key,
+                     value_new_text(pass->arena, tag->type == VALUE_TEXT ? tag->text : S("")));
     }
     return true;
 }
@@ -136,8 +141,10 @@ bool queue_entry_read(struct config_pass *pass, const struct value *source, stru
     for (size_t i = 0; i < COUNT_OF(attributes); i++) names[i] = attributes[i].name;
     if (!tree_members(source, names, KEY_COUNT, found, pass->error)) return false;
 
-    *entry = (struct queue_entry){.source = source, .attributes = value_new(pass->arena, VALUE_OBJECT),
-                                  .tags = value_new(pass->arena, VALUE_OBJECT), .tags_source = found[KEY_TAGS]};
+    *entry = (struct queue_entry){.source = source,
+                                  .attributes = value_new(pass->arena, VALUE_OBJECT),
+                                  .tags = value_new(pass->arena, VALUE_OBJECT),
+                                  .tags_source = found[KEY_TAGS]};
     bool fifo = slice_ends_with(source->key, S(".fifo"));
     if (!read_type(pass, found[KEY_FIFO], fifo, entry)) return false;
     for (size_t i = 0; i < COUNT_OF(attributes); i++) {

@@ -11,4 +11,5 @@ struct queue_entry {
 };
 
 /* Checks the entry's form. Its values are the API's to judge. */
-MUST_USE bool queue_entry_read(struct config_pass *pass, const struct value *source, struct queue_entry *entry);
+MUST_USE bool queue_entry_read(struct config_pass *pass, const struct value *source,
+                               struct queue_entry *entry);

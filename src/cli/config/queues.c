@@ -1,4 +1,5 @@
-/* The `queues:` section. Each step is taken for all queues before the next, so their order does not matter. */
+/* The `queues:` section. Each step is taken for all queues before the next, so their order does not matter.
+ */
 #include "base/json.h"
 #include "cli/config/queue_entry.h"
 
@@ -17,7 +18,8 @@ static void keep_url(void *context, const struct value *output) {
 static struct value *new_input(struct queue *q) {
     struct arena *a = config_calls_arena(q->pass->calls);
     struct value *input = value_new(a, VALUE_OBJECT);
-    value_add_text(a, input, q->url.ptr ? "QueueUrl" : "QueueName", q->url.ptr ? q->url : q->wanted.source->key);
+    value_add_text(a, input, q->url.ptr ? "QueueUrl" : "QueueName",
+                   q->url.ptr ? q->url : q->wanted.source->key);
     return input;
 }
 
@@ -29,7 +31,9 @@ static void call_sqs(struct queue *q, struct config_call call) {
 }
 
 static void look_up(struct queue *q) {
-    call_sqs(q, (struct config_call){.action = "GetQueueUrl", .input = new_input(q), .on_output = keep_url,
+    call_sqs(q, (struct config_call){.action = "GetQueueUrl",
+                                     .input = new_input(q),
+                                     .on_output = keep_url,
                                      .harmless_error = "AWS.SimpleQueueService.NonExistentQueue"});
 }
 
@@ -45,9 +49,12 @@ static bool same_attribute(struct slice a, struct slice b) {
     return same;
 }
 
-static bool same_tag(struct slice wanted, struct slice current) { return current.ptr && slice_equal(wanted, current); }
+static bool same_tag(struct slice wanted, struct slice current) {
+    return current.ptr && slice_equal(wanted, current);
+}
 
-static void drop_unchanged(struct value *wanted, const struct value *current, bool (*same)(struct slice, struct slice)) {
+static void drop_unchanged(struct value *wanted, const struct value *current,
+                           bool (*same)(struct slice, struct slice)) {
     for (struct value *member = value_first(wanted), *next; member; member = next) {
         next = member->next;
         if (same(member->text, value_as_text(value_find(current, member->key)))) value_remove(wanted, member);
@@ -55,7 +62,8 @@ static void drop_unchanged(struct value *wanted, const struct value *current, bo
 }
 
 static void compare_attributes(void *context, const struct value *output) {
-    drop_unchanged(((struct queue *)context)->wanted.attributes, value_get(output, "Attributes"), same_attribute);
+    drop_unchanged(((struct queue *)context)->wanted.attributes, value_get(output, "Attributes"),
+                   same_attribute);
 }
 
 static void compare_tags(void *context, const struct value *output) {
@@ -67,10 +75,12 @@ static void compare(struct queue *q) {
         struct arena *a = config_calls_arena(q->pass->calls);
         struct value *input = new_input(q);
         value_add_text(a, value_add(a, input, "AttributeNames", VALUE_LIST), NULL, S("All"));
-        call_sqs(q, (struct config_call){.action = "GetQueueAttributes", .input = input, .on_output = compare_attributes});
+        call_sqs(q, (struct config_call){
+                        .action = "GetQueueAttributes", .input = input, .on_output = compare_attributes});
     }
     if (q->url.ptr && q->wanted.tags->count)
-        call_sqs(q, (struct config_call){.action = "ListQueueTags", .input = new_input(q), .on_output = compare_tags});
+        call_sqs(q, (struct config_call){
+                        .action = "ListQueueTags", .input = new_input(q), .on_output = compare_tags});
 }
 
 /* A new RedrivePolicy waits until its target exists, and allows it. */
@@ -84,7 +94,8 @@ static struct value *attributes_input(struct queue *q, bool linking) {
     struct value *input = new_input(q);
     VALUE_EACH(attribute, q->wanted.attributes) {
         if (links_to_another(attribute) == linking)
-            value_append(value_ensure(a, input, "Attributes", VALUE_OBJECT), attribute->key, value_new_text(a, attribute->text));
+            value_append(value_ensure(a, input, "Attributes", VALUE_OBJECT), attribute->key,
+                         value_new_text(a, attribute->text));
     }
     return input;
 }
@@ -92,15 +103,19 @@ static struct value *attributes_input(struct queue *q, bool linking) {
 static void create_or_update(struct queue *q) {
     struct value *input = attributes_input(q, false);
     if (!q->url.ptr)
-        call_sqs(q, (struct config_call){.action = "CreateQueue", .input = input, .blame_member = true, .on_output = keep_url});
+        call_sqs(q,
+                 (struct config_call){
+                     .action = "CreateQueue", .input = input, .blame_member = true, .on_output = keep_url});
     else if (value_get(input, "Attributes"))
-        call_sqs(q, (struct config_call){.action = "SetQueueAttributes", .input = input, .blame_member = true});
+        call_sqs(q,
+                 (struct config_call){.action = "SetQueueAttributes", .input = input, .blame_member = true});
 }
 
 static void link_and_tag(struct queue *q) {
     struct value *input = attributes_input(q, true);
     if (value_get(input, "Attributes"))
-        call_sqs(q, (struct config_call){.action = "SetQueueAttributes", .input = input, .source = q->wanted.redrive_source});
+        call_sqs(q, (struct config_call){
+                        .action = "SetQueueAttributes", .input = input, .source = q->wanted.redrive_source});
     if (!q->wanted.tags->count) return;
     input = new_input(q);
     value_append(input, S("Tags"), q->wanted.tags);

@@ -16,7 +16,8 @@ static struct value *typed_scalar(struct arena *a, struct slice text) {
 }
 
 struct value *tree_typed(struct arena *a, const struct value *node) {
-    if (node->type == VALUE_TEXT) return node_of(node)->plain ? typed_scalar(a, node->text) : value_new_text(a, node->text);
+    if (node->type == VALUE_TEXT)
+        return node_of(node)->plain ? typed_scalar(a, node->text) : value_new_text(a, node->text);
     struct value *copy = value_new(a, node->type);
     VALUE_EACH(child, node) value_append(copy, child->key, tree_typed(a, child));
     return copy;
@@ -37,7 +38,8 @@ void tree_blame(struct error *error, const struct value *node, const char *forma
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    error_set(error, &ERROR_INVALID_PARAMETER, "%s:%u: %.*s", node_of(node)->path, node_of(node)->line, SLICE_ARG(text));
+    error_set(error, &ERROR_INVALID_PARAMETER, "%s:%u: %.*s", node_of(node)->path, node_of(node)->line,
+              SLICE_ARG(text));
     buffer_free(&text);
 }
 
@@ -47,7 +49,8 @@ bool tree_check_mapping(const struct value *node, struct error *error) {
                        node->type == VALUE_LIST ? "a list" : "a single value");
 }
 
-static bool refuse_unknown(const struct value *member, const char *const *names, size_t count, struct error *error) {
+static bool refuse_unknown(const struct value *member, const char *const *names, size_t count,
+                           struct error *error) {
     struct buffer known = {0};
     for (size_t i = 0; i < count; i++) buffer_printf(&known, "%s%s", i ? ", " : "", names[i]);
     tree_blame(error, member, "Unknown key. The keys here are: %.*s.", SLICE_ARG(known));
@@ -55,15 +58,17 @@ static bool refuse_unknown(const struct value *member, const char *const *names,
     return false;
 }
 
-bool tree_members(const struct value *mapping, const char *const *names, size_t count, const struct value **found,
-                  struct error *error) {
+bool tree_members(const struct value *mapping, const char *const *names, size_t count,
+                  const struct value **found, struct error *error) {
     for (size_t i = 0; i < count; i++) found[i] = NULL;
     if (!tree_check_mapping(mapping, error)) return false;
     VALUE_EACH(member, mapping) {
         size_t i = 0;
         while (i < count && !slice_equal_nocase(member->key, slice_of(names[i]))) i++;
         if (i == count) return refuse_unknown(member, names, count, error);
-        if (found[i]) return tree_refuse(error, member, "Duplicate key; the first is on line %u.", node_of(found[i])->line);
+        if (found[i])
+            return tree_refuse(error, member, "Duplicate key; the first is on line %u.",
+                               node_of(found[i])->line);
         found[i] = member;
     }
     return true;

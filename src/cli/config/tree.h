@@ -1,7 +1,8 @@
 /* A YAML file as a tree of values that remember where they were written.
  *
  * A mapping is a VALUE_OBJECT, a sequence a VALUE_LIST, an empty or null scalar a VALUE_NULL, and any other
- * scalar a VALUE_TEXT followed by a NUL. Aliases and `<<` merges share nodes, so the tree must not be edited. */
+ * scalar a VALUE_TEXT followed by a NUL. Aliases and `<<` merges share nodes, so the tree must not be edited.
+ */
 #pragma once
 
 #include "base/error.h"

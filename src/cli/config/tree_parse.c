@@ -43,11 +43,15 @@ static bool refuse_syntax(struct parser *p) {
     size_t line = y->problem_mark.line + 1;
     if (y->error == YAML_READER_ERROR) /* which has an offset instead of a mark */
         for (size_t i = 0; i < MIN(y->problem_offset, p->text.len); i++) line += p->text.ptr[i] == '\n';
-    error_set(p->error, &ERROR_MALFORMED, "%s:%zu: Not valid YAML: %s", p->path, line, y->problem ? y->problem : "out of memory");
+    error_set(p->error, &ERROR_MALFORMED, "%s:%zu: Not valid YAML: %s", p->path, line,
+              y->problem ? y->problem : "out of memory");
     if (y->context)
-        error_set(p->error, &ERROR_MALFORMED, "%s, %s that starts on line %zu", p->error->message, y->context, y->context_mark.line + 1);
-    bool at_tab = y->error == YAML_SCANNER_ERROR && y->buffer.pointer < y->buffer.last && *y->buffer.pointer == '\t';
-    return refuse(p->error, &ERROR_MALFORMED, "%s.%s", p->error->message, at_tab ? " Indent with spaces, not tabs." : "");
+        error_set(p->error, &ERROR_MALFORMED, "%s, %s that starts on line %zu", p->error->message, y->context,
+                  y->context_mark.line + 1);
+    bool at_tab =
+        y->error == YAML_SCANNER_ERROR && y->buffer.pointer < y->buffer.last && *y->buffer.pointer == '\t';
+    return refuse(p->error, &ERROR_MALFORMED, "%s.%s", p->error->message,
+                  at_tab ? " Indent with spaces, not tabs." : "");
 }
 
 static bool advance(struct parser *p) {
@@ -65,11 +69,13 @@ static struct node *new_node(struct parser *p, const struct node *parent) {
 static bool add_weight(struct parser *p, const struct node *node, size_t bytes) {
     p->weight += bytes;
     return p->weight <= TREE_BYTES_MAX ||
-           tree_refuse(p->error, &node->value, "With its aliases expanded, the file needs over %d MiB.", TREE_BYTES_MAX / MIB);
+           tree_refuse(p->error, &node->value, "With its aliases expanded, the file needs over %d MiB.",
+                       TREE_BYTES_MAX / MIB);
 }
 
 static bool check_depth(struct parser *p, const struct node *node, int depth) {
-    return depth <= TREE_DEPTH_MAX || tree_refuse(p->error, &node->value, "Nested over %d levels deep.", TREE_DEPTH_MAX);
+    return depth <= TREE_DEPTH_MAX ||
+           tree_refuse(p->error, &node->value, "Nested over %d levels deep.", TREE_DEPTH_MAX);
 }
 
 static void adopt(struct node *parent, struct node *child) {
@@ -93,7 +99,9 @@ static bool read_scalar(struct parser *p, struct node *node) {
 static bool read_alias(struct parser *p, struct node *node, int depth) {
     struct slice anchor = arena_copy(p->arena, slice_of((const char *)p->event.data.alias.anchor));
     const struct node *target = intern(p, NULL, anchor)->node;
-    if (!target) return tree_refuse(p->error, &node->value, "No anchor &%s is complete before this alias.", anchor.ptr);
+    if (!target)
+        return tree_refuse(p->error, &node->value, "No anchor &%s is complete before this alias.",
+                           anchor.ptr);
     struct slice key = node->value.key;
     node->value = target->value;
     node->value.key = key;
@@ -139,10 +147,13 @@ static bool merge(struct parser *p, struct node *mapping, const struct value *so
 }
 
 static bool read_key(struct parser *p, struct node *member) {
-    if (p->event.type != YAML_SCALAR_EVENT) return tree_refuse(p->error, &member->value, "A key must be plain or quoted text.");
+    if (p->event.type != YAML_SCALAR_EVENT)
+        return tree_refuse(p->error, &member->value, "A key must be plain or quoted text.");
     member->value.key = scalar_text(p);
     struct name *name = intern(p, member->parent, member->value.key);
-    if (name->node) return tree_refuse(p->error, &member->value, "Duplicate key; the first is on line %u.", name->node->line);
+    if (name->node)
+        return tree_refuse(p->error, &member->value, "Duplicate key; the first is on line %u.",
+                           name->node->line);
     name->node = member;
     return add_weight(p, member, sizeof *name + member->value.key.len);
 }
@@ -165,7 +176,8 @@ static bool read_mapping(struct parser *p, struct node *mapping, int depth) {
 }
 
 static void read_properties(const yaml_event_t *event, const char **anchor, const char **tag) {
-#define PROPERTIES_OF(kind) (*anchor = (const char *)event->data.kind.anchor, *tag = (const char *)event->data.kind.tag)
+#define PROPERTIES_OF(kind) \
+    (*anchor = (const char *)event->data.kind.anchor, *tag = (const char *)event->data.kind.tag)
     switch (event->type) {
     case YAML_SCALAR_EVENT: PROPERTIES_OF(scalar); break;
     case YAML_SEQUENCE_START_EVENT: PROPERTIES_OF(sequence_start); break;
@@ -188,11 +200,13 @@ static bool read_node(struct parser *p, struct node *node, int depth) {
     const char *anchor, *tag;
     read_properties(&p->event, &anchor, &tag);
     /* Such as CloudFormation's !Ref: dropping it would change the meaning in silence. */
-    if (tag && strcmp(tag, YAML_STR_TAG) != 0) return tree_refuse(p->error, &node->value, "The tag %s is not supported.", tag);
+    if (tag && strcmp(tag, YAML_STR_TAG) != 0)
+        return tree_refuse(p->error, &node->value, "The tag %s is not supported.", tag);
     struct slice name = arena_copy(p->arena, slice_of(anchor));
 
     size_t weight_before = p->weight;
-    if (!check_depth(p, node, depth) || !add_weight(p, node, sizeof *node) || !read_content(p, node, depth)) return false;
+    if (!check_depth(p, node, depth) || !add_weight(p, node, sizeof *node) || !read_content(p, node, depth))
+        return false;
     node->weight = (uint32_t)(p->weight - weight_before);
     if (name.ptr) intern(p, NULL, name)->node = node;
     return true;
@@ -209,7 +223,8 @@ static const struct value *read_stream(struct parser *p) {
         if (!read_node(p, document, 0)) return NULL;
         if (document->value.type == VALUE_NULL) continue;
         if (root->type != VALUE_NULL) {
-            tree_blame(p->error, &document->value, "A second document starts here; the file may hold only one.");
+            tree_blame(p->error, &document->value,
+                       "A second document starts here; the file may hold only one.");
             return NULL;
         }
         root = &document->value;
