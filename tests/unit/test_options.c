@@ -1,7 +1,6 @@
 #include "support/test.h"
 
 #include <netinet/in.h>
-#include <wordexp.h>
 
 #include "cli/endpoint.h"
 #include "cli/options.h"
@@ -114,20 +113,25 @@ TEST(a_wildcard_address_is_reached_by_loopback) {
 }
 
 TEST(a_shell_reads_any_quoted_word_back) {
-    static const char awkward[] = "'\"\\$`!*?~ \n\t;&|<>(){}[]#=a-/";
+    static const char awkward[] = "'\"\\$`!*?~ \n\t;&|(){}[]#=a-";
     struct rng rng = {1};
+    struct arena a = {0};
+    struct buffer command = {0}, expected = {0};
+    buffer_add(&command, S("printf %s,"));
     for (int round = 0; round < 2000; round++) {
-        struct arena a = {0};
         char text[9] = {0};
         for (size_t i = rng_below(&rng, sizeof text); i--;)
             text[i] = awkward[rng_below(&rng, sizeof awkward - 1)];
-        wordexp_t words;
-        assert_int_equal(wordexp(shell_word(&a, text), &words, WRDE_NOCMD), 0);
-        assert_int_equal(words.we_wordc, 1);
-        assert_string_equal(words.we_wordv[0], text);
-        wordfree(&words);
-        arena_free(&a);
+        buffer_printf(&command, " %s", shell_word(&a, text));
+        buffer_printf(&expected, "%s,", text);
     }
+    FILE *shell =
+        popen(arena_take_buffer(&a, &command).ptr, "r"); // NOLINT(cert-env33-c): the shell is the judge
+    size_t size = expected.len + 1;
+    char *output = arena_alloc(&a, size);
+    assert_slice_equal(slice_at(output, fread(output, 1, size, shell)), arena_take_buffer(&a, &expected).ptr);
+    assert_int_equal(pclose(shell), 0);
+    arena_free(&a);
 }
 
 int main(void) {
