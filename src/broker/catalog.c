@@ -255,6 +255,27 @@ bool catalog_put(struct broker *b, const char *kind, struct slice name, const st
     return catalog_commit(b, &(struct change){kind, name, value}, 1, error);
 }
 
+bool catalog_copy(struct broker *to, struct broker *from, struct error *error) {
+    struct arena holder = {0};
+    struct ordered_cursor cursor = {0};
+    pthread_mutex_lock(&from->lock);
+    size_t count = from->documents_by_name.count;
+    const struct document **documents = ARENA_ARRAY(&holder, const struct document *, count);
+    for (size_t i = 0; i < count; i++)
+        documents[i] = hold(&holder, ordered_next(&from->documents_by_name, &cursor));
+    /* The documents hold ids, which `to` must not issue again. */
+    to->next_sequence = MAX(to->next_sequence, from->next_sequence);
+    pthread_mutex_unlock(&from->lock);
+
+    bool copied = true;
+    catalog_lock(to);
+    for (size_t i = 0; copied && i < count; i++)
+        copied = catalog_put(to, documents[i]->kind, documents[i]->name, documents[i]->value, error);
+    catalog_unlock(to);
+    arena_free(&holder);
+    return copied;
+}
+
 void free_documents(struct broker *b) {
     for (const struct document *document; (document = ordered_first(&b->documents_by_name));) {
         if (strcmp(document->kind, QUEUE_KIND) == 0) queue_document_replaced(b, document, NULL);
