@@ -151,11 +151,13 @@ bool server_close(struct server *s, struct error *error) {
     if (s->threads) broker_stop_waiting(s->broker);
     if (s->http) http_server_close(s->http);
     for (size_t i = 0; i < s->loop_count; i++) loop_stop(s->loops[i]);
-    bool synced = !s->threads || broker_checkpoint(s->broker, error);
+    /* The chores stop first, so that the checkpoint is the journal's last write. */
+    bool started = s->threads != NULL;
+    if (started) broker_threads_stop(s->threads);
+    bool synced = !started || broker_checkpoint(s->broker, error);
 
     if (s->gateway) gateway_free(s->gateway);
     if (s->api) api_free(s->api);
-    if (s->threads) broker_threads_stop(s->threads);
     if (s->broker) broker_close(s->broker);
     if (s->disk) system_disk_close(s->disk);
     arena_free(&s->config_arena);

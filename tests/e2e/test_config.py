@@ -138,7 +138,8 @@ def test_an_unchanged_file_changes_nothing(config):
         + """\
   as-text:
     Policy: '{ "Statement": [{"Effect": "Deny", "Principal": "*", "Action": "sqs:*"}] }'
-    RedrivePolicy: '{"maxReceiveCount": "3", "deadLetterTargetArn": "arn:aws:sqs:eu-west-1:111122223333:emails"}'
+    RedrivePolicy: |
+      {"maxReceiveCount": "3", "deadLetterTargetArn": "arn:aws:sqs:eu-west-1:111122223333:emails"}
     KmsDataKeyReusePeriodSeconds: 0600
     KmsMasterKeyId: ""
   quoted-count:
@@ -158,8 +159,12 @@ def test_applied_settings_survive_kill_9_without_the_file(config):
 
 
 def test_two_queues_can_swap_roles(config):
-    template = "queues:\n  {}: {{RedrivePolicy: {{deadLetterTargetArn: {}, maxReceiveCount: 1}}}}\n  {}: {{RedrivePolicy: ''}}"
-    config.apply(template.format("a", "b", "b")).apply(template.format("b", "a", "a"))
+    template = """
+        queues:
+          {0}: {{RedrivePolicy: {{deadLetterTargetArn: {1}, maxReceiveCount: 1}}}}
+          {1}: {{RedrivePolicy: ""}}
+    """
+    config.apply(template.format("a", "b")).apply(template.format("b", "a"))
     assert config.queue("a").get("RedrivePolicy") is None
     assert ARN + "a" in config.queue("b").get("RedrivePolicy")
 
@@ -186,9 +191,12 @@ def test_a_file_as_people_type_it_gives_the_same_queues(new_config):
 
 
 def test_anchors_share_settings(config):
-    config.apply(
-        "queues:\n  a: &slow {VisibilityTimeout: 600, DelaySeconds: 5}\n  b: *slow\n  c: {<<: *slow, DelaySeconds: 1}"
-    )
+    config.apply("""
+        queues:
+          a: &slow {VisibilityTimeout: 600, DelaySeconds: 5}
+          b: *slow
+          c: {<<: *slow, DelaySeconds: 1}
+    """)
     assert config.queue("b").get("DelaySeconds") == "5"
     assert config.queue("c").attributes("VisibilityTimeout", "DelaySeconds") == {
         "VisibilityTimeout": "600",
@@ -239,9 +247,11 @@ MISTAKES = [
 
 
 def test_a_mistake_names_file_line_and_key_and_nothing_is_applied(config):
-    config.apply(
-        "queues:\n  old:\n  held.fifo: {DeduplicationScope: messageGroup, FifoThroughputLimit: perMessageGroupId}"
-    )
+    config.apply("""
+        queues:
+          old:
+          held.fifo: {DeduplicationScope: messageGroup, FifoThroughputLimit: perMessageGroupId}
+    """)
     before = config.state()
     for mistake, message in MISTAKES:
         assert f"error sluice.yaml:{message}" in config.refusal(VALID_START + mistake)

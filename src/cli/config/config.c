@@ -50,9 +50,9 @@ static bool rehearse(const struct config *config, const struct api_options *real
     struct api_options scratch = *real;
     scratch.broker = broker_open(&options, error);
     if (!scratch.broker) return false;
-    struct broker_threads *threads = broker_threads_start(scratch.broker);
 
     bool ok = catalog_copy(scratch.broker, real->broker, error);
+    struct broker_threads *threads = broker_threads_start(scratch.broker);
     struct api *api = api_new(&scratch);
     ok = ok && apply_sections(config, api, &scratch, error);
 
