@@ -16,9 +16,17 @@ static void close_frame(struct journal *j, bool last) {
     a->records_len = 0;
 }
 
-static bool open_next_segment(struct journal *j, enum journal_need need) {
+/* Whether the segment may be filled up to `used`. The last blocks there are stay for an append that bears a
+ * new trim mark: without one, nothing could ever be freed. */
+static bool may_use(const struct journal *j, uint64_t number, size_t used, enum journal_need need) {
+    uint64_t last = j->last_allowed[need];
+    if (number != last || need != JOURNAL_CARRY) return number <= last;
+    return used + 2 * DISK_BLOCK <= journal_append_max(j) || j->appender.trim != segment_start(j, j->kept);
+}
+
+static bool open_next_segment(struct journal *j, size_t bytes, enum journal_need need) {
     journal_lock(j);
-    bool allowed = j->open < j->last_allowed[need];
+    bool allowed = may_use(j, j->open + 1, bytes, need);
     if (allowed) {
         close_frame(j, true);
         j->appender.bytes = segments_open(j, j->open + 1);
@@ -26,16 +34,17 @@ static bool open_next_segment(struct journal *j, enum journal_need need) {
         space_update(j);
     }
     journal_unlock(j);
-    if (allowed) journal_wake(j);
     return allowed;
 }
 
 bool journal_begin(struct journal *j, size_t bytes, enum journal_need need) {
     ASSERT(bytes <= journal_append_max(j));
     struct appender *a = &j->appender;
-    bool fits = offset_of(j, a->frame_at) + a->records_len + bytes <= journal_append_max(j);
-    bool allowed = fits ? j->open <= j->last_allowed[need] : open_next_segment(j, need);
+    size_t used = offset_of(j, a->frame_at) + a->records_len + bytes;
+    bool fits = used <= journal_append_max(j);
+    bool allowed = fits ? may_use(j, j->open, used, need) : open_next_segment(j, bytes, need);
     a->room = allowed ? bytes : 0;
+    if (!fits || !allowed) journal_wake(j); /* to replace the spare, or to see whether room has come back */
     return allowed;
 }
 

@@ -103,7 +103,8 @@ struct journal_usage {
 /* Locked. */
 struct journal_usage journal_usage(struct journal *j);
 /* Locked, and followed by an append. No record before `position` is needed any more. Whole segments
- * before it go, once that append is durable and their holds are released. */
+ * before it go, once that append is durable and their holds are released. Even when all else is refused, a
+ * small JOURNAL_CARRY begun after this has room. */
 void journal_trim(struct journal *j, uint64_t position);
 /* Blocks; one thread at a time. One bounded step of recycling trimmed segments, preparing spare ones or
  * summarising full ones. True if there is more to do. While space is short, call it again now and then. */

@@ -28,15 +28,19 @@ uint64_t space_free_segments(const struct journal *j) {
     return j->disk ? minus(j->free_bytes, j->segment_bytes / 8) / j->segment_bytes : NO_LIMIT;
 }
 
+static uint64_t trusted_free_segments(const struct journal *j) {
+    return j->create_failed ? 0 : space_free_segments(j);
+}
+
 bool space_is_short(const struct journal *j) {
-    uint64_t reachable = MIN(j->secured + space_free_segments(j), space_budget_last(j, 0));
+    uint64_t reachable = MIN(j->secured + trusted_free_segments(j), space_budget_last(j, 0));
     uint64_t on_their_way_back = j->kept - j->first;
     return reachable + on_their_way_back <= j->open + space_reserve(j, JOURNAL_GROW);
 }
 
 void space_update(struct journal *j) {
     /* Appends may run ahead of their files, but only into half of what is free: others use the disk too. */
-    uint64_t ahead = minus(space_free_segments(j), PLENTY_SEGMENTS) / 2;
+    uint64_t ahead = minus(trusted_free_segments(j), PLENTY_SEGMENTS) / 2;
     uint64_t last = MIN(j->secured + ahead, space_budget_last(j, 0));
     j->last_allowed[JOURNAL_GROW] = minus(last, space_reserve(j, JOURNAL_GROW));
     /* A log that is over a lowered max_bytes can still drain through the spares it has. */

@@ -15,14 +15,13 @@ enum {
     NOTHING_TO_DO = 1, /* beside 0 and -errno */
 };
 
-static void set_free_bytes(struct journal *j, int64_t free_bytes) {
+void spares_measure(struct journal *j) {
+    int64_t free_bytes = j->disk->free_bytes(j->disk);
     journal_lock(j);
     j->free_bytes = (uint64_t)MAX(free_bytes, 0);
     space_update(j);
     journal_unlock(j);
 }
-
-void spares_measure(struct journal *j) { set_free_bytes(j, j->disk->free_bytes(j->disk)); }
 
 static uint64_t last_reserved(const struct journal *j) { return j->open + space_reserve(j, JOURNAL_GROW); }
 
@@ -60,13 +59,15 @@ static int retire_first(struct journal *j) {
 
 static int create_next(struct journal *j) {
     int rc = file_create_segment(j->disk, j->secured + 1, j->segment_bytes);
-    if (rc < 0) return rc;
     journal_lock(j);
-    j->secured++;
-    j->free_bytes -= MIN(j->free_bytes, j->segment_bytes);
+    j->create_failed = rc < 0;
+    if (rc == 0) {
+        j->secured++;
+        j->free_bytes -= MIN(j->free_bytes, j->segment_bytes);
+    }
     space_update(j);
     journal_unlock(j);
-    return 0;
+    return rc;
 }
 
 static bool can_create_up_to(struct journal *j, uint64_t last) {
@@ -83,7 +84,6 @@ static bool step_towards(struct journal *j, uint64_t last) {
     if (rc < 0 && rc != j->last_failure) {
         log_warning("%s: cannot prepare a spare segment: %s", j->disk->path, strerror(-rc));
     }
-    if (rc < 0) set_free_bytes(j, 0); /* whatever the disk says: it may have a quota */
     j->last_failure = rc;
     return rc == 0;
 }

@@ -74,7 +74,8 @@ struct journal {
     size_t ring_size;
     struct segment_image *idle_image;
     uint64_t summary_bytes;
-    uint64_t free_bytes; /* of the disk when last asked; 0 while it refuses new files */
+    uint64_t free_bytes; /* of the disk, when last asked */
+    bool create_failed;  /* so that figure is not to be trusted: there may be a quota */
 };
 
 static inline uint64_t segment_start(const struct journal *j, uint64_t number) {

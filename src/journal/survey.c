@@ -131,7 +131,9 @@ static bool check_after_tail(struct survey *s, struct error *error) {
 
 bool survey_find_ends(struct survey *s, struct error *error) {
     if (!list_files(s, error)) return false;
-    if (s->files[FILE_SEGMENT].count) return find_tail(s, error) && check_after_tail(s, error);
+    if (s->files[FILE_SEGMENT].count) {
+        return find_tail(s, error) && check_size(s, s->tail, error) && check_after_tail(s, error);
+    }
     const struct number_list *summaries = &s->files[FILE_SUMMARY];
     return summaries->count == 0 || cannot_read(s, summaries->numbers[0], -ENOENT, error);
 }
