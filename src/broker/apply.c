@@ -4,6 +4,7 @@
 
 static void apply_clock(struct broker *b, const struct record *record) {
     b->recorded_clock = *record;
+    b->dedup.lead_ms = (int64_t)(record->window_ms - record->time_ms);
     b->now_ms = MAX(b->now_ms, (int64_t)record->time_ms);
 }
 
@@ -50,6 +51,8 @@ static bool begin(struct broker *b, size_t bytes, enum journal_need need, bool w
         .sequence = b->next_sequence - 1,
         .steady_ms = b->now_ms - b->steady_to_now_ms,
         .boot_id = b->clock->boot_id,
+        .wall_ms = broker_wall_ms(b),
+        .window_ms = dedup_now_ms(b),
     };
     add_record(b, &clock, NO_SLICE);
     return true;
@@ -85,7 +88,7 @@ bool replay_record(void *broker, const struct journal_record *stored, struct err
     /* Keeps replay's memory to what the server held when it wrote these records. */
     if (record.kind == RECORD_CLOCK) {
         free_dropped_messages(b, SIZE_MAX);
-        dedup_expire(b, b->now_ms);
+        dedup_expire(b);
         attempts_expire(b, b->now_ms);
     }
     return true;

@@ -35,14 +35,8 @@ void broker_unlock(struct broker *b) {
     pthread_mutex_unlock(&b->lock);
 }
 
-/* The broker's time goes on from the last that it recorded, whatever the wall clock says. The time it was
- * stopped counts only where the kernel vouches for it, so that delays and timeouts still end when they
- * should, and never so far that a message would expire for it. */
-static int64_t time_stopped_ms(const struct broker *b) {
-    const struct record *last = &b->recorded_clock;
-    if (!last->boot_id || last->boot_id != b->clock->boot_id) return 0;
-    int64_t stopped_ms =
-        MIN(b->clock->steady_ms(b->clock) - (int64_t)last->steady_ms, VISIBILITY_S_MAX * 1000L);
+/* As much of `stopped_ms` as can count without a message expiring for it. */
+static int64_t harmless_part(const struct broker *b, int64_t stopped_ms) {
     LIST_EACH(link, &b->all_stores) {
         const struct store *store = CONTAINER_OF(link, struct store, of_broker);
         const struct message *oldest = queue_oldest(&store->messages);
@@ -50,7 +44,25 @@ static int64_t time_stopped_ms(const struct broker *b) {
         int64_t age_ms = b->now_ms - (int64_t)oldest->enqueued_ms;
         stopped_ms = MIN(stopped_ms, (store->owner->settings->retention_s * 1000L - age_ms) / 2);
     }
-    return MAX(stopped_ms, 0);
+    return MAX(MIN(stopped_ms, VISIBILITY_S_MAX * 1000L), 0);
+}
+
+/* The broker's time goes on from the last that it recorded. The time it was stopped counts towards delays and
+ * timeouts only where the kernel vouches for it. Deduplication windows also take a believable wall clock's
+ * word, since one that stayed open across a night's stop would swallow a new message. */
+static void resume_time(struct broker *b) {
+    const int64_t believable_ms = 90L * 24 * 3600 * 1000;
+    const struct record *last = &b->recorded_clock;
+    int64_t steady_ms = b->clock->steady_ms(b->clock);
+    bool same_boot = last->boot_id && last->boot_id == b->clock->boot_id;
+    int64_t stopped_ms =
+        same_boot ? steady_ms - (int64_t)last->steady_ms : broker_wall_ms(b) - (int64_t)last->wall_ms;
+    if (stopped_ms < 0 || stopped_ms > believable_ms) stopped_ms = 0;
+
+    int64_t counted_ms = same_boot ? harmless_part(b, stopped_ms) : 0;
+    b->dedup.lead_ms += MIN(stopped_ms - counted_ms, DEDUP_WINDOW_MS + 1000);
+    b->steady_to_now_ms = MAX(b->now_ms + counted_ms, 1) - steady_ms;
+    b->recorded_clock.time_ms = 0; /* so that the first write records all this */
 }
 
 /* Sequences leap ahead at each start, so that a server restored from a backup repeats no MessageId and
@@ -65,7 +77,7 @@ static void finish_recovery(struct broker *b, const uint8_t salt[KEY_LEN]) {
         struct store *store = CONTAINER_OF(link, struct store, of_broker);
         if (!store->owner) store_drop(b, store);
     }
-    b->steady_to_now_ms = MAX(b->now_ms + time_stopped_ms(b), 1) - b->clock->steady_ms(b->clock);
+    resume_time(b);
     b->next_sequence = first_sequence(b, salt);
     start_own_epoch(b, salt);
 

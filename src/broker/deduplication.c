@@ -4,7 +4,7 @@
 #include "broker/internal.h"
 
 enum {
-    WINDOW_MS = 5 * 60 * 1000,
+
     CHUNK_ENTRIES = 256,
     CHUNKS_PER_SLICE = SLICE / CHUNK_ENTRIES,
     ENTRY_BYTES = 24
@@ -21,6 +21,13 @@ struct dedup_chunk {
     uint32_t count, lapses_s;
     struct dedup_entry entries[CHUNK_ENTRIES];
 };
+
+int64_t dedup_now_ms(const struct broker *b) { return b->now_ms + b->dedup.lead_ms; }
+
+/* In the broker's time. */
+static int64_t lapses_ms(const struct broker *b, uint32_t lapses_s) {
+    return lapses_s * 1000L - b->dedup.lead_ms;
+}
 
 static struct dedup_chunk **chunk_at(const struct broker *b, uint64_t number) {
     return &b->dedup.chunks[number & (b->dedup.capacity - 1)];
@@ -64,7 +71,7 @@ static void remember(struct broker *b, struct dedup_entry entry, uint64_t positi
     dedup_index_add(&b->dedup.index, entry.hash, entry_number(b->dedup.end - 1, chunk->count));
     chunk->entries[chunk->count++] = entry;
     chunk->lapses_s = MAX(chunk->lapses_s, entry.lapses_s);
-    tick_by(b, chunk->lapses_s * 1000L);
+    tick_by(b, lapses_ms(b, chunk->lapses_s));
 }
 
 uint64_t dedup_find(const struct broker *b, struct dedup_key key) {
@@ -72,16 +79,18 @@ uint64_t dedup_find(const struct broker *b, struct dedup_key key) {
     while (dedup_index_next(&b->dedup.index, key.hash, &probes, &number)) {
         const struct dedup_entry *e =
             &(*chunk_at(b, number / CHUNK_ENTRIES))->entries[number % CHUNK_ENTRIES];
-        if (e->hash == key.hash && e->rest == key.rest && e->lapses_s * 1000L > b->now_ms) return e->sequence;
+        if (e->hash == key.hash && e->rest == key.rest && lapses_ms(b, e->lapses_s) > b->now_ms)
+            return e->sequence;
     }
     return 0;
 }
 
 void dedup_remember(struct broker *b, struct dedup_key key, uint64_t sequence, int64_t sent_ms,
                     uint64_t position) {
-    remember(
-        b, (struct dedup_entry){key.hash, sequence, key.rest, (uint32_t)((sent_ms + WINDOW_MS + 999) / 1000)},
-        position);
+    remember(b,
+             (struct dedup_entry){key.hash, sequence, key.rest,
+                                  (uint32_t)((sent_ms + DEDUP_WINDOW_MS + 999) / 1000)},
+             position);
 }
 
 bool apply_deduplication(struct broker *b, const struct record *record, uint64_t position) {
@@ -91,7 +100,8 @@ bool apply_deduplication(struct broker *b, const struct record *record, uint64_t
         entry.sequence = read_uint(&r, 8);
         entry.lapses_s = (uint32_t)read_uint(&r, 4);
         /* Replay meets an entry twice if its first record was not trimmed yet. */
-        if (entry.lapses_s * 1000L > b->now_ms && !dedup_find(b, (struct dedup_key){entry.hash, entry.rest}))
+        if (lapses_ms(b, entry.lapses_s) > b->now_ms &&
+            !dedup_find(b, (struct dedup_key){entry.hash, entry.rest}))
             remember(b, entry, position);
     }
     return record->text.len % ENTRY_BYTES == 0;
@@ -103,10 +113,11 @@ static void free_first_chunk(struct broker *b) {
     free(chunk);
 }
 
-int64_t dedup_expire(struct broker *b, int64_t now_ms) {
+int64_t dedup_expire(struct broker *b) {
     for (int freed = 0; b->dedup.first < b->dedup.end; freed++) {
         const struct dedup_chunk *chunk = *chunk_at(b, b->dedup.first);
-        if (chunk->lapses_s * 1000L > now_ms || freed == CHUNKS_PER_SLICE) return chunk->lapses_s * 1000L;
+        if (lapses_ms(b, chunk->lapses_s) > b->now_ms || freed == CHUNKS_PER_SLICE)
+            return lapses_ms(b, chunk->lapses_s);
         for (uint32_t i = 0; i < chunk->count; i++)
             dedup_index_prefetch(&b->dedup.index, chunk->entries[i].hash);
         for (uint32_t i = 0; i < chunk->count; i++)

@@ -14,6 +14,7 @@
 enum {
     SLICE = 1024, /* the most messages that one hold of the lock expires, frees, shows or moves */
     QUEUE_NAME_MAX = 80,
+    DEDUP_WINDOW_MS = 5 * 60 * 1000,
     /* The most that a record takes in the journal, beside its payload and any text but a queue's name. */
     RECORD_BYTES_MAX = JOURNAL_RECORD_OVERHEAD + RECORD_FIELDS_BYTES_MAX + QUEUE_NAME_MAX,
     RETRY_MS = 1000, /* for background work that found the disk full */
@@ -110,6 +111,7 @@ struct broker {
     struct {
         struct dedup_chunk **chunks; /* a ring, in which chunk N is at N % capacity */
         uint64_t first, end, capacity;
+        int64_t lead_ms; /* of the windows' time over the broker's */
         struct dedup_index index;
     } dedup;
 
@@ -221,13 +223,15 @@ struct dedup_key {
     uint32_t rest;
 };
 
+/* The time by which windows are measured. It also counts all the time that the server was stopped. */
+int64_t dedup_now_ms(const struct broker *b);
 /* The sequence of the message that was sent with this key inside the window, or 0. */
 uint64_t dedup_find(const struct broker *b, struct dedup_key key);
 void dedup_remember(struct broker *b, struct dedup_key key, uint64_t sequence, int64_t sent_ms,
                     uint64_t position);
 MUST_USE bool apply_deduplication(struct broker *b, const struct record *record, uint64_t position);
-/* Frees some of what has lapsed by `now_ms`, and returns when more will have. */
-int64_t dedup_expire(struct broker *b, int64_t now_ms);
+/* Frees some of what has lapsed, and returns when more will have. */
+int64_t dedup_expire(struct broker *b);
 void dedup_free(struct broker *b);
 
 /* attempt.c */
@@ -246,7 +250,7 @@ const struct attempt *attempt_find(const struct broker *b, uint64_t key);
 void attempt_record(struct broker *b, uint64_t key, const struct delivery *deliveries, size_t count,
                     int64_t received_ms, int64_t visible_at_ms);
 MUST_USE bool apply_attempt(struct broker *b, const struct record *record, uint64_t position);
-/* As dedup_expire. */
+/* As dedup_expire, for what has lapsed by `now_ms`. */
 int64_t attempts_expire(struct broker *b, int64_t now_ms);
 
 /* reclaim.c */

@@ -74,22 +74,22 @@ static uint64_t oldest_needed(const struct broker *b, const struct journal_usage
     return MIN(oldest - oldest % usage->segment_bytes, usage->open_segment);
 }
 
-/* When space is short any garbage is worth a pass over the whole log. What is left after one is the padding
+/* When space is short, any garbage is worth a pass over the whole log. What is left after one is the padding
  * that carrying itself makes, so the next pass waits until there is more than that. */
-static bool worth_a_rotation(struct broker *b, const struct journal_usage *usage, uint64_t garbage) {
+static bool is_rotating(struct broker *b, const struct journal_usage *usage, uint64_t garbage) {
     if (b->reclaim.rotation_end > usage->start) return true;
-    if (b->reclaim.rotation_end) b->reclaim.stubborn_garbage = garbage;
+    if (b->reclaim.rotation_end || garbage < b->reclaim.stubborn_garbage)
+        b->reclaim.stubborn_garbage = garbage;
     uint64_t enough = b->reclaim.stubborn_garbage + (b->reclaim.drain_refused ? 0 : usage->segment_bytes / 2);
-    b->reclaim.rotation_end = garbage > enough ? usage->open_segment : 0;
+    b->reclaim.rotation_end = usage->short_of_space && garbage > enough ? usage->open_segment : 0;
     return b->reclaim.rotation_end > usage->start;
 }
 
 static bool should_carry(struct broker *b, const struct journal_usage *usage) {
-    uint64_t log_bytes = journal_end(b->journal) - usage->start, segment = usage->segment_bytes;
-    if (usage->short_of_space) return worth_a_rotation(b, usage, log_bytes - MIN(b->live_bytes, log_bytes));
-    b->reclaim.rotation_end = b->reclaim.stubborn_garbage = 0;
-    /* The last two segments are left alone: most of what lives there is about to be deleted. */
-    return log_bytes > 2 * b->live_bytes + 2 * segment;
+    uint64_t log_bytes = journal_end(b->journal) - usage->start,
+             garbage = log_bytes - MIN(b->live_bytes, log_bytes);
+    /* Two segments of slack leave the newest alone: most of what lives there is about to be deleted. */
+    return is_rotating(b, usage, garbage) || garbage > b->live_bytes + 2 * (uint64_t)usage->segment_bytes;
 }
 
 /* These return the pause before the next step. */
@@ -177,8 +177,7 @@ static int64_t reclaim_step(struct broker *b) {
         b->reclaim.drain_refused = false;
         return begin_records_with_clock(b, 0, JOURNAL_CARRY) ? 0 : RETRY_MS;
     }
-    if (oldest == usage.open_segment || !should_carry(b, &usage))
-        return usage.short_of_space ? RETRY_MS : BROKER_IDLE;
+    if (!should_carry(b, &usage)) return usage.short_of_space ? RETRY_MS : BROKER_IDLE;
 
     uint64_t before = oldest + usage.segment_bytes;
     size_t budget = usage.segment_bytes / CARRY_SLICES_PER_SEGMENT;
@@ -189,11 +188,12 @@ static int64_t reclaim_step(struct broker *b) {
 int64_t maintain(struct broker *b) {
     bool journal_has_more = journal_maintain(b->journal);
     broker_lock(b);
-    uint64_t position = broker_position(b);
+    uint64_t start = journal_usage(b->journal).start;
     int64_t pause_ms = reclaim_step(b);
-    bool wrote = broker_position(b) != position;
+    bool trimmed = journal_usage(b->journal).start != start;
+    bool far_ahead = journal_end(b->journal) - journal_durable(b->journal) > b->segment_bytes / 2;
     broker_unlock(b);
-    /* Waiting for its own writes keeps reclaiming from outrunning the disk. */
-    if (wrote && !sync_now(b)) return BROKER_IDLE;
+    /* A trim frees nothing until it is synced. Copies wait for one, since every sync ends in padding. */
+    if ((trimmed || far_ahead) && !sync_now(b)) return BROKER_IDLE;
     return journal_has_more ? 0 : pause_ms;
 }

@@ -41,7 +41,9 @@ enum record_kind {
     X(from_sequence, 8)          \
     X(delay_ms, 4)               \
     X(steady_ms, 8)              \
-    X(boot_id, 8)
+    X(boot_id, 8)                \
+    X(wall_ms, 6)                \
+    X(window_ms, 6)
 
 struct record {
     enum record_kind kind;
@@ -52,7 +54,7 @@ struct record {
 };
 
 /* The encoding of a record's kind and fields takes less than this. */
-enum { RECORD_FIELDS_BYTES_MAX = 152 };
+enum { RECORD_FIELDS_BYTES_MAX = 160 };
 
 /* `out` has room for RECORD_FIELDS_BYTES_MAX and the text. Returns the length. */
 size_t record_encode(const struct record *record, char *out);

@@ -79,6 +79,7 @@ static void enqueue(struct broker *b, struct send *sends, const struct sealed_se
             .visible_at_ms = delay_s ? b->now_ms + delay_s * 1000L : 0,
             .key = sealed[i].key.hash,
             .key_rest = sealed[i].key.rest,
+            .window_ms = sealed[i].key.hash ? dedup_now_ms(b) : 0,
         };
         if (record.stamp == held_stamp) {
             record.payload_at = payload_holder.payload_at;

@@ -153,7 +153,7 @@ void apply_message(struct broker *b, const struct record *record, const struct j
     add_message(b, store, record, fields);
     if (record->key)
         dedup_remember(b, (struct dedup_key){record->key, (uint32_t)record->key_rest}, record->sequence,
-                       (int64_t)record->time_ms, stored->position);
+                       (int64_t)record->window_ms, stored->position);
 }
 
 void apply_visibility(struct broker *b, const struct record *record) {

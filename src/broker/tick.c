@@ -101,7 +101,7 @@ int64_t tick(struct broker *b) {
 
     broker_lock(b);
     int64_t now_ms = b->now_ms, due_ms = b->moves_due_ms;
-    int64_t next[] = {tick_queues(b, &log_lines), end_overdue_polls(b), dedup_expire(b, now_ms),
+    int64_t next[] = {tick_queues(b, &log_lines), end_overdue_polls(b), dedup_expire(b),
                       attempts_expire(b, now_ms), tick_clock(b)};
     for (size_t i = 0; i < COUNT_OF(next); i++) due_ms = MIN(due_ms, next[i]);
     b->tick_due_ms = due_ms;

@@ -1,0 +1,123 @@
+#include "broker/record.h"
+#include "support/scenario.h"
+
+#define DAY_MS (24L * 3600 * 1000)
+
+static void churn(struct world *w, const char *queue, int rounds) {
+    char body[2000] = {0};
+    memset(body, 'x', sizeof body - 1);
+    while (rounds-- > 0) {
+        send_bodies(w, queue, body);
+        assert_int_equal(delete_message(w, queue, expect_receive(w, queue, body)->receipt_handle), BROKER_OK);
+    }
+}
+
+SCENARIO(a_message_in_flight_survives_a_power_cut_and_returns_on_time) {
+    given_queue(w, "q", "");
+    send_bodies(w, "q", "a");
+    expect_receive(w, "q", "a");
+    cut_power_and_restart(w);
+    advance_s(w, 29);
+    expect_receive(w, "q", "");
+    advance_s(w, 1);
+    assert_int_equal(expect_receive(w, "q", "a")->receive_count, 2);
+}
+
+SCENARIO(time_stopped_ends_timeouts_but_expires_nothing) {
+    given_queue(w, "q", "MessageRetentionPeriod=100");
+    send_bodies(w, "q", "a");
+    expect_receive(w, "q", "a");
+    world_kill(w);
+    w->now_ms += 30 * DAY_MS;
+    restart(w);
+    expect_receive(w, "q", "a");
+}
+
+SCENARIO(a_wrong_wall_clock_neither_expires_nor_freezes) {
+    static const int64_t ERRORS_MS[] = {3650 * DAY_MS, -3650 * DAY_MS, -36500 * DAY_MS, 365000 * DAY_MS, 0};
+    given_queue(w, "q", "MessageRetentionPeriod=1000");
+    uint64_t sequence = send_bodies(w, "q", "a");
+    for (size_t i = 0; i < 2 * COUNT_OF(ERRORS_MS); i++) {
+        expect_receive(w, "q", "a");
+        w->wall_error_ms = ERRORS_MS[i / 2] + (int64_t)(i % 2) * 400 * DAY_MS;
+        if (i % 2) cut_power_and_restart(w);
+        advance_s(w, 29);
+        expect_receive(w, "q", "");
+        advance_s(w, 1);
+        assert_true(catalog_new_id(w->broker) > (int64_t)sequence);
+    }
+}
+
+SCENARIO(a_power_cut_sets_an_idle_brokers_time_back_by_a_minute_at_most) {
+    given_queue(w, "q", "");
+    send_bodies(w, "q", "a", .delay_s = 900);
+    advance_s(w, 890);
+    cut_power_and_restart(w);
+    advance_s(w, 70);
+    expect_receive(w, "q", "a");
+}
+
+SCENARIO(space_is_reclaimed_around_what_stays_behind) {
+    given_queue(w, "busy", "");
+    given_queue(w, "still.fifo", "");
+    uint64_t last = send_bodies(w, "still.fifo", "1 2 3", .group = "g");
+    assert_true(send_bodies(w, "still.fifo", "4", .group = "g", .id = "x") > last);
+    expect_receive(w, "still.fifo", "1", .max = 1, .attempt = "try");
+    churn(w, "busy", 500);
+    assert_true(sim_disk_used_bytes(w->disk) <= 12 * WORLD_SEGMENT_BYTES);
+
+    cut_power_and_restart(w);
+    send_bodies(w, "still.fifo", "duplicate", .group = "g", .id = "x");
+    expect_receive(w, "still.fifo", "1", .attempt = "try");
+    advance_s(w, 30);
+    expect_receive(w, "still.fifo", "1 2 3 4");
+}
+
+SCENARIO(a_full_disk_refuses_sends_drains_and_recovers) {
+    char body[1000] = {0};
+    world_kill(w);
+    w->max_disk_bytes = 24UL * WORLD_SEGMENT_BYTES;
+    restart(w);
+    given_queue(w, "old", "");
+    given_queue(w, "q", "");
+    send_bodies(w, "old", "pinned");
+
+    size_t held = 0;
+    struct send send = {world_queue(w, "q"), slice_at(memset(body, 'x', sizeof body - 1), sizeof body - 1)};
+    for (; broker_send(w->broker, &w->arena, &send, 1) == BROKER_OK; held++) world_settle(w);
+    assert_true(held * sizeof body > w->max_disk_bytes / 2);
+    cut_power_and_restart(w);
+    for (; held > 0; held--)
+        assert_int_equal(delete_message(w, "q", expect_receive(w, "q", body, .max = 1)->receipt_handle),
+                         BROKER_OK);
+    churn(w, "q", 10);
+    expect_receive(w, "old", "pinned");
+}
+
+TEST(a_record_reads_back_as_written_and_a_cut_one_is_refused) {
+    struct rng rng = {1};
+    for (int i = 0; i < 2000; i++) {
+        struct record record = {(enum record_kind)(1 + rng_below(&rng, RECORD_KINDS - 1))}, back;
+#define FILL(name, width) record.name = rng_one_in(&rng, 2) ? rng_next(&rng) >> (64 - 8 * (width)) : 0;
+        RECORD_FIELDS(FILL)
+        char bytes[RECORD_FIELDS_BYTES_MAX];
+        size_t len = record_encode(&record, bytes);
+        assert_false(record_decode(slice_at(bytes, rng_below(&rng, len)), &back));
+        assert_true(record_decode(slice_at(bytes, len), &back));
+#define CHECK(name, width) assert_int_equal(back.name, record.name);
+        RECORD_FIELDS(CHECK)
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        scenario(a_message_in_flight_survives_a_power_cut_and_returns_on_time),
+        scenario(time_stopped_ends_timeouts_but_expires_nothing),
+        scenario(a_wrong_wall_clock_neither_expires_nor_freezes),
+        scenario(a_power_cut_sets_an_idle_brokers_time_back_by_a_minute_at_most),
+        scenario(space_is_reclaimed_around_what_stays_behind),
+        scenario(a_full_disk_refuses_sends_drains_and_recovers),
+        cmocka_unit_test(a_record_reads_back_as_written_and_a_cut_one_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
