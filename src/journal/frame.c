@@ -13,9 +13,7 @@ static uint32_t header_checksum(const char *header) {
     return journal_checksum(slice_at(header + CHECKED_FROM, FRAME_HEADER_BYTES - CHECKED_FROM));
 }
 
-static bool has_magic(const char *header) {
-    return slice_starts_with(slice_at(header, FRAME_HEADER_BYTES), FRAME_MAGIC);
-}
+static bool has_magic(const char *header) { return memcmp(header, FRAME_MAGIC.ptr, FRAME_MAGIC.len) == 0; }
 
 void frame_store(char *header, const struct frame *frame) {
     char *at = put_bytes(header, FRAME_MAGIC);
@@ -61,5 +59,5 @@ bool frame_header_intact(const char *header) {
 }
 
 bool frame_was_begun(const char *header, uint64_t position) {
-    return frame_load(header).position == position || (has_magic(header) && !frame_header_intact(header));
+    return (has_magic(header) && !frame_header_intact(header)) || frame_load(header).position == position;
 }
