@@ -1,4 +1,5 @@
 /* Picks the subcommand. */
+#include "cli/bench/bench.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 
@@ -9,6 +10,7 @@ static const struct command {
 } commands[] = {
     {"serve", serve_command, "Run the server"},
     {"env", env_command, "Print the settings that point AWS tools at the server"},
+    {"bench", bench_command, "Measure the speed of an SQS endpoint"},
     {0},
 };
 
