@@ -32,6 +32,9 @@ target_link_libraries(sluice_core PUBLIC sluice_libraries)
 add_executable(sluice src/cli/main.c)
 target_link_libraries(sluice PRIVATE sluice_core)
 
+add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
+target_compile_definitions(floor PRIVATE _GNU_SOURCE)
+
 if(SLUICE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -62,6 +62,7 @@ lint: $(VENV)/ready
 bench:
 	$(install) build bench
 	@$(MAKE) --no-print-directory all
+	cmake --build build --target floor
 	@mkdir -p build/bin && ln -sf /usr/bin/redis-check-rdb build/bin/redis-server
 	PATH="$$PATH:$(abspath build/bin)" python3 bench/run.py $(FLAGS)
 
