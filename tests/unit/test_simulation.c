@@ -1,0 +1,45 @@
+/* With no arguments, a fixed set of seeds. `test_simulation FIRST_SEED CRASHES` runs from any seed, for any
+ * length. */
+#include "support/simulation.h"
+#include "support/test.h"
+
+static uint64_t first_seed = 1, crashes_wanted = 3000;
+
+TEST(no_crash_or_disk_fault_breaks_a_promise) {
+    struct simulation_result total = {0};
+    uint64_t seed = first_seed;
+    for (; total.crashes < crashes_wanted; seed++) {
+        struct simulation_result run = simulate(seed, SABOTAGE_NONE);
+        if (run.broken[0]) fail_msg("seed %lu: %s", seed, run.broken);
+        total.crashes += run.crashes;
+        total.crashes_in_recovery += run.crashes_in_recovery;
+        total.deliveries += run.deliveries;
+        total.refusals_for_space += run.refusals_for_space;
+    }
+    print_message("seeds %lu to %lu: %lu crashes (%lu in recovery), %lu deliveries, %lu refusals for space\n",
+                  first_seed, seed - 1, total.crashes, total.crashes_in_recovery, total.deliveries,
+                  total.refusals_for_space);
+    assert_true(total.deliveries > 0);
+}
+
+static void expect_caught(enum sabotage sabotage) {
+    int caught = 0;
+    for (uint64_t seed = 1; seed <= 10; seed++) caught += simulate(seed, sabotage).broken[0] != '\0';
+    assert_in_range(caught, 8, 10);
+}
+
+TEST(a_removed_sync_is_caught) { expect_caught(SABOTAGE_SKIP_SYNCS); }
+TEST(a_reply_sent_early_is_caught) { expect_caught(SABOTAGE_REPLY_EARLY); }
+
+int main(int argc, char **argv) {
+    if (argc == 3) {
+        first_seed = strtoull(argv[1], NULL, 10);
+        crashes_wanted = strtoull(argv[2], NULL, 10);
+    }
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_crash_or_disk_fault_breaks_a_promise),
+        cmocka_unit_test(a_removed_sync_is_caught),
+        cmocka_unit_test(a_reply_sent_early_is_caught),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
