@@ -130,7 +130,7 @@ static void admit(struct server *s) {
     p->fd = accept(s->listener, NULL, NULL);
     require(p->fd >= 0, "accept");
     watch(s, p->fd, p);
-}
+} /* NOLINT(clang-analyzer-unix.Malloc): epoll holds p until read_request frees it */
 
 static void sync_log(struct server *s) {
     if (!s->records_len) return;
