@@ -133,6 +133,41 @@ def test_an_interrupted_run_removes_its_queue(new_server, tmp_path):
     assert url not in sqs.list_queues().get("QueueUrls", [])
 
 
+@pytest.fixture
+def redis_port(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as placeholder:
+        port = str(placeholder.getsockname()[1])
+    # Debian's redis-tools holds the server, which acts as one when it is called by that name.
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
+    with subprocess.Popen(command, executable="redis-check-rdb", cwd=tmp_path) as process:
+        try:
+            eventually(lambda: ask_redis(port, "ping") == "PONG")
+            yield port
+        finally:
+            process.kill()
+
+
+def ask_redis(port, command):
+    words = ["redis-cli", "-h", "127.0.0.1", "-p", port, *command.split()]
+    return subprocess.run(words, capture_output=True, text=True, check=False).stdout.strip()
+
+
+def test_redis_streams_get_the_same_work(bench, redis_port):
+    def messages(flags):
+        result = bench(f"--endpoint redis://127.0.0.1:{redis_port} --json {flags}")
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)["messages"]
+
+    for flags in ["--attributes 10 --non-ascii", "--workload large", "--mode split --queues 3"]:
+        assert messages(f"{flags} --messages 95") == 95
+    assert ask_redis(redis_port, "dbsize") == "0"
+    messages("--queue kept --mode fill --messages 95")
+    assert ask_redis(redis_port, "xlen kept") == "95"
+    assert messages("--queue kept --mode drain") == 95
+    assert ask_redis(redis_port, "xlen kept") == "0"
+    assert ask_redis(redis_port, "xpending kept bench") == "0"
+
+
 def test_a_wrong_key_is_reported(bench, server):
     result = bench(f"--endpoint {server.endpoint}", **KEYS | {"AWS_SECRET_ACCESS_KEY": "wrong"})
     assert_fails(result, "CreateQueue was refused (HTTP 403)")
