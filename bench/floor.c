@@ -6,6 +6,7 @@
  *
  * It uses epoll and nothing of Sluice's, so that none of Sluice's costs can hide in it. */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -18,7 +19,8 @@
 #include <unistd.h>
 
 enum {
-    EVENTS_MAX = 512,
+    EVENTS_MAX = 1024,
+    PEERS_MAX = 4096,
     REQUEST_MAX = 8 << 20, /* address space; only what is used becomes memory */
     LOG_SIZE = 256 << 20,
     PAGE = 4096,
@@ -38,6 +40,7 @@ struct server {
     size_t records_len, log_offset;
     char *body; /* as JSON, with its quotes */
     char *created, *done, *messages;
+    struct peer *peers[PEERS_MAX]; /* by descriptor; kept for the next connection that gets it */
 };
 
 static void require(bool ok, const char *what) {
@@ -108,7 +111,6 @@ static bool read_request(struct server *s, struct peer *p) {
     ssize_t len = read(p->fd, p->request + p->len, REQUEST_MAX - p->len);
     if (len <= 0) {
         close(p->fd);
-        free(p);
         return false;
     }
     p->len += len;
@@ -124,13 +126,17 @@ static void watch(struct server *s, int fd, struct peer *p) {
 }
 
 static void admit(struct server *s) {
-    struct peer *p = malloc(sizeof *p);
-    require(p, "memory");
-    p->len = 0;
-    p->fd = accept(s->listener, NULL, NULL);
-    require(p->fd >= 0, "accept");
-    watch(s, p->fd, p);
-} /* NOLINT(clang-analyzer-unix.Malloc): epoll holds p until read_request frees it */
+    for (int fd; (fd = accept(s->listener, NULL, NULL)) >= 0;) {
+        require(fd < PEERS_MAX, "connections");
+        if (!s->peers[fd]) s->peers[fd] = malloc(sizeof(struct peer));
+        struct peer *p = s->peers[fd];
+        require(p, "memory");
+        p->len = 0;
+        p->fd = fd;
+        watch(s, fd, p);
+    }
+    require(errno == EAGAIN, "accept");
+}
 
 static void sync_log(struct server *s) {
     if (!s->records_len) return;
@@ -173,7 +179,7 @@ static void listen_on(struct server *s, const char *port) {
                                   .sin_port = htons(strtol(port, NULL, 10)),
                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     int yes = 1;
-    s->listener = socket(AF_INET, SOCK_STREAM, 0);
+    s->listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
     require(s->listener >= 0 && setsockopt(s->listener, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes) == 0 &&
                 bind(s->listener, (struct sockaddr *)&address, sizeof address) == 0 &&
                 listen(s->listener, SOMAXCONN) == 0,

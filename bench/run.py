@@ -9,6 +9,7 @@ import argparse
 import dataclasses
 import datetime
 import json
+import resource
 import shlex
 import signal
 import sys
@@ -141,6 +142,8 @@ def main() -> int:
         source, picture = arguments.chart
         picture.write_text(chart.draw(json.loads(source.read_text())))
         return 0
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # for the servers to inherit
     cases = choose_cases(parser, arguments.names)
     return 0 if measure(cases, make_settings(parser, arguments), arguments.json) else 1
 
