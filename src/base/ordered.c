@@ -30,6 +30,7 @@ static void run_reserve(struct run **place, uint32_t extra, uint32_t limit) {
 
 static void run_insert(struct run **place, uint32_t index, void *item, uint32_t limit) {
     struct run *run = *place;
+    ASSERT(run);
     if (run->start && index <= run->count / 2) {
         run->start--;
         memmove(items(run), items(run) + 1, index * sizeof(void *));

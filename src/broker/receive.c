@@ -81,6 +81,7 @@ static bool repeat_attempt(struct broker *b, struct live_queue *q, struct poll *
     if (receive->status != BROKER_OK) return true;
 
     for (size_t i = 0; i < attempt->count; i++) {
+        ASSERT(messages[i]);
         struct record again = describe_visibility(messages[i]);
         again.visible_at_ms = visible_at_ms;
         add_record(b, &again, NO_SLICE);
