@@ -172,7 +172,7 @@ static int64_t reclaim_step(struct broker *b) {
     uint64_t oldest = oldest_needed(b, &usage);
     if (oldest > usage.start) {
         /* The clock's record makes the counters outlive what is trimmed. */
-        
+
         journal_trim(b->journal, oldest);
         b->reclaim.drain_refused = false;
         return begin_records_with_clock(b, 0, JOURNAL_CARRY) ? 0 : RETRY_MS;
