@@ -6,7 +6,6 @@ import json
 import os
 import re
 import resource
-import shutil
 import signal
 import socket
 import stat
@@ -382,9 +381,8 @@ def test_a_second_server_is_locked_out(own_server, refusal):
     Queue.create(first.client()).send()
 
 
-def test_of_servers_that_start_together_on_a_new_directory_one_wins(launch, stopped):
-    shutil.rmtree(stopped.data)
-    racers = [launch("--data", stopped.data, stderr=subprocess.PIPE) for _ in range(6)]
+def test_of_servers_that_start_together_on_a_new_directory_one_wins(launch):
+    racers = [launch("--data", "new", stderr=subprocess.PIPE) for _ in range(6)]
     losers = [racer for racer in racers if not racer.stdout.readline()]
     assert len(losers) == 5
     assert all("in use by another" in loser.stderr.read() for loser in losers)

@@ -43,6 +43,11 @@ TEST(a_mistake_names_its_line_and_key) {
     expect("a:\n  [b]: 1\n", "f.yaml:2: a: A key must be plain or quoted text.");
     expect("a: 1\n---\nb: 2\n", "f.yaml:3: A second document starts here; the file may hold only one.");
     expect("a: 1\nb: \xff\n", "f.yaml:2: Not valid YAML: invalid leading UTF-8 octet.");
+    expect("a:\n\tb: 1\n",
+           "f.yaml:2: Not valid YAML: found character that cannot start any token, while scanning for the "
+           "next token that starts on line 2. Indent with spaces, not tabs.");
+    expect("x:\xc2\xa0y\nz: 1\n", "f.yaml:2: Not valid YAML: mapping values are not allowed in this context. "
+                                  "The file has no-break spaces (U+00A0), which YAML takes as text.");
 }
 
 TEST(nesting_and_aliases_are_bounded) {

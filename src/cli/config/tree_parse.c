@@ -38,6 +38,14 @@ static struct name *intern(struct parser *p, const struct node *scope, struct sl
     return name;
 }
 
+/* What an editor does not show, and libyaml's messages do not name. */
+static const char *invisible_cause(struct slice text) {
+    if (slice_contains(text, S("\n\t"))) return " Indent with spaces, not tabs.";
+    return slice_contains(text, S("\xc2\xa0"))
+               ? " The file has no-break spaces (U+00A0), which YAML takes as text."
+               : "";
+}
+
 static bool refuse_syntax(struct parser *p) {
     const yaml_parser_t *y = &p->yaml;
     size_t line = y->problem_mark.line + 1;
@@ -48,10 +56,7 @@ static bool refuse_syntax(struct parser *p) {
     if (y->context)
         error_set(p->error, &ERROR_MALFORMED, "%s, %s that starts on line %zu", p->error->message, y->context,
                   y->context_mark.line + 1);
-    bool at_tab =
-        y->error == YAML_SCANNER_ERROR && y->buffer.pointer < y->buffer.last && *y->buffer.pointer == '\t';
-    return refuse(p->error, &ERROR_MALFORMED, "%s.%s", p->error->message,
-                  at_tab ? " Indent with spaces, not tabs." : "");
+    return refuse(p->error, &ERROR_MALFORMED, "%s.%s", p->error->message, invisible_cause(p->text));
 }
 
 static bool advance(struct parser *p) {
