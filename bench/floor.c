@@ -129,6 +129,7 @@ static void admit(struct server *s) {
     for (int fd; (fd = accept(s->listener, NULL, NULL)) >= 0;) {
         require(fd < PEERS_MAX, "connections");
         if (!s->peers[fd]) s->peers[fd] = malloc(sizeof(struct peer));
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): s->peers keeps it */
         struct peer *p = s->peers[fd];
         require(p, "memory");
         p->len = 0;

@@ -73,7 +73,9 @@ void connection_close(struct connection *c) {
     stop_awaiting(c);
     if (!c->socket) return;
     c->socket->connection = NULL;
-    uv_close((uv_handle_t *)&c->socket->tcp, free_socket);
+    /* A reset leaves no port in TIME_WAIT. With thousands there, the search for a free one sets the pace. */
+    if (!c->network->plan->reconnect || uv_tcp_close_reset(&c->socket->tcp, free_socket) < 0)
+        uv_close((uv_handle_t *)&c->socket->tcp, free_socket);
     c->socket = NULL;
 }
 
