@@ -1,0 +1,133 @@
+#include "base/loop.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "base/core.h"
+
+struct loop {
+    struct executor executor;
+    uv_loop_t uv;
+    uv_prepare_t prepare;
+    uv_async_t wake;
+    pthread_t thread;
+    void (*before_wait)(void *);
+    void *context;
+    struct task *_Atomic posted; /* the latest first */
+    _Atomic size_t posting;      /* threads that may still touch `wake` */
+    _Atomic bool stopping;
+    size_t offloaded;
+};
+
+static _Thread_local const struct loop *this_threads_loop;
+
+static void post(struct executor *executor, struct task *task) {
+    struct loop *loop = CONTAINER_OF(executor, struct loop, executor);
+    bool from_afar = loop != this_threads_loop;
+    if (from_afar) loop->posting++;
+    struct task *earlier = loop->posted;
+    do task->next = earlier;
+    while (!atomic_compare_exchange_weak(&loop->posted, &earlier, task));
+    if (!from_afar) return;
+    /* Whoever posted the earlier ones has seen to it that the loop will look. */
+    if (!earlier) uv_async_send(&loop->wake);
+    loop->posting--;
+}
+
+static void run_posted(struct loop *loop) {
+    struct task *in_order = NULL;
+    for (struct task *task = atomic_exchange(&loop->posted, NULL), *next; task; task = next) {
+        next = task->next;
+        task->next = in_order;
+        in_order = task;
+    }
+    for (struct task *task = in_order, *next; task; task = next) {
+        next = task->next;
+        task->run(task);
+    }
+}
+
+static void before_poll(uv_prepare_t *prepare) {
+    struct loop *loop = CONTAINER_OF(prepare, struct loop, prepare);
+    bool stopping = loop->stopping && loop->offloaded == 0;
+    do {
+        while (loop->posted) run_posted(loop);
+        if (loop->before_wait) loop->before_wait(loop->context);
+    } while (loop->posted);
+    if (!stopping || loop->offloaded) return;
+    uv_close((uv_handle_t *)&loop->prepare, NULL);
+    uv_close((uv_handle_t *)&loop->wake, NULL);
+}
+
+static void run_offloaded(uv_work_t *work) { ((struct task *)work->data)->run(work->data); }
+
+static void end_offloaded(uv_work_t *work, UNUSED int status) {
+    CONTAINER_OF(work->loop, struct loop, uv)->offloaded--;
+    free(work);
+}
+
+static void offload(struct executor *executor, struct task *task) {
+    struct loop *loop = CONTAINER_OF(executor, struct loop, executor);
+    uv_work_t *work = NEW(uv_work_t);
+    work->data = task;
+    loop->offloaded++;
+    uv_queue_work(&loop->uv, work, run_offloaded, end_offloaded);
+}
+
+static void *run_loop(void *argument) {
+    struct loop *loop = argument;
+    this_threads_loop = loop;
+    pthread_setname_np(pthread_self(), "loop");
+    uv_run(&loop->uv, UV_RUN_DEFAULT);
+    return NULL;
+}
+
+struct loop *loop_start(void (*before_wait)(void *), void *context) {
+    struct loop *loop = NEW(struct loop);
+    loop->executor = (struct executor){post, offload};
+    loop->before_wait = before_wait;
+    loop->context = context;
+    int failure = uv_loop_init(&loop->uv) || uv_async_init(&loop->uv, &loop->wake, NULL) ||
+                  uv_prepare_init(&loop->uv, &loop->prepare) ||
+                  uv_prepare_start(&loop->prepare, before_poll) ||
+                  pthread_create(&loop->thread, NULL, run_loop, loop);
+    ASSERT(!failure);
+    return loop;
+}
+
+void loop_stop(struct loop *loop) {
+    loop->stopping = true;
+    uv_async_send(&loop->wake);
+    pthread_join(loop->thread, NULL);
+    while (loop->posting) sched_yield();
+    int busy = uv_loop_close(&loop->uv);
+    ASSERT(!busy);
+    free(loop);
+}
+
+struct executor *loop_executor(struct loop *loop) {
+    return &loop->executor;
+}
+uv_loop_t *loop_uv(struct loop *loop) { return &loop->uv; }
+
+struct awaited {
+    struct task task;
+    void (*run)(void *);
+    void *context;
+    uv_sem_t finished;
+};
+
+static void run_awaited(struct task *task) {
+    struct awaited *awaited = CONTAINER_OF(task, struct awaited, task);
+    awaited->run(awaited->context);
+    uv_sem_post(&awaited->finished);
+}
+
+void loop_run_and_wait(struct loop *loop, void (*run)(void *), void *context) {
+    struct awaited awaited = {{run_awaited}, run, context};
+    uv_sem_init(&awaited.finished, 0);
+    post(&loop->executor, &awaited.task);
+    uv_sem_wait(&awaited.finished);
+    uv_sem_destroy(&awaited.finished);
+}

@@ -1,0 +1,25 @@
+/* The HTTP server's limits, each above any legal request. docs/reliability.md lists them for operators. */
+#pragma once
+
+#include "base/core.h"
+
+enum {
+    HTTP_HEAD_BYTES_MAX = 256 * KIB, /* with the target, since a GET carries its parameters there */
+    HTTP_HEADERS_MAX = 100,
+    HTTP_BODY_BYTES_MAX = 8 * MIB, /* a 1 MiB message can take 6 MiB as JSON */
+
+    HTTP_CONNECTIONS_MAX = 65536,
+    HTTP_DESCRIPTORS_KEPT = 128, /* for the journal and the rest of the process */
+
+    /* Of requests and replies in memory. Above half of it large requests are refused, and above all of it
+       any. */
+    HTTP_BUFFERED_BYTES_MAX = 256 * MIB,
+    HTTP_UNCOUNTED_BYTES = 16 * KIB, /* of each connection: what is this small is not "large" */
+    HTTP_PIPELINED_BYTES_MAX = 64 * KIB,
+
+    HTTP_IDLE_MS = 20 * 60 * 1000,
+    HTTP_REQUEST_MS = 120 * 1000, /* from a request's first byte to its last */
+    HTTP_STALL_MS = 30 * 1000,    /* with no byte of a request or reply moving */
+    HTTP_STALL_UNDER_PRESSURE_MS = 2 * 1000,
+    HTTP_LINGER_MS = 3 * 1000, /* for a refused client to finish sending and read why */
+};
