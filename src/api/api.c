@@ -1,8 +1,7 @@
 /* A call's way: find the action, fit the input, locate the resource, handle, then wait until the result is
  * durable. */
 #include "api/action.h"
-
-extern const struct service SQS_SERVICE;
+#include "api/sqs/sqs.h"
 
 static const struct service *const SERVICES[] = {&SQS_SERVICE};
 

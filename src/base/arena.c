@@ -68,3 +68,7 @@ struct slice arena_take_buffer(struct arena *a, struct buffer *b) {
     buffer_free(b);
     return copy;
 }
+
+struct slice arena_int(struct arena *a, int64_t number) {
+    return int_write(arena_alloc(a, INT_TEXT_MAX), number);
+}

@@ -35,3 +35,5 @@ void arena_defer(struct arena *a, void (*release)(void *), void *thing);
 struct slice arena_copy(struct arena *a, struct slice bytes);
 PRINTF_LIKE(2) struct slice arena_printf(struct arena *a, const char *format, ...);
 struct slice arena_take_buffer(struct arena *a, struct buffer *b); /* leaves b empty */
+
+struct slice arena_int(struct arena *a, int64_t number); /* in decimal, with no NUL */

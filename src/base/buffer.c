@@ -12,14 +12,18 @@ void buffer_grow(struct buffer *b, size_t extra) {
     b->ptr = reallocate(b->ptr, b->capacity);
 }
 
-void buffer_add_int(struct buffer *b, int64_t number) {
-    char digits[20];
-    size_t at = sizeof digits;
+struct slice int_write(char out[INT_TEXT_MAX], int64_t number) {
+    char *at = out + INT_TEXT_MAX;
     uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    do digits[--at] = (char)('0' + magnitude % 10);
+    do *--at = (char)('0' + magnitude % 10);
     while (magnitude /= 10);
-    if (number < 0) buffer_add_char(b, '-');
-    buffer_add(b, slice_at(digits + at, sizeof digits - at));
+    if (number < 0) *--at = '-';
+    return slice_at(at, (size_t)(out + INT_TEXT_MAX - at));
+}
+
+void buffer_add_int(struct buffer *b, int64_t number) {
+    char digits[INT_TEXT_MAX];
+    buffer_add(b, int_write(digits, number));
 }
 
 void buffer_vprintf(struct buffer *b, const char *format, va_list arguments) {

@@ -30,6 +30,10 @@ static inline void buffer_add_char(struct buffer *b, char c) {
     b->len++;
 }
 
+enum { INT_TEXT_MAX = 20 };
+/* In decimal, at the end of `out`, with no NUL. */
+struct slice int_write(char out[INT_TEXT_MAX], int64_t number);
+
 void buffer_add_int(struct buffer *b, int64_t number);
 PRINTF_LIKE(2) void buffer_printf(struct buffer *b, const char *format, ...);
 __attribute__((format(printf, 2, 0))) void buffer_vprintf(struct buffer *b, const char *format,

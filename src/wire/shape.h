@@ -23,6 +23,8 @@ struct field {
     bool required;
 };
 
+#define SHAPE(...) ((const struct field[]){__VA_ARGS__, {0}})
+
 /* The fitted input, or NULL. It may reuse the nodes of `input`, and fitting it again as DIALECT_TYPED changes
  * nothing. Text is valid UTF-8. In DIALECT_CONFIG, an object or list given for text becomes its JSON. */
 struct value *shape_fit(struct arena *a, const struct field *shape, struct value *input, enum dialect dialect,

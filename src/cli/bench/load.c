@@ -119,7 +119,7 @@ static bool awaits_delivery(struct load *l, int64_t now) {
 static void abandon_polls(struct load *l) {
     for (struct connection *c = l->connections; c < l->connections + l->plan->connections; c++) {
         if (!c->done || c->exchange.step != STEP_RECEIVE) continue;
-        connection_close(c);
+        connection_end(c);
         l->open_rounds--;
     }
 }

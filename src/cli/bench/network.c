@@ -69,7 +69,7 @@ static connection_fn *stop_awaiting(struct connection *c) {
     return done;
 }
 
-void connection_close(struct connection *c) {
+void connection_end(struct connection *c) {
     stop_awaiting(c);
     if (!c->socket) return;
     c->socket->connection = NULL;
@@ -95,12 +95,12 @@ static void on_read(uv_stream_t *stream, ssize_t len, const uv_buf_t *buf) {
     struct error error;
     if (len == 0) return;
     if (!c->done) {
-        connection_close(c); /* servers may drop an idle connection */
+        connection_end(c); /* servers may drop an idle connection */
     } else if (!n->protocol->read(n->protocol, x, len > 0 ? slice_at(buf->base, len) : NO_SLICE, &error)) {
         network_fail(n, "%s", error.message);
     } else if (x->complete) {
         connection_fn *done = stop_awaiting(c);
-        if (len < 0 || x->closing || n->plan->reconnect) connection_close(c);
+        if (len < 0 || x->closing || n->plan->reconnect) connection_end(c);
         done(c);
     } else if (len < 0) {
         fail_with(c, "Lost a connection to", (int)len);
@@ -161,7 +161,7 @@ static void await(struct connection *c, connection_fn *done, bool asking) {
 }
 
 void connection_dial(struct connection *c, connection_fn *done) {
-    connection_close(c);
+    connection_end(c);
     await(c, done, false);
     dial(c);
 }
@@ -208,7 +208,7 @@ void network_set_alarm(struct network *n, int64_t at_ns, void (*ring)(void *), v
 bool network_run(struct network *n) {
     while (!n->stopped && (n->awaiting || n->ring)) uv_run(&n->loop, UV_RUN_ONCE);
     for (size_t i = 0; i < n->connection_count; i++)
-        if (n->connections[i].done) connection_close(&n->connections[i]);
+        if (n->connections[i].done) connection_end(&n->connections[i]);
     bool ok = !n->failure.kind;
     if (!ok) *n->error = n->failure;
     n->failure.kind = NULL;
@@ -224,7 +224,7 @@ static void close_handle(uv_handle_t *handle, UNUSED void *unused) {
 static void network_close(void *network) {
     struct network *n = network;
     for (struct connection *c = n->connections; c < n->connections + n->connection_count; c++) {
-        connection_close(c);
+        connection_end(c);
         buffer_free(&c->exchange.input);
         buffer_free(&c->exchange.receipts);
     }

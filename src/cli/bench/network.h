@@ -37,7 +37,7 @@ void network_set_alarm(struct network *, int64_t at_ns, void (*ring)(void *), vo
 void connection_dial(struct connection *, connection_fn *done);
 /* Sends the exchange's request, dialling first if need be, and calls `done` after a good reply. */
 void connection_ask(struct connection *, connection_fn *done);
-void connection_close(struct connection *); /* and forgets what it awaited */
+void connection_end(struct connection *); /* and forgets what it awaited */
 
 /* Whatever the callbacks of the current run share. */
 void network_set_context(struct network *, void *context);

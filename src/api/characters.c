@@ -1,0 +1,57 @@
+#include "api/characters.h"
+
+#include <ctype.h>
+#include <locale.h>
+#include <pthread.h>
+#include <wctype.h>
+
+#include "base/encoding.h"
+
+typedef uint8_t bytes16 __attribute__((vector_size(16)));
+
+enum { BLOCK = 4 * sizeof(bytes16) };
+
+/* A control character, or the start of U+FFC0 to U+FFFF. Reads one byte past the block. */
+static bool may_be_forbidden(const char *block) {
+    bytes16 suspect = {0};
+    for (size_t at = 0; at < BLOCK; at += sizeof(bytes16)) {
+        bytes16 v, next;
+        memcpy(&v, block + at, sizeof v);
+        memcpy(&next, block + at + 1, sizeof next);
+        suspect |= (bytes16)(((v < 0x20) & (v != '\t') & (v != '\n') & (v != '\r')) |
+                             ((v == 0xef) & (next == 0xbf)));
+    }
+    uint64_t halves[2];
+    memcpy(halves, &suspect, sizeof halves);
+    return halves[0] | halves[1];
+}
+
+int32_t first_forbidden_in_message(struct slice text) {
+    const uint8_t *bytes = (const uint8_t *)text.ptr;
+    for (size_t start = 0; start < text.len; start += BLOCK) {
+        if (start + BLOCK < text.len && !may_be_forbidden(text.ptr + start)) continue;
+        for (size_t i = start; i < MIN(start + BLOCK, text.len); i++) {
+            if (bytes[i] < 0x20 && bytes[i] != '\t' && bytes[i] != '\n' && bytes[i] != '\r') return bytes[i];
+            if (bytes[i] == 0xef && i + 2 < text.len && bytes[i + 1] == 0xbf && bytes[i + 2] >= 0xbe)
+                return 0xfffe + (bytes[i + 2] & 1);
+        }
+    }
+    return ALL_ALLOWED;
+}
+
+static locale_t unicode;
+
+static void load_unicode(void) { unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL); }
+
+static bool is_allowed(uint32_t c, const char *punctuation) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (c < 0x80) return isalnum((int)c) || (c && strchr(punctuation, isspace((int)c) ? ' ' : (int)c));
+    pthread_once(&once, load_unicode);
+    return unicode && (iswalnum_l(c, unicode) || (iswspace_l(c, unicode) && strchr(punctuation, ' ')));
+}
+
+int32_t first_forbidden_in_name(struct slice text, const char *punctuation) {
+    for (uint32_t c; text.len;)
+        if (!utf8_next(&text, &c) || !is_allowed(c, punctuation)) return (int32_t)c;
+    return ALL_ALLOWED;
+}

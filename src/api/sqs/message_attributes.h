@@ -1,0 +1,36 @@
+/* A message's attributes. They are kept sorted by name in the encoding that their MD5 is taken over, so a
+ * digest needs no further work. */
+#pragma once
+
+#include "base/error.h"
+#include "base/value.h"
+
+enum { MESSAGE_ATTRIBUTES_MAX = 10 };
+
+struct message_attribute {
+    struct slice name, type, value;
+    bool binary;
+};
+
+struct checked_attributes {
+    struct slice as_sent; /* what the sender's digest covers */
+    struct slice stored;  /* with its numbers normalised */
+    size_t size;          /* what counts toward the message's size */
+};
+
+/* `map` has MESSAGE_ATTRIBUTE_SHAPE entries, and may be NULL. */
+MUST_USE bool message_attributes_check(struct arena *a, const struct value *map,
+                                       struct checked_attributes *checked, struct error *error);
+/* What an unchecked map counts toward a message's size. */
+size_t message_attributes_size(const struct value *map);
+
+/* Sorts them. */
+struct slice message_attributes_encode(struct arena *a, struct message_attribute *attributes, size_t count);
+/* Takes the next from an encoding; false at its end. */
+bool message_attribute_next(struct slice *rest, struct message_attribute *attribute);
+/* Those that a receive's MessageAttributeNames ask for. */
+struct slice message_attributes_select(struct arena *a, struct slice encoded, const struct value *names);
+/* As a MessageAttributes map, which borrows from `encoded`. */
+struct value *message_attributes_value(struct arena *a, struct slice encoded);
+/* In hex; absent if there are no attributes. */
+struct slice message_attributes_md5(struct arena *a, struct slice encoded);

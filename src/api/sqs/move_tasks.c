@@ -1,0 +1,115 @@
+/* Starting, cancelling and listing the tasks that take messages out of a dead-letter queue. */
+#include "api/sqs/handlers.h"
+#include "base/json.h"
+#include "broker/move_task.h"
+
+enum { RATE_MAX = 500 };
+
+static const struct {
+    const char *status, *failure;
+} OUTCOMES[] = {
+    [MOVE_RUNNING] = {"RUNNING"},
+    [MOVE_COMPLETED] = {"COMPLETED"},
+    [MOVE_CANCELLED] = {"CANCELLED"},
+    [MOVE_DESTINATION_GONE] = {"FAILED", LEGACY "NonExistentQueue"},
+    [MOVE_SOURCE_UNKNOWN] = {"FAILED", "CouldNotDetermineMessageSource"},
+};
+
+static struct slice task_handle(const struct request *r, const struct move_task *task) {
+    struct value *handle = value_new(r->arena, VALUE_OBJECT);
+    value_add_text(r->arena, handle, "taskId", broker_message_id(r->broker, r->arena, task->id));
+    value_add_text(r->arena, handle, "sourceArn", queue_arn(r, r->resource_name));
+    return base64_encode(r->arena, json_text(r->arena, handle));
+}
+
+const struct value *task_handle_read(struct arena *a, struct slice handle) {
+    struct error ignored;
+    struct slice text;
+    const struct value *decoded = base64_decode(a, handle, &text) ? json_parse(a, text, &ignored) : NULL;
+    return value_text(decoded, "taskId").ptr && value_text(decoded, "sourceArn").ptr ? decoded : NULL;
+}
+
+static bool is_dead_letter_queue(struct request *r) {
+    struct document_page queues = catalog_list(r->broker, r->arena, QUEUE_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
+    for (size_t i = 0; i < queues.count; i++)
+        if (slice_equal(queue_settings(queues.documents[i])->dead_letter_queue, r->resource_name))
+            return true;
+    return false;
+}
+
+static bool read_destination(struct request *r, struct move_task *task) {
+    struct slice arn = value_text(r->input, "DestinationArn");
+    if (!arn.len) return true;
+    const struct document *destination = queue_by_arn(r, arn);
+    if (!destination)
+        return refuse(r->error, &SQS_NOT_FOUND,
+                      "The resource that you specified for the DestinationArn parameter doesn't exist.");
+    task->destination = destination->name;
+    return queue_settings(destination)->fifo == queue_settings(r->resource)->fifo ||
+           refuse(r->error, &ERROR_INVALID_PARAMETER,
+                  "The source queue and destination queue must be of the same queue type.");
+}
+
+bool sqs_start_message_move_task(struct request *r) {
+    const char *rate_name = "MaxNumberOfMessagesPerSecond";
+    int64_t rate = value_int(r->input, rate_name, 0);
+    if (value_get(r->input, rate_name) && (rate < 1 || rate > RATE_MAX))
+        return refuse_value(r->error, NO_SLICE, rate_name,
+                            "You must enter a number that's between 1 and 500.");
+
+    struct move_task task = {.rate = (int)rate}, earlier[MOVE_TASKS_KEPT];
+    if (!is_dead_letter_queue(r))
+        return refuse(r->error, &ERROR_INVALID_PARAMETER,
+                      "Source queue must be configured as a Dead Letter Queue.");
+    if (!read_destination(r, &task)) return false;
+    if (move_task_list(r->broker, r->arena, r->resource, earlier) && earlier[0].status == MOVE_RUNNING)
+        return refuse(r->error, &ERROR_INVALID_PARAMETER,
+                      "There is already a task running. Only one active task is allowed for a source queue "
+                      "arn at a given time.");
+    if (!move_task_start(r->broker, r->resource, &task, r->error)) return false;
+    value_add_text(r->arena, r->output, "TaskHandle", task_handle(r, &task));
+    return true;
+}
+
+bool sqs_cancel_message_move_task(struct request *r) {
+    struct slice id = value_text(task_handle_read(r->arena, value_text(r->input, "TaskHandle")), "taskId");
+    struct move_task tasks[MOVE_TASKS_KEPT];
+    size_t count = move_task_list(r->broker, r->arena, r->resource, tasks);
+    for (size_t i = 0; i < count; i++) {
+        if (!slice_equal(broker_message_id(r->broker, r->arena, tasks[i].id), id)) continue;
+        if (tasks[i].status != MOVE_RUNNING)
+            return refuse(r->error, &ERROR_INVALID_PARAMETER,
+                          "Only active tasks can be cancelled. This one is %s.",
+                          OUTCOMES[tasks[i].status].status);
+        value_add_int(r->arena, r->output, "ApproximateNumberOfMessagesMoved", tasks[i].moved);
+        return move_task_cancel(r->broker, r->resource, r->error);
+    }
+    return refuse(r->error, &SQS_NOT_FOUND, "Task does not exist.");
+}
+
+static void describe_task(struct request *r, const struct move_task *task, struct value *result) {
+    struct arena *a = r->arena;
+    value_add_int(a, result, "ApproximateNumberOfMessagesMoved", task->moved);
+    value_add_int(a, result, "ApproximateNumberOfMessagesToMove", task->to_move);
+    if (task->destination.ptr) value_add_text(a, result, "DestinationArn", queue_arn(r, task->destination));
+    value_add_text(a, result, "FailureReason", slice_of(OUTCOMES[task->status].failure));
+    if (task->rate) value_add_int(a, result, "MaxNumberOfMessagesPerSecond", task->rate);
+    value_add_text(a, result, "SourceArn", queue_arn(r, r->resource_name));
+    value_add_int(a, result, "StartedTimestamp", task->started_wall_ms);
+    value_add_text(a, result, "Status", slice_of(OUTCOMES[task->status].status));
+    if (task->status == MOVE_RUNNING) value_add_text(a, result, "TaskHandle", task_handle(r, task));
+}
+
+bool sqs_list_message_move_tasks(struct request *r) {
+    int64_t limit = value_int(r->input, "MaxResults", 1);
+    if (limit < 1 || limit > MOVE_TASKS_KEPT)
+        return refuse_value(r->error, NO_SLICE, "MaxResults",
+                            "You must enter a number that's between 1 and 10.");
+    struct move_task tasks[MOVE_TASKS_KEPT];
+    size_t count = move_task_list(r->broker, r->arena, r->resource, tasks);
+    for (size_t i = 0; i < MIN(count, (size_t)limit); i++)
+        describe_task(r, &tasks[i],
+                      value_add(r->arena, value_ensure(r->arena, r->output, "Results", VALUE_LIST), NULL,
+                                VALUE_OBJECT));
+    return true;
+}

@@ -1,0 +1,174 @@
+/* A queue's Policy attribute, set whole or a statement at a time. */
+#include "api/sqs/handlers.h"
+#include "api/sqs/sqs.h"
+#include "base/json.h"
+
+enum {
+    POLICY_BYTES_MAX = 8192,
+    STATEMENTS_MAX = 20,
+    ACTIONS_MAX = 7,
+    PRINCIPALS_MAX = 50,
+    ACCOUNT_DIGITS = 12
+};
+
+/* With its Statement as a list. NULL if it is not an object that has one. */
+static struct value *parse_policy(struct arena *a, struct slice text) {
+    struct error ignored;
+    struct value *policy = json_parse(a, text, &ignored), *statements = value_get(policy, "Statement");
+    if (value_has_members(statements)) {
+        struct value *only = statements;
+        statements = value_set(policy, S("Statement"), value_new(a, VALUE_LIST));
+        value_append(statements, NO_SLICE, only);
+    }
+    return statements && statements->type == VALUE_LIST ? policy : NULL;
+}
+
+static struct value *without_labels(struct arena *a, struct slice text) {
+    struct error ignored;
+    struct value *policy = parse_policy(a, text);
+    VALUE_EACH(statement, value_get(policy, "Statement"))
+        value_remove(statement, value_get(statement, "Sid"));
+    return policy ? policy : json_parse(a, text, &ignored);
+}
+
+bool policies_mean_the_same(struct arena *a, struct slice one, struct slice other) {
+    return value_equal(without_labels(a, one), without_labels(a, other));
+}
+
+static bool check_action(struct request *r, struct slice given) {
+    struct slice name = given;
+    if (slice_equal_nocase(slice_head(name, 4), S("sqs:"))) name = slice_skip(name, 4);
+    for (const struct action *action = SQS_SERVICE.actions; action->name; action++)
+        if (slice_is(name, "*") || slice_equal_nocase(name, slice_of(action->name))) return true;
+    return refuse_value(r->error, given, "ActionName",
+                        "Please refer to the appropriate WSDL for a list of valid actions.");
+}
+
+static bool check_statement(struct request *r, const struct value *statement) {
+    struct slice effect = value_text(statement, "Effect");
+    const struct value *actions = value_get(statement, "Action");
+    if ((!slice_is(effect, "Allow") && !slice_is(effect, "Deny")) ||
+        (!actions && !value_get(statement, "NotAction")))
+        return refuse(r->error, &SQS_ATTRIBUTE_VALUE, "Invalid value for the parameter Policy.");
+    if (actions && actions->type == VALUE_TEXT) return check_action(r, actions->text);
+    VALUE_EACH(action, actions) {
+        if (!check_action(r, value_as_text(action))) return false;
+    }
+    return true;
+}
+
+static bool check_size(struct request *r, struct slice text) {
+    return text.len <= POLICY_BYTES_MAX ||
+           refuse(r->error, &SQS_OVER_LIMIT, "Submitted policy is over max allowed size of %d bytes.",
+                  POLICY_BYTES_MAX);
+}
+
+bool read_queue_policy(struct request *r, struct slice *text) {
+    if (!check_size(r, *text)) return false;
+    const struct value *statements = value_get(parse_policy(r->arena, *text), "Statement");
+    if (!statements) return refuse(r->error, &SQS_ATTRIBUTE_VALUE, "Invalid value for the parameter Policy.");
+    if (statements->count > STATEMENTS_MAX)
+        return refuse(r->error,
+                      r->action->handle == sqs_create_queue ? &ERROR_INVALID_PARAMETER : &SQS_OVER_LIMIT,
+                      "%u statements were found in the submitted policy, max allowed is %d",
+                      statements->count, STATEMENTS_MAX);
+    VALUE_EACH(statement, statements) {
+        if (!check_statement(r, statement)) return false;
+    }
+    return true;
+}
+
+static struct value *current_policy(struct request *r) {
+    struct arena *a = r->arena;
+    struct value *policy = parse_policy(a, value_text(value_get(r->resource->value, "Attributes"), "Policy"));
+    if (policy) return policy;
+    policy = value_new(a, VALUE_OBJECT);
+    value_add_text(a, policy, "Version", S("2008-10-17"));
+    value_add_text(a, policy, "Id",
+                   arena_printf(a, "%s/SQSDefaultPolicy", queue_arn(r, r->resource_name).ptr));
+    value_add(a, policy, "Statement", VALUE_LIST);
+    return policy;
+}
+
+static bool save_policy(struct request *r, const struct value *policy) {
+    struct value *queue = edit_queue(r), *attributes = value_get(queue, "Attributes");
+    struct slice text = json_text(r->arena, policy);
+    value_remove(attributes, value_get(attributes, "Policy"));
+    if (value_count(value_get(policy, "Statement"))) value_add_text(r->arena, attributes, "Policy", text);
+    mark_modified(r, queue);
+    return check_size(r, text) && save_queue(r, queue);
+}
+
+static struct value *labelled(const struct value *statements, struct slice label) {
+    VALUE_EACH(statement, statements) {
+        if (label.len && slice_equal(value_text(statement, "Sid"), label)) return statement;
+    }
+    return NULL;
+}
+
+/* A list of one is written as that one. */
+static void add_one_or_many(struct value *parent, const char *key, struct value *list) {
+    value_append(parent, slice_of(key), list->count == 1 ? list->first : list);
+}
+
+static bool add_principals(struct request *r, struct value *statement) {
+    const struct value *accounts = value_get(r->input, "AWSAccountIds");
+    struct value *arns = value_new(r->arena, VALUE_LIST);
+    if (!value_count(accounts)) return refuse_missing(r->error, "AWSAccountIds");
+    if (accounts->count > PRINCIPALS_MAX)
+        return refuse(r->error, &SQS_OVER_LIMIT, "%u Principals were found, maximum allowed is %d.",
+                      accounts->count, PRINCIPALS_MAX);
+    VALUE_EACH(account, accounts) {
+        if (account->text.len != ACCOUNT_DIGITS || !is_digits(account->text))
+            return refuse_value(r->error, account->text, "PrincipalId", "Unable to verify.");
+        value_add_text(r->arena, arns, NULL,
+                       arena_printf(r->arena, "arn:aws:iam::%.*s:root", SLICE_ARG(account->text)));
+    }
+    add_one_or_many(value_add(r->arena, statement, "Principal", VALUE_OBJECT), "AWS", arns);
+    return true;
+}
+
+static bool add_actions(struct request *r, struct value *statement) {
+    const struct value *actions = value_get(r->input, "Actions");
+    struct value *names = value_new(r->arena, VALUE_LIST);
+    if (!value_count(actions)) return refuse_missing(r->error, "Actions");
+    if (actions->count > ACTIONS_MAX)
+        return refuse(r->error, &SQS_OVER_LIMIT, "%u Actions were found, maximum allowed is %d.",
+                      actions->count, ACTIONS_MAX);
+    VALUE_EACH(action, actions) {
+        if (!check_action(r, action->text)) return false;
+        value_add_text(r->arena, names, NULL,
+                       arena_printf(r->arena, "SQS:%.*s", SLICE_ARG(slice_after_last(action->text, ':'))));
+    }
+    add_one_or_many(statement, "Action", names);
+    return true;
+}
+
+bool sqs_add_permission(struct request *r) {
+    struct value *policy = current_policy(r), *statements = value_get(policy, "Statement");
+    struct slice label = value_text(r->input, "Label");
+    if (!is_plain_name(label, LABEL_MAX))
+        return refuse_value(
+            r->error, label, "Label",
+            "Can only include alphanumeric characters, hyphens, or underscores. 1 to 80 in length.");
+    if (labelled(statements, label)) return refuse_value(r->error, label, "Label", "Already exists.");
+    if (statements->count >= STATEMENTS_MAX)
+        return refuse(r->error, &SQS_OVER_LIMIT, "%u Statements were found, maximum allowed is %d. ",
+                      statements->count + 1, STATEMENTS_MAX);
+
+    struct value *statement = value_add(r->arena, statements, NULL, VALUE_OBJECT);
+    value_add_text(r->arena, statement, "Sid", label);
+    value_add_text(r->arena, statement, "Effect", S("Allow"));
+    if (!add_principals(r, statement) || !add_actions(r, statement)) return false;
+    value_add_text(r->arena, statement, "Resource", queue_arn(r, r->resource_name));
+    return save_policy(r, policy);
+}
+
+bool sqs_remove_permission(struct request *r) {
+    struct slice label = value_text(r->input, "Label");
+    struct value *policy = current_policy(r), *statements = value_get(policy, "Statement"),
+                 *statement = labelled(statements, label);
+    if (!statement) return refuse_value(r->error, label, "Label", "can't find label.");
+    value_remove(statements, statement);
+    return save_policy(r, policy);
+}

@@ -1,0 +1,206 @@
+/* SendMessage and its batch: check every message, then enqueue those that pass in one append. */
+#include <inttypes.h>
+
+#include "api/characters.h"
+#include "api/sqs/content.h"
+#include "api/sqs/handlers.h"
+#include "api/sqs/message_attributes.h"
+
+enum { ID_CHARS_MAX = 128, DELAY_S_MAX = 900, TRACE_BYTES_MAX = 4 * KIB };
+
+#define WRONG_QUEUE_TYPE "The request include parameter that is not valid for this queue type."
+
+/* A message that passed its checks. */
+struct outgoing {
+    const struct value *entry;
+    struct content content;
+    struct slice attributes_as_sent, system_attributes;
+    int delay_s;
+};
+
+bool check_id(struct slice id, const char *parameter, struct error *error) {
+    bool valid = !id.ptr || (id.len && id.len <= ID_CHARS_MAX);
+    for (size_t i = 0; valid && i < id.len; i++) valid = id.ptr[i] > ' ' && id.ptr[i] <= '~';
+    return valid ||
+           refuse_value(error, id, parameter,
+                        "%s can only include alphanumeric and punctuation characters. 1 to 128 in length.",
+                        parameter);
+}
+
+/* Twenty digits and past 2^64, as on Amazon, so that code which would overflow there does so here too. */
+struct slice sequence_number(struct arena *a, uint64_t sequence) {
+    return arena_printf(a, "2%019" PRIu64, sequence);
+}
+
+static bool is_batch(const struct request *r, const struct value *entry) { return entry != r->input; }
+
+static bool check_body(const struct request *r, const struct outgoing *m, struct error *error) {
+    if (!m->content.body.len)
+        return is_batch(r, m->entry)
+                   ? refuse(error, &SQS_EMPTY_VALUE, "The request must contain the parameter MessageBody.")
+                   : refuse_missing(error, "MessageBody");
+    int32_t forbidden = first_forbidden_in_message(m->content.body);
+    return forbidden == ALL_ALLOWED ||
+           refuse(error, &SQS_MESSAGE_CONTENTS,
+                  "Invalid binary character '#x%X' was found in the message body, " ALLOWED_IN_MESSAGES,
+                  forbidden);
+}
+
+static bool check_attributes_and_size(const struct request *r, struct outgoing *m, struct error *error) {
+    struct checked_attributes attributes;
+    int max = queue_settings(r->resource)->max_message_bytes;
+    if (!message_attributes_check(r->arena, value_get(m->entry, "MessageAttributes"), &attributes, error))
+        return false;
+    m->attributes_as_sent = attributes.as_sent;
+    m->content.attributes = attributes.stored;
+    return m->content.body.len + attributes.size <= (size_t)max ||
+           refuse(error, &ERROR_INVALID_PARAMETER,
+                  "One or more parameters %s. Reason: Message must be shorter than %d bytes.",
+                  is_batch(r, m->entry) ? "cannot be validated" : "are invalid", max);
+}
+
+/* Amazon takes a malformed one, and drops it. */
+struct slice trace_header_to_keep(struct slice header) {
+    bool well_formed = header.len <= TRACE_BYTES_MAX && slice_contains(header, S("Root=1-"));
+    for (size_t i = 0; well_formed && i < header.len; i++)
+        well_formed = header.ptr[i] >= ' ' && header.ptr[i] <= '~';
+    return well_formed ? header : NO_SLICE;
+}
+
+static bool check_system_attributes(const struct request *r, struct outgoing *m, struct error *error) {
+    struct slice header = r->call->trace_header;
+    VALUE_EACH(given, value_get(m->entry, "MessageSystemAttributes")) {
+        struct message_attribute trace = {given->key, value_text(given, "DataType"),
+                                          value_text(given, "StringValue")};
+        if (!slice_is(trace.name, "AWSTraceHeader"))
+            return refuse(error, &ERROR_INVALID_PARAMETER, "Message system attribute name '%.*s' is invalid.",
+                          SLICE_ARG(trace.name));
+        if (!slice_is(trace.type, "String") || !trace.value.len)
+            return refuse(
+                error, &ERROR_INVALID_PARAMETER,
+                "Message system attribute 'AWSTraceHeader' must contain a non-empty value of type 'String'.");
+        m->system_attributes = message_attributes_encode(r->arena, &trace, 1);
+        header = trace.value;
+    }
+    m->content.trace_header = header.len ? trace_header_to_keep(header) : NO_SLICE;
+    return true;
+}
+
+static bool check_delay(const struct request *r, struct outgoing *m, struct error *error) {
+    const struct value *given = value_get(m->entry, "DelaySeconds");
+    if (!given) return true;
+    if (given->integer < 0 || given->integer > DELAY_S_MAX)
+        return refuse_number(error, given->integer, "DelaySeconds", "DelaySeconds must be >= 0 and <= 900.");
+    if (queue_settings(r->resource)->fifo)
+        return given->integer == 0 || refuse_number(error, given->integer, "DelaySeconds", WRONG_QUEUE_TYPE);
+    m->delay_s = (int)given->integer;
+    return true;
+}
+
+static bool check_ids(const struct request *r, const struct content *c, struct error *error) {
+    if (c->deduplication_id.ptr && !queue_settings(r->resource)->fifo)
+        return refuse_value(error, c->deduplication_id, "MessageDeduplicationId", WRONG_QUEUE_TYPE);
+    return check_id(c->group, "MessageGroupId", error) &&
+           check_id(c->deduplication_id, "MessageDeduplicationId", error);
+}
+
+static bool check_message(const struct request *r, const struct value *entry, struct outgoing *m,
+                          struct error *error) {
+    *m = (struct outgoing){entry,
+                           {.sender = r->call->caller.id,
+                            .group = value_text(entry, "MessageGroupId"),
+                            .deduplication_id = value_text(entry, "MessageDeduplicationId"),
+                            .body = value_text(entry, "MessageBody")},
+                           .delay_s = USE_QUEUE_SETTING};
+    return check_body(r, m, error) && check_attributes_and_size(r, m, error) &&
+           check_system_attributes(r, m, error) && check_delay(r, m, error) &&
+           check_ids(r, &m->content, error);
+}
+
+/* In a batch this fails the whole request: to skip one entry would break the order. */
+static bool check_has_fifo_ids(struct request *r, const struct value *entry) {
+    const struct queue_settings *settings = queue_settings(r->resource);
+    if (!settings->fifo) return true;
+    if (!value_get(entry, "MessageGroupId"))
+        return refuse(r->error, is_batch(r, entry) ? &ERROR_INVALID_PARAMETER : &ERROR_MISSING_PARAMETER,
+                      "The request must contain the parameter MessageGroupId.");
+    return settings->content_based_deduplication || value_get(entry, "MessageDeduplicationId") ||
+           refuse(r->error, &ERROR_INVALID_PARAMETER,
+                  "The queue should either have ContentBasedDeduplication enabled or MessageDeduplicationId "
+                  "provided explicitly");
+}
+
+struct slice content_based_id(struct arena *a, struct slice body) {
+    uint8_t digest[SHA256_LEN];
+    sha256(body, digest);
+    return hex_encode(a, slice_at(digest, SHA256_LEN));
+}
+
+static void describe_sent(struct request *r, const struct outgoing *m, uint64_t sequence) {
+    struct arena *a = r->arena;
+    struct value *result = is_batch(r, m->entry) ? batch_succeeded(r, m->entry) : r->output;
+    value_add_text(a, result, "MD5OfMessageAttributes", message_attributes_md5(a, m->attributes_as_sent));
+    value_add_text(a, result, "MD5OfMessageBody", hex_encode(a, slice_at(m->content.body_md5, MD5_LEN)));
+    value_add_text(a, result, "MD5OfMessageSystemAttributes",
+                   message_attributes_md5(a, m->system_attributes));
+    value_add_text(a, result, "MessageId", broker_message_id(r->broker, a, sequence));
+    if (queue_settings(r->resource)->fifo)
+        value_add_text(a, result, "SequenceNumber", sequence_number(a, sequence));
+}
+
+static bool enqueue(struct request *r, struct outgoing *messages, size_t count) {
+    struct slice bodies[BATCH_MAX] = {0};
+    uint8_t digests[BATCH_MAX][MD5_LEN];
+    for (size_t i = 0; i < count; i++) bodies[i] = messages[i].content.body;
+    md5_many(bodies, count, digests);
+
+    struct send sends[BATCH_MAX];
+    int64_t now = broker_wall_ms(r->broker);
+    for (size_t i = 0; i < count; i++) {
+        struct content *c = &messages[i].content;
+        memcpy(c->body_md5, digests[i], MD5_LEN);
+        c->sent_wall_ms = now;
+        if (queue_settings(r->resource)->fifo && !c->deduplication_id.ptr)
+            c->deduplication_id = content_based_id(r->arena, c->body);
+        sends[i] = (struct send){r->resource, content_pack(r->arena, c), c->group, c->deduplication_id,
+                                 messages[i].delay_s};
+    }
+    enum broker_status status = broker_send(r->broker, r->arena, sends, count);
+    if (status != BROKER_OK) return refuse_status(r, status);
+    for (size_t i = 0; i < count; i++) describe_sent(r, &messages[i], sends[i].sequence);
+    return true;
+}
+
+bool sqs_send_message(struct request *r) {
+    struct outgoing message;
+    return check_message(r, r->input, &message, r->error) && check_has_fifo_ids(r, r->input) &&
+           enqueue(r, &message, 1);
+}
+
+static bool check_total_size(struct request *r, const struct value *entries) {
+    size_t total = 0;
+    VALUE_EACH(entry, entries)
+        total += value_text(entry, "MessageBody").len +
+                 message_attributes_size(value_get(entry, "MessageAttributes"));
+    return total <= MESSAGE_BYTES_MAX ||
+           refuse(r->error, &SQS_BATCH_TOO_LONG,
+                  "Batch requests cannot be longer than %d bytes. You have sent %zu bytes.",
+                  MESSAGE_BYTES_MAX, total);
+}
+
+bool sqs_send_message_batch(struct request *r) {
+    const struct value *entries = value_get(r->input, "Entries");
+    if (!check_batch(r, entries) || !check_total_size(r, entries)) return false;
+
+    struct outgoing messages[BATCH_MAX];
+    size_t count = 0;
+    VALUE_EACH(entry, entries) {
+        struct error error;
+        if (!check_has_fifo_ids(r, entry)) return false;
+        if (check_message(r, entry, &messages[count], &error))
+            count++;
+        else
+            batch_failed(r, entry, &error);
+    }
+    return !count || enqueue(r, messages, count);
+}
