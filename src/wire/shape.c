@@ -120,12 +120,13 @@ static bool add_query_items(const struct fitting *f, const struct field *field, 
     return !unindexed || add_query_item(f, field, collection, node);
 }
 
-/* A flattened field also answers to its own name and that name's singular. */
+/* A flattened field also answers to its own name and that name's singular, unless that is the request's own
+ * Action. */
 static bool names_query_collection(const struct field *field, struct slice name, struct slice key) {
+    bool singular = slice_ends_with(name, S("s")) && slice_equal(key, slice_head(name, name.len - 1)) &&
+                    !slice_is(key, "Action");
     return slice_equal(key, name) ||
-           (field->flattened_as &&
-            (slice_is(key, field->flattened_as) ||
-             (slice_ends_with(name, S("s")) && slice_equal(key, slice_head(name, name.len - 1)))));
+           (field->flattened_as && (singular || slice_is(key, field->flattened_as)));
 }
 
 static bool gather_query_collection(const struct fitting *f, const struct field *field, struct slice name,
