@@ -7,6 +7,7 @@
 
 /* One call, as its handler sees it. Lives in its arena. */
 struct request {
+    struct api *api;
     const struct api_options *server;
     struct broker *broker;
     const struct action *action;
@@ -55,7 +56,17 @@ struct action {
 struct service {
     struct service_wire wire;
     const struct action *actions; /* ends with {0}; the busiest come first */
+
+    /* For a service that acts by itself. Services start in the order of their table, and stop in reverse.
+     * `start` returns its state, or NULL on failure. Both may block; `stop` leaves no call or handle behind.
+     */
+    void *(*start)(struct api *api, const struct surroundings *surroundings, struct error *error);
+    void (*stop)(void *state);
 };
+
+/* What the service's `start` returned; NULL if it has not started. */
+void *service_state(const struct api *api, const struct service *service);
+const struct api_options *api_options(const struct api *api);
 
 /* For ACTION_DEFERRED, on the call's thread. */
 

@@ -3,11 +3,14 @@
 #include "api/action.h"
 #include "api/sqs/sqs.h"
 
-static const struct service *const SERVICES[] = {&SQS_SERVICE};
+static const struct service *const SERVICES[] = {
+    &SQS_SERVICE,
+};
 
 struct api {
     struct dispatcher dispatcher;
     struct api_options options;
+    void *states[COUNT_OF(SERVICES)];
 };
 
 struct running_call {
@@ -78,8 +81,8 @@ static void start_call(struct dispatcher *dispatcher, struct call *call) {
     struct request *r = &running->request;
     running->call = call;
     call->error.kind = NULL;
-    *r = (struct request){&api->options, api->options.broker, find_action(call),
-                          call,          call->arena,         &call->error};
+    *r = (struct request){api,  &api->options, api->options.broker, find_action(call),
+                          call, call->arena,   &call->error};
 
     if (!r->action)
         error_set(r->error, &ERROR_INVALID_ACTION, "The action %.*s is not valid for this endpoint.",
@@ -105,6 +108,31 @@ struct api *api_new(const struct api_options *options) {
 }
 
 void api_free(struct api *api) { free(api); }
+
+bool api_start(struct api *api, const struct surroundings *surroundings, struct error *error) {
+    for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
+        if (!SERVICES[i]->start) continue;
+        api->states[i] = SERVICES[i]->start(api, surroundings, error);
+        if (!api->states[i]) return false;
+    }
+    return true;
+}
+
+void api_stop(struct api *api) {
+    for (size_t i = COUNT_OF(SERVICES); i-- > 0;) {
+        if (api->states[i]) SERVICES[i]->stop(api->states[i]);
+        api->states[i] = NULL;
+    }
+}
+
+void *service_state(const struct api *api, const struct service *service) {
+    size_t i = 0;
+    while (SERVICES[i] != service) i++;
+    return api->states[i];
+}
+
+const struct api_options *api_options(const struct api *api) { return &api->options; }
+
 struct dispatcher *api_dispatcher(struct api *api) {
     return &api->dispatcher;
 }

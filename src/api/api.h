@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/call.h"
+#include "base/loop.h"
 #include "broker/broker.h"
 #include "wire/service_wire.h"
 
@@ -15,6 +16,21 @@ struct api;
 
 struct api *api_new(const struct api_options *options);
 void api_free(struct api *api);
+
+/* What the services need to act by themselves: to deliver, run functions and evaluate alarms. All borrowed.
+ */
+struct surroundings {
+    struct loop *loop;             /* theirs alone; what may block is offloaded */
+    struct dispatcher *dispatcher; /* for their calls */
+    const char *data_path;         /* the data directory; NULL when nothing is kept on disk */
+    const char *endpoint;          /* by which this machine's processes reach the server */
+};
+
+/* Both from a thread that may block, while the broker's chores run and no caller's call is under way. An API
+ * that is never started, as when a config file is rehearsed, only edits the catalog. After a failed start,
+ * stop it. */
+MUST_USE bool api_start(struct api *api, const struct surroundings *surroundings, struct error *error);
+void api_stop(struct api *api);
 
 struct dispatcher *api_dispatcher(struct api *api);
 struct identity api_root(const struct api *api);

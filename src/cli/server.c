@@ -20,6 +20,7 @@ struct server {
     struct clock clock;
     struct loop **loops;
     size_t loop_count;
+    struct surroundings surroundings;
     struct http_server *http;
     struct disk *disk;
     struct broker *broker;
@@ -48,6 +49,7 @@ struct server *server_new(const struct server_settings *settings) {
     s->loop_count = settings->threads ? (size_t)settings->threads : uv_available_parallelism();
     s->loops = ARENA_ARRAY(&s->arena, struct loop *, s->loop_count);
     for (size_t i = 0; i < s->loop_count; i++) s->loops[i] = loop_start(before_wait, s);
+    s->surroundings.loop = loop_start(before_wait, s);
     return s;
 }
 
@@ -140,8 +142,12 @@ const struct server_facts *server_start(struct server *s, struct error *error) {
                                                        .no_auth = s->settings.no_auth,
                                                        .public_url = s->settings.public_url,
                                                        .loop_count = s->loop_count});
-    publish(s);
     atomic_store_explicit(&s->serving, true, memory_order_release);
+    s->surroundings.dispatcher = api_dispatcher(s->api);
+    s->surroundings.data_path = running->data_path;
+    s->surroundings.endpoint = running->endpoint;
+    if (!api_start(s->api, &s->surroundings, error)) return NULL;
+    publish(s);
     http_server_start(s->http);
     return &s->facts;
 }
@@ -150,6 +156,8 @@ bool server_close(struct server *s, struct error *error) {
     if (s->http) http_server_drain(s->http);
     if (s->threads) broker_stop_waiting(s->broker);
     if (s->http) http_server_close(s->http);
+    if (s->api) api_stop(s->api);
+    loop_stop(s->surroundings.loop);
     for (size_t i = 0; i < s->loop_count; i++) loop_stop(s->loops[i]);
     /* The chores stop first, so that the checkpoint is the journal's last write. */
     bool started = s->threads != NULL;

@@ -152,6 +152,7 @@ bool sqs_set_queue_attributes(struct request *r) {
     if (!value_count(given)) return refuse_missing(r->error, "Attribute.Name");
     struct value *queue = edit_queue(r), *attributes = attributes_with(r, given);
     if (!attributes) return false;
+    if (value_equal(attributes, value_get(queue, "Attributes"))) return true;
     value_set(queue, S("Attributes"), attributes);
     mark_modified(r, queue);
     return save_queue(r, queue);
