@@ -33,16 +33,22 @@ static bool read_credential(struct slice credential, struct claim *claim, struct
     return true;
 }
 
+/* Where the last scope in the text ends; 0 if it has none. */
+static size_t end_of_scope(struct slice text) {
+    const struct slice scope_end = S("/" SIGV4_SCOPE_END);
+    const char *slash = text.ptr + text.len;
+    while ((slash = memrchr(text.ptr, '/', (size_t)(slash - text.ptr)))) {
+        size_t at = (size_t)(slash - text.ptr);
+        if (slice_starts_with(slice_skip(text, at), scope_end)) return at + scope_end.len;
+    }
+    return 0;
+}
+
 /* Takes the next component of an Authorization header. A key id may hold commas and spaces, so Credential
  * runs to the end of its scope. */
 static struct slice take_component(struct slice *rest) {
-    const struct slice scope_end = S("/" SIGV4_SCOPE_END);
-    size_t len = 0;
-    if (slice_starts_with(*rest, S("Credential="))) {
-        for (const char *at; (at = memmem(rest->ptr + len, rest->len - len, scope_end.ptr, scope_end.len));)
-            len = (size_t)(at - rest->ptr) + scope_end.len;
-    }
-    while (len < rest->len && rest->ptr[len] != ',' && rest->ptr[len] != ' ') len++;
+    size_t len = slice_starts_with(*rest, S("Credential=")) ? end_of_scope(*rest) : 0;
+    len += slice_before(slice_before(slice_skip(*rest, len), ','), ' ').len;
     struct slice component = slice_head(*rest, len);
     while (len < rest->len && (rest->ptr[len] == ',' || rest->ptr[len] == ' ')) len++;
     *rest = slice_skip(*rest, len);

@@ -63,7 +63,7 @@ static void add_normal_path(struct buffer *out, struct slice path, bool encode_a
 }
 
 struct slice sigv4_normal_path(struct arena *a, struct slice path) {
-    if (!slice_contains(path, S("/.")) && !slice_contains(path, S("//"))) return path;
+    if (path.len <= 1 || (!slice_contains(path, S("/.")) && !slice_contains(path, S("//")))) return path;
     struct buffer normal = {0};
     add_normal_path(&normal, path, false);
     return arena_take_buffer(a, &normal);
@@ -112,6 +112,10 @@ static void add_canonical_query(struct buffer *out, struct slice query, bool as_
 }
 
 static void add_collapsing_spaces(struct buffer *out, struct slice value) {
+    if (!value.len || (!memchr(value.ptr, ' ', value.len) && !memchr(value.ptr, '\t', value.len))) {
+        buffer_add(out, value);
+        return;
+    }
     char *to = buffer_room(out, value.len);
     bool after_space = false;
     for (size_t i = 0; i < value.len; i++) {

@@ -4,9 +4,9 @@
 #include <openssl/evp.h>
 #include <sodium/utils.h>
 
-#include "base/bytes.h"
 #include "base/crypto.h"
 #include "base/simdjson_bridge.h"
+#include "base/vector.h"
 
 /* A digit's value plus one, and 0 for anything else. */
 static const uint8_t HEX_DIGITS[256] = {
@@ -21,8 +21,20 @@ static inline int hex_pair(const char *at) {
     return high && low ? (high - 1) << 4 | (low - 1) : -1;
 }
 
+static inline bytes16 hex_digits(bytes16 nibbles) {
+    return nibbles + '0' + ((bytes16)(nibbles > 9) & ('a' - '0' - 10));
+}
+
 void hex_write(char *out, struct slice bytes) {
-    for (size_t i = 0; i < bytes.len; i++) {
+    size_t i = 0;
+    for (; i + 16 <= bytes.len; i += 16) {
+        bytes16 v = load16(bytes.ptr + i), high = hex_digits(v >> 4), low = hex_digits(v & 15);
+        bytes16 pairs[] = {
+            __builtin_shufflevector(high, low, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23),
+            __builtin_shufflevector(high, low, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31)};
+        out = mempcpy(out, pairs, sizeof pairs);
+    }
+    for (; i < bytes.len; i++) {
         *out++ = "0123456789abcdef"[(uint8_t)bytes.ptr[i] >> 4];
         *out++ = "0123456789abcdef"[bytes.ptr[i] & 15];
     }
@@ -87,34 +99,49 @@ void percent_write(struct buffer *out, struct slice bytes, const char *keep) {
 }
 
 bool percent_decode(struct arena *a, struct slice text, bool plus_is_space, struct slice *bytes) {
-    char *out = arena_alloc(a, text.len), *to = out;
-    char plus = plus_is_space ? ' ' : '+';
-    for (size_t i = 0; i < text.len; i++) {
-        char c = text.ptr[i];
-        if (c != '%') {
-            *to++ = (char)(c == '+' ? plus : c);
-            continue;
+    enum { BLOCK = 64, RUN = sizeof(bytes16) };
+    char *out = arena_alloc(a, text.len + RUN), *to = out, padded[BLOCK + RUN];
+    const bytes16 plus_change = EVERY(plus_is_space ? '+' ^ ' ' : 0);
+    for (size_t at = 0; at < text.len;) {
+        /* A block with its pluses replaced, and room for the copies below to read past its end. */
+        size_t len = MIN(text.len - at, BLOCK), done = 0;
+        const char *block =
+            len == BLOCK ? text.ptr + at : memcpy(memset(padded, 0, BLOCK), text.ptr + at, len);
+        uint64_t percents = 0;
+        for (size_t i = 0; i < BLOCK; i += RUN) {
+            bytes16 v = load16(block + i), spaced = v ^ ((bytes16)(v == '+') & plus_change);
+            percents |= BIT_PER_BYTE(v == '%') << i;
+            memcpy(padded + i, &spaced, RUN);
         }
-        int byte = i + 2 < text.len ? hex_pair(text.ptr + i + 1) : -1;
-        if (byte < 0) return false;
-        *to++ = (char)byte;
-        i += 2;
+        for (;; percents &= percents - 1) {
+            size_t end = percents ? (size_t)__builtin_ctzll(percents) : MAX(len, done);
+            memcpy(to, padded + MIN(done, BLOCK), RUN);
+            if (end - done > RUN) memcpy(to, padded + done, end - done);
+            to += end - done;
+            done = end;
+            if (!percents) break;
+            int byte = at + end + 2 < text.len ? hex_pair(text.ptr + at + end + 1) : -1;
+            if (byte < 0) return false;
+            *to++ = (char)byte;
+            done += 3;
+        }
+        at += done;
     }
     *bytes = slice_at(out, (size_t)(to - out));
     return true;
 }
 
 void uuid_write(char out[UUID_TEXT_LEN], const uint8_t bytes[16]) {
-    static const uint8_t GROUP_BYTES[] = {4, 2, 2, 2, 6};
-    uint8_t marked[16], *from = memcpy(marked, bytes, sizeof marked);
+    uint8_t marked[16];
+    char hex[2 * sizeof marked];
+    memcpy(marked, bytes, sizeof marked);
     marked[6] = (marked[6] & 0x0f) | 0x40;
     marked[8] = (marked[8] & 0x3f) | 0x80;
-    for (size_t i = 0; i < COUNT_OF(GROUP_BYTES); i++) {
-        size_t len = GROUP_BYTES[i];
-        if (i) *out++ = '-';
-        hex_write(out, slice_at(from, len));
-        out += 2 * len;
-        from += len;
+    hex_write(hex, slice_at(marked, sizeof marked));
+    out = mempcpy(out, hex, 8);
+    for (size_t at = 8; at <= 20; at += 4) {
+        *out++ = '-';
+        out = mempcpy(out, hex + at, at < 20 ? 4 : 12);
     }
 }
 

@@ -1,78 +1,81 @@
 #include "base/escape.h"
 
-#include "base/bytes.h"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "base/vector.h"
 
 enum { BLOCK = 64, STRIDE = 4 * KIB };
 
-typedef uint8_t bytes16 __attribute__((vector_size(16)));
+typedef uint64_t words2 __attribute__((vector_size(16)));
 
-/* One bit for each byte, of bytes that are 0 or 0xff. */
-static inline uint64_t bit_per_byte(bytes16 flags) {
-#ifdef __SSE2__
-    return (uint64_t)_mm_movemask_epi8((__m128i)flags);
-#else
-    const uint64_t top_bits = 0x8080808080808080, gather = 0x0002040810204081;
-    return (load_uint(&flags, 8) & top_bits) * gather >> 56 |
-           (load_uint((char *)&flags + 8, 8) & top_bits) * gather >> 56 << 8;
-#endif
+static inline uint64_t find_special(bytes16 v, const bytes16 printable[4]) {
+    return BIT_PER_BYTE((v < 0x20) | (v == printable[0]) | (v == printable[1]) | (v == printable[2]) |
+                        (v == printable[3]));
 }
 
-static inline uint64_t find_special(const char *block, const bytes16 printable[4]) {
-    uint64_t found = 0;
-    for (int at = 0; at < BLOCK; at += 16) {
-        bytes16 v;
-        memcpy(&v, block + at, sizeof v);
-        found |= bit_per_byte((bytes16)((v < 0x20) | (v == printable[0]) | (v == printable[1]) |
-                                        (v == printable[2]) | (v == printable[3])))
-                 << at;
+/* Most texts are names and ids with nothing to replace. The reads overlap rather than pass the end. */
+static inline bool is_short_and_plain(struct slice text, const bytes16 printable[4]) {
+    const char *end = text.ptr + text.len;
+    if (text.len > BLOCK) return false;
+    if (text.len >= 16) {
+        uint64_t found = find_special(load16(end - 16), printable);
+        for (const char *at = text.ptr; at < end - 16; at += 16) found |= find_special(load16(at), printable);
+        return !found;
     }
-    return found;
+    if (text.len >= 8)
+        return !find_special((bytes16)(words2){load_uint(text.ptr, 8), load_uint(end - 8, 8)}, printable);
+    uint64_t word = 0x6161616161616161;
+    for (const char *at = text.ptr; at < end; at++) word = word << 8 | (uint8_t)*at;
+    return !find_special((bytes16)(words2){word, word}, printable);
 }
 
-static inline char *write_character(char *out, uint8_t c, const struct escapes *escapes) {
-    if (c >= COUNT_OF(escapes->replacements) || !escapes->replacements[c].len) {
-        *out = (char)c;
-        return out + 1;
-    }
-    memcpy(out, &escapes->replacements[c], sizeof(struct escape));
-    return out + escapes->replacements[c].len;
+/* Fixed-size copies are the fast ones, so each goes too far and the next write overlaps it. It reads and
+ * writes up to a block past its share. */
+static inline char *copy_run(char *out, const char *from, size_t len) {
+    memcpy(out, from, BLOCK / 2);
+    if (len > BLOCK / 2) memcpy(out + BLOCK / 2, from + BLOCK / 2, BLOCK / 2);
+    return out + len;
 }
 
-/* Copies a whole block's length after each special character and lets the next write overlap it, because
- * fixed-size copies are the fast ones. So it reads and writes up to a block past its share. */
-static inline char *write_block(char *out, const char *block, uint64_t special,
+static inline char *write_block(char *out, const char *block, const bytes16 printable[4],
                                 const struct escapes *escapes) {
-    size_t copied = 0;
+    uint64_t special =
+        find_special(load16(block), printable) | find_special(load16(block + 16), printable) << 16 |
+        find_special(load16(block + 32), printable) << 32 | find_special(load16(block + 48), printable) << 48;
+    const char *from = block;
     for (; special; special &= special - 1) {
-        size_t at = (size_t)__builtin_ctzll(special);
-        memcpy(out, block + copied, BLOCK);
-        out = write_character(out + (at - copied), (uint8_t)block[at], escapes);
-        copied = at + 1;
+        const char *at = block + __builtin_ctzll(special);
+        const struct escape *replacement = &escapes->replacements[(uint8_t)*at];
+        if (!replacement->len) continue;
+        out = copy_run(out, from, (size_t)(at - from));
+        memcpy(out, replacement, sizeof *replacement);
+        out += replacement->len;
+        from = at + 1;
     }
-    memcpy(out, block + copied, BLOCK);
-    return out + (BLOCK - copied);
+    return copy_run(out, from, (size_t)(block + BLOCK - from));
 }
 
-void escape_write(struct buffer *out, struct slice text, const struct escapes *escapes) {
-    bytes16 printable[4];
-    for (int i = 0; i < 4; i++) printable[i] = (bytes16){0} + (uint8_t)escapes->printable[i];
-
+static void write_blocks(struct buffer *out, struct slice text, const bytes16 printable[4],
+                         const struct escapes *escapes) {
     while (text.len) {
         /* Room for the worst case is taken a stride at a time, so that a large text does not claim sevenfold.
          */
         char *to = buffer_room(out, MIN(text.len, STRIDE) * sizeof(struct escape) + (size_t)2 * BLOCK);
+        char padded[2 * BLOCK];
         for (size_t done = 0; done < STRIDE && text.len; done += BLOCK) {
-            char padded[2 * BLOCK];
             const char *block = text.ptr;
             size_t len = MIN(text.len, BLOCK);
             if (text.len < sizeof padded) block = memcpy(memset(padded, 'a', sizeof padded), text.ptr, len);
-            to = write_block(to, block, find_special(block, printable), escapes) - (BLOCK - len);
-            text = slice_skip(text, len);
+            to = write_block(to, block, printable, escapes) - (BLOCK - len);
+            text = slice_at(text.ptr + len, text.len - len);
         }
         out->len = (size_t)(to - out->ptr);
     }
+}
+
+void escape_write(struct buffer *out, struct slice text, const struct escapes *escapes) {
+    const bytes16 printable[4] = {EVERY(escapes->printable[0]), EVERY(escapes->printable[1]),
+                                  EVERY(escapes->printable[2]), EVERY(escapes->printable[3])};
+    if (is_short_and_plain(text, printable))
+        buffer_add(out, text);
+    else
+        write_blocks(out, text, printable, escapes);
 }

@@ -1,10 +1,14 @@
 #include "base/ordered.h"
 
+#include <stdatomic.h>
+
 enum { RUN_MAX = 510, FIRST_CAPACITY = 3 };
 
 /* An array with room at both ends. In a nested set no run is empty. */
 struct run {
     uint32_t start, count, capacity;
+    _Atomic uint32_t
+        hint; /* where the last search ended. Atomic, since a set that nobody changes may be shared */
     void *slots[];
 };
 
@@ -78,26 +82,29 @@ void ordered_free(struct ordered *set) {
     *set = (struct ordered){0};
 }
 
+/* The last slot whose item sorts before `key`, as the first one's does. In a run of runs that is each one's
+ * first item. A batch's messages lie side by side, so it looks around the last result before it bisects. */
+static inline uint32_t last_before(struct run *run, bool of_runs, const void *key, ordered_compare *compare) {
+    uint32_t low = 0, high = run->count;
+    uint32_t probe = atomic_load_explicit(&run->hint, memory_order_relaxed);
+    for (int near = 3; high - low > 1; near--) {
+        probe = near > 0 ? MIN(MAX(probe, low + 1), high - 1) : (low + high) / 2;
+        const void *slot = items(run)[probe];
+        *(compare(key, of_runs ? items(slot)[0] : slot) > 0 ? &low : &high) = probe;
+    }
+    atomic_store_explicit(&run->hint, low, memory_order_relaxed);
+    return low;
+}
+
 /* Between two runs, the cursor is at the end of the earlier one. */
 struct ordered_cursor ordered_seek(const struct ordered *set, const void *key, ordered_compare *compare) {
     if (set->count == 0 || compare(key, ordered_first(set)) <= 0) return (struct ordered_cursor){0};
 
-    uint32_t low = 0, high = run_count(set);
-    const struct run *run = *run_at(set, high - 1);
-    if (compare(key, items(run)[run->count - 1]) > 0) return (struct ordered_cursor){high - 1, run->count};
-    while (high - low > 1) {
-        uint32_t middle = (low + high) / 2;
-        *(compare(key, items(*run_at(set, middle))[0]) > 0 ? &low : &high) = middle;
-    }
-
-    struct ordered_cursor cursor = {.run = low};
-    run = *run_at(set, low);
-    for (low = 0, high = run->count; high - low > 1;) {
-        uint32_t middle = (low + high) / 2;
-        *(compare(key, items(run)[middle]) > 0 ? &low : &high) = middle;
-    }
-    cursor.index = high;
-    return cursor;
+    uint32_t last = run_count(set) - 1;
+    const struct run *run = *run_at(set, last);
+    if (compare(key, items(run)[run->count - 1]) > 0) return (struct ordered_cursor){last, run->count};
+    uint32_t index = set->nested ? last_before(set->root, true, key, compare) : 0;
+    return (struct ordered_cursor){index, last_before(*run_at(set, index), false, key, compare) + 1};
 }
 
 void *ordered_next(const struct ordered *set, struct ordered_cursor *cursor) {

@@ -2,6 +2,9 @@
 
 #include <ctype.h>
 
+/* Not isspace: that is a call, and every header passes through here. */
+static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
 bool slice_next(struct slice *rest, char separator, struct slice *field) {
     if (!rest->ptr) return false;
     const char *end = memchr(rest->ptr, separator, rest->len);
@@ -10,14 +13,20 @@ bool slice_next(struct slice *rest, char separator, struct slice *field) {
     return true;
 }
 
+struct slice slice_before(struct slice s, char separator) {
+    struct slice head = s;
+    slice_next(&s, separator, &head);
+    return head;
+}
+
 struct slice slice_after_last(struct slice s, char separator) {
     const char *last = s.len ? memrchr(s.ptr, separator, s.len) : NULL;
     return last ? slice_skip(s, (size_t)(last - s.ptr) + 1) : s;
 }
 
 struct slice slice_trim(struct slice s) {
-    while (s.len && isspace((unsigned char)s.ptr[0])) s = slice_skip(s, 1);
-    while (s.len && isspace((unsigned char)s.ptr[s.len - 1])) s.len--;
+    while (s.len && is_space(s.ptr[0])) s = slice_skip(s, 1);
+    while (s.len && is_space(s.ptr[s.len - 1])) s.len--;
     return s;
 }
 
@@ -27,6 +36,7 @@ bool slice_contains(struct slice s, struct slice part) {
 
 bool slice_equal_nocase(struct slice a, struct slice b) {
     if (a.len != b.len) return false;
+    if (slice_equal(a, b)) return true;
     for (size_t i = 0; i < a.len; i++)
         if (tolower((unsigned char)a.ptr[i]) != tolower((unsigned char)b.ptr[i])) return false;
     return true;

@@ -56,6 +56,8 @@ static inline bool slice_take_prefix(struct slice *s, struct slice prefix) {
 /* Moves the next field of *rest to *field and drops its separator; false once there is none left.
  * "a,,b," has four fields. After the last one rest->ptr is NULL. */
 bool slice_next(struct slice *rest, char separator, struct slice *field);
+/* What comes before the first separator; all of s if it has none. */
+struct slice slice_before(struct slice s, char separator);
 /* What follows the last separator; all of s if it has none. */
 struct slice slice_after_last(struct slice s, char separator);
 struct slice slice_trim(struct slice s); /* of ASCII white space */
