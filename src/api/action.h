@@ -20,7 +20,8 @@ struct request {
 
     /* Set by the action's `locate`. */
     struct slice resource_name;
-    const struct document *resource; /* NULL if there is none of that name */
+    const struct document *resource;    /* NULL if there is none of that name */
+    const struct document *governed_by; /* if another's policy and tags apply, as a subscription's topic's */
 
     /* A handler's own. `state` outlasts request_restart. */
     void *state;
@@ -36,21 +37,38 @@ struct resource_type {
     /* Fails the request because the resource does not exist. NULL if the action runs anyway, as one that
      * creates does. */
     bool (*missing)(struct request *r);
+    /* The ARN that policies know the located resource by, whether or not it exists. Make it from the name
+     * that was looked up, not from the caller's text. NULL stands for "*". */
+    struct slice (*arn)(const struct request *r);
+    /* Adds the service's own condition keys, such as sns:Protocol, as text. May be NULL. */
+    void (*condition_keys)(const struct request *r, struct value *keys);
 };
 
 enum action_flags {
     ACTION_NO_RESULT = 1,
     ACTION_EDITS_CATALOG = 2, /* runs under catalog_lock, from `locate` on */
     ACTION_DEFERRED = 4,      /* a handler that returns true ends the request itself, at once or later */
+    ACTION_REPAIRS = 8,       /* root needs it to read or mend a resource's policy, so no Deny stops root */
+    ACTION_ANY_CALLER = 16,   /* needs a valid key but no permission */
+    ACTION_INTERNAL = 32,     /* for IDENTITY_SERVER alone */
+    ACTION_AUDITED = 64, /* changes settings outside the catalog; edits of the catalog are audited anyway */
 };
 
 struct action {
     const char *name;
     bool (*handle)(struct request *r); /* false with r->error set */
     const struct field *input;
-    const char *permission; /* without the service: "SendMessage" */
+    const char *permission; /* "SendMessage"; with a prefix only if it is another service's */
     const struct resource_type *resource;
     unsigned flags;
+};
+
+/* How a service's permissions and denials are written. All zeroes will do for most. */
+struct service_access {
+    const char *prefix;              /* of its permissions, if not its wire name: "cloudwatch" */
+    const struct error_kind *denied; /* if not ERROR_ACCESS_DENIED */
+    const char *prefix_shown;        /* in a denial, if it differs: "SNS" */
+    bool shown_in_lower_case;
 };
 
 struct service {
@@ -62,6 +80,8 @@ struct service {
      */
     void *(*start)(struct api *api, const struct surroundings *surroundings, struct error *error);
     void (*stop)(void *state);
+
+    struct service_access access;
 };
 
 /* What the service's `start` returned; NULL if it has not started. */

@@ -139,3 +139,7 @@ struct dispatcher *api_dispatcher(struct api *api) {
 struct identity api_root(const struct api *api) {
     return (struct identity){IDENTITY_ROOT, slice_of(api->options.account)};
 }
+
+struct identity api_self(const struct api *api) {
+    return (struct identity){IDENTITY_SERVER, slice_of(api->options.account)};
+}

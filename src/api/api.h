@@ -8,8 +8,11 @@
 
 struct api_options {
     struct broker *broker;
-    const char *account, *region; /* borrowed */
-    bool strict;                  /* imitate Amazon's 60-second lock-outs */
+    const char *account, *region;          /* borrowed */
+    bool strict;                           /* imitate Amazon's 60-second lock-outs */
+    bool no_auth;                          /* evaluate no policy, role or consent */
+    bool audit;                            /* log denials and changes */
+    const char *root_key_id, *root_secret; /* borrowed */
 };
 
 struct api;
@@ -34,6 +37,8 @@ void api_stop(struct api *api);
 
 struct dispatcher *api_dispatcher(struct api *api);
 struct identity api_root(const struct api *api);
+/* For the server's own calls, which no policy may stop. Never for acting on a user's behalf. */
+struct identity api_self(const struct api *api);
 
 /* The services there are; NULL past the last. The first also takes Query requests that name no service. */
 const struct service_wire *api_service_wire(size_t index);

@@ -2,15 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/identity.h"
 #include "base/task.h"
 #include "base/value.h"
-
-enum identity_kind { IDENTITY_NOBODY, IDENTITY_ROOT };
-
-struct identity {
-    enum identity_kind kind;
-    struct slice id; /* shown as a message's SenderId; the account's number for root */
-};
 
 /* How a call's input is written, before it is fitted to its action's shape. */
 enum dialect {
@@ -31,6 +25,8 @@ struct call {
         endpoint;      /* scheme://host by which the caller reaches the server, for the URLs it is given */
     struct slice path; /* of the HTTP request, if there was one */
     struct slice trace_header; /* X-Amzn-Trace-Id */
+    struct slice source_ip;    /* the client's address as text; absent for the server's own parts */
+    bool secure;               /* the client used TLS */
     /* Runs once on the executor, never inside the dispatcher's `call`, when all that the result reflects is
      * durable. */
     void (*done)(struct call *);

@@ -131,7 +131,11 @@ const struct server_facts *server_start(struct server *s, struct error *error) {
     struct api_options api_options = {.broker = s->broker,
                                       .account = s->manifest.account,
                                       .region = s->manifest.region,
-                                      .strict = s->settings.strict};
+                                      .strict = s->settings.strict,
+                                      .no_auth = s->settings.no_auth,
+                                      .audit = true,
+                                      .root_key_id = running->root_key.id,
+                                      .root_secret = running->root_key.secret};
     s->api = api_new(&api_options);
     if (!apply_config(s, &api_options, error)) return NULL;
 
