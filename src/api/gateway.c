@@ -8,6 +8,7 @@
 #include "auth/verifier.h"
 #include "base/clock.h"
 #include "base/encoding.h"
+#include "http/limits.h"
 #include "wire/protocol.h"
 
 enum { HOST_LEN_MAX = 260, QUOTED_MAX = 100 };
@@ -42,7 +43,7 @@ void gateway_free(struct gateway *gateway) {
     free(gateway);
 }
 
-static struct passage *passage_begin(struct gateway *gateway, struct http_exchange *x) {
+static struct passage *passage_new(struct gateway *gateway, struct http_exchange *x) {
     struct passage *p = ARENA_NEW(x->arena, struct passage);
     p->gateway = gateway;
     p->exchange = x;
@@ -56,7 +57,13 @@ static struct passage *passage_begin(struct gateway *gateway, struct http_exchan
     p->protocol = protocol_of(&p->request);
     p->service = p->protocol == &PROTOCOL_JSON ? service_of_target(p->request.target) : api_service_wire(0);
     p->call.arena = x->arena;
+    p->call.source_ip = x->client_address;
+    p->call.secure = x->secure;
+    return p;
+}
 
+static struct passage *passage_begin(struct gateway *gateway, struct http_exchange *x) {
+    struct passage *p = passage_new(gateway, x);
     uint8_t random[16];
     random_bytes(random, sizeof random);
     uuid_write(p->request_id, random);
@@ -128,7 +135,8 @@ static bool is_host(struct slice host) {
 }
 
 static bool find_endpoint(struct passage *p) {
-    const struct slice scheme = S("http://"), host = http_header(p->exchange, S("host"));
+    const struct slice scheme = p->exchange->https ? S("https://") : S("http://");
+    const struct slice host = http_header(p->exchange, S("host"));
     p->call.endpoint = slice_of(p->gateway->options.public_url);
     if (p->call.endpoint.ptr) return true;
     if (!is_host(host))
@@ -140,7 +148,8 @@ static bool find_endpoint(struct passage *p) {
     return true;
 }
 
-static bool authenticate(struct passage *p) {
+/* All of authentication that the head is enough for. */
+static bool identify(struct passage *p) {
     const struct gateway_options *options = &p->gateway->options;
     struct error *error = &p->call.error;
     p->call.caller = options->root;
@@ -152,9 +161,15 @@ static bool authenticate(struct passage *p) {
                    "any "
                    "page could send one. Use an SDK or curl, or run without --no-auth and sign the request.");
     if (!p->claim.key_id.ptr) return refuse_unsigned(error, p->call.endpoint);
-    if (!secret_equal(p->claim.key_id, slice_of(options->root_key_id))) return refuse_unknown_key(error);
-    return verifier_check(&p->gateway->verifiers[p->exchange->loop_index], &p->http, &p->claim,
-                          slice_of(options->root_secret), system_wall_ms(), error);
+    return secret_equal(p->claim.key_id, slice_of(options->root_key_id)) || refuse_unknown_key(error);
+}
+
+static bool authenticate(struct passage *p) {
+    const struct gateway_options *options = &p->gateway->options;
+    return identify(p) &&
+           (options->no_auth ||
+            verifier_check(&p->gateway->verifiers[p->exchange->loop_index], &p->http, &p->claim,
+                           slice_of(options->root_secret), system_wall_ms(), &p->call.error));
 }
 
 static bool decode(struct passage *p) {
@@ -197,15 +212,28 @@ static bool speaks_wrong_json(const struct passage *p) {
            !slice_equal_nocase(p->request.content_type, slice_of(p->service->json_content_type));
 }
 
+/* With no authentication a claim only helps to find the service, so a malformed one does no harm. */
+static bool read_claim(struct passage *p) {
+    if (!claim_read(p->call.arena, &p->http, &p->claim, &p->call.error) && !p->gateway->options.no_auth)
+        return false;
+    p->call.error.kind = NULL;
+    return true;
+}
+
+static bool names_known_key(struct passage *p) { return read_claim(p) && find_endpoint(p) && identify(p); }
+
+size_t gateway_body_limit(void *gateway, struct http_exchange *x) {
+    struct passage *p = passage_new(gateway, x);
+    if (!names_known_key(p)) return HTTP_STRANGERS_BODY_BYTES_MAX;
+    const struct service_wire *service = service_of_scope(p->claim.service);
+    return service && service->body_bytes_max ? service->body_bytes_max : HTTP_BODY_BYTES_MAX;
+}
+
 void gateway_handle(void *gateway, struct http_exchange *x) {
     struct passage *p = passage_begin(gateway, x);
     if (plain_route_respond(x)) return;
 
-    /* With no authentication a claim only helps to find the service, so a malformed one does no harm. */
-    bool claim_will_do =
-        claim_read(x->arena, &p->http, &p->claim, &p->call.error) || p->gateway->options.no_auth;
-    if (claim_will_do) p->call.error.kind = NULL;
-
+    bool claim_will_do = read_claim(p);
     if (!p->protocol || speaks_wrong_json(p))
         respond_to_no_protocol(p);
     else if (claim_will_do && check_target(p) && find_endpoint(p) && authenticate(p) && decode(p) &&
@@ -225,6 +253,7 @@ void gateway_reject(void *gateway, struct http_exchange *x, int status, const ch
 
     struct passage *p = passage_begin(gateway, x);
     if (!p->protocol) p->protocol = &PROTOCOL_QUERY;
-    error_set(&p->call.error, &kind, "%s", reason);
+    /* A stranger's limit is low, and what the caller has to mend is the key. */
+    if (status != 413 || names_known_key(p)) error_set(&p->call.error, &kind, "%s", reason);
     respond(&p->call);
 }

@@ -48,6 +48,13 @@ static bool store(const struct option *option, const char *source, const char *t
     if (!*text) return wrong(error, "%s needs a value.", source);
     switch (option->type) {
     case OPTION_TEXT: *(const char **)field = text; return true;
+    case OPTION_LIST: {
+        struct option_list *list = field;
+        if (list->count == COUNT_OF(list->texts))
+            return wrong(error, "%s may be given at most %zu times.", source, list->count);
+        list->texts[list->count++] = text;
+        return true;
+    }
     case OPTION_SWITCH:
         return switch_from_text(slice_of(text), field) ||
                wrong(error, "%s must be true or false, not '%s'.", source, text);

@@ -12,6 +12,12 @@ enum option_type {
     OPTION_TEXT,   /* const char *, never empty; borrowed from argv or the environment */
     OPTION_NUMBER, /* int64_t */
     OPTION_SIZE,   /* int64_t bytes: 512M, 1.5G, 10GiB. Units are powers of 1024 */
+    OPTION_LIST,   /* struct option_list: a text whose flag may be given several times */
+};
+
+struct option_list {
+    const char *texts[32];
+    size_t count;
 };
 
 struct option {

@@ -27,6 +27,8 @@ static const struct option options[] = {
      "Imitate Amazon's 60-second lock-outs after a purge or a queue's deletion."},
     {"public-url", OPTION_TEXT, AT(public_url), "URL", "SLUICE_PUBLIC_URL",
      "The scheme and host of queue URLs. Default: those of each request"},
+    {"trusted-proxy", OPTION_LIST, AT(proxy_texts), "CIDR,...", "SLUICE_TRUSTED_PROXY",
+     "Believe the Forwarded and X-Forwarded-* headers of these addresses. Default: none"},
     {"key-file", OPTION_TEXT, AT(key_file), "FILE", "SLUICE_KEY_FILE",
      "Holds the master key, as 64 hex digits. Default: one generated in the data directory"},
     {"account", OPTION_TEXT, AT(account), "DIGITS", "SLUICE_ACCOUNT",
@@ -66,6 +68,25 @@ static const char *origin_of(struct arena *a, const char *url) {
     return arena_copy(a, slice_at(url, (size_t)(host.ptr - url) + len)).ptr;
 }
 
+static bool read_proxies(struct arena *a, struct server_settings *s, struct error *error) {
+    struct buffer ranges = {0};
+    bool ok = true;
+    for (size_t i = 0; i < s->proxy_texts.count; i++) {
+        for (struct slice rest = slice_of(s->proxy_texts.texts[i]), text;
+             ok && slice_next(&rest, ',', &text);) {
+            struct ip_range range = {0};
+            ok =
+                ip_range_parse(slice_trim(text), &range) ||
+                complain(error, "--trusted-proxy takes addresses and ranges, such as 10.0.0.0/8, not '%.*s'.",
+                         SLICE_ARG(text));
+            buffer_add(&ranges, slice_at(&range, sizeof range));
+            s->proxies.count++;
+        }
+    }
+    s->proxies.ranges = (const struct ip_range *)arena_take_buffer(a, &ranges).ptr;
+    return ok;
+}
+
 static bool check_settings(struct arena *a, struct server_settings *s, struct error *error) {
     const char *url = s->public_url;
     if (!endpoint_of_listen(a, s->listen))
@@ -84,7 +105,7 @@ static bool check_settings(struct arena *a, struct server_settings *s, struct er
         return complain(
             error, "--public-url must be a scheme and a host, such as https://sqs.example.com, not '%s'.",
             url);
-    return access_key_from_environment(&s->root_key, error);
+    return read_proxies(a, s, error) && access_key_from_environment(&s->root_key, error);
 }
 
 static void tune_process(void) {

@@ -35,6 +35,10 @@ static void before_wait(void *context) {
     if (atomic_load_explicit(&s->serving, memory_order_acquire)) broker_flush(s->broker);
 }
 
+static size_t body_limit(void *context, struct http_exchange *x) {
+    return gateway_body_limit(((struct server *)context)->gateway, x);
+}
+
 static void handle(void *context, struct http_exchange *x) {
     gateway_handle(((struct server *)context)->gateway, x);
 }
@@ -57,6 +61,8 @@ static bool take_port(struct server *s, struct error *error) {
     struct http_server_options options = {.listen = s->settings.listen,
                                           .loops = s->loops,
                                           .loop_count = s->loop_count,
+                                          .proxies = s->settings.proxies,
+                                          .body_limit = body_limit,
                                           .handle = handle,
                                           .reject = reject,
                                           .context = s};

@@ -1,13 +1,17 @@
 /* The server's parts, put together and taken apart in order. */
 #pragma once
 
+#include "cli/options.h"
 #include "cli/running.h"
+#include "http/server.h"
 
 /* The strings are borrowed, and NULL where nothing was given. */
 struct server_settings {
     const char *listen, *data, *config, *public_url, *key_file, *account, *region, *runtime_directory;
     bool memory, no_auth, strict;
     int64_t max_disk_bytes, threads;
+    struct option_list proxy_texts;
+    struct trusted_proxies proxies;
     struct access_key root_key; /* in place of the generated one */
 };
 

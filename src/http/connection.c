@@ -3,6 +3,8 @@
 
 #include <unistd.h>
 
+#include "http/proxy.h"
+
 enum { SWEEP_MS = 1000 };
 
 static uv_stream_t *stream_of(struct connection *c) { return (uv_stream_t *)&c->tcp; }
@@ -233,13 +235,13 @@ static void open_on_loop(struct task *task) {
         connection_close(c);
 }
 
-void connection_start(struct http_worker *worker, int socket, const struct sockaddr_in6 *peer,
-                      bool over_limit) {
+void connection_start(struct http_worker *worker, int socket, struct in6_addr peer, bool over_limit) {
     struct connection *c = NEW(struct connection);
     struct executor *executor = loop_executor(worker->loop);
     c->worker = worker;
     c->socket = socket;
-    c->peer = *peer;
+    ip_write(c->peer, &peer);
+    c->from_proxy = proxy_is_trusted(&worker->server->options.proxies, &peer);
     c->over_limit = over_limit;
     c->task.run = open_on_loop;
     worker->server->connections++;

@@ -45,6 +45,7 @@ struct exchange {
     struct buffer head; /* the target, then each header's name and value, each ended by a NUL */
     struct buffer body, reply_head;
     size_t head_strings, trailer_bytes;
+    size_t body_limit; /* 0 until the handler has been asked */
     uint64_t began_ms;
     bool head_complete, keep_alive;
     int refusal_status; /* 0 unless it is to be rejected */
@@ -68,20 +69,19 @@ struct connection {
     struct link link;
     struct task task;
     int socket;
-    struct sockaddr_in6 peer; /* or the smaller IPv4 form */
+    char peer[INET6_ADDRSTRLEN];
     enum connection_state state;
     struct exchange *exchange;
     struct buffer pipelined; /* read, but not yet parsed */
     size_t counted_bytes, unwritten_bytes;
     uint64_t progress_ms;
-    bool client_ended, broken, over_limit, paused;
+    bool client_ended, broken, over_limit, paused, from_proxy;
 };
 
 /* connection.c */
 
 /* On the accepting thread: hands the socket to the worker's loop. */
-void connection_start(struct http_worker *worker, int socket, const struct sockaddr_in6 *peer,
-                      bool over_limit);
+void connection_start(struct http_worker *worker, int socket, struct in6_addr peer, bool over_limit);
 /* Now, or as soon as the handler has responded. */
 void connection_close(struct connection *c);
 /* Counts what the connection now holds against the server's budget. False if it is too much to go on with. */

@@ -1,4 +1,4 @@
-/* The HTTP server's limits, each above any legal request. docs/reliability.md lists them for operators. */
+/* The HTTP server's limits, each above any legal request. docs/limits.md lists them for operators. */
 #pragma once
 
 #include "base/core.h"
@@ -6,7 +6,8 @@
 enum {
     HTTP_HEAD_BYTES_MAX = 256 * KIB, /* with the target, since a GET carries its parameters there */
     HTTP_HEADERS_MAX = 100,
-    HTTP_BODY_BYTES_MAX = 8 * MIB, /* a 1 MiB message can take 6 MiB as JSON */
+    HTTP_BODY_BYTES_MAX = 8 * MIB,            /* unless a service says otherwise; 1 MiB can take 6 as JSON */
+    HTTP_STRANGERS_BODY_BYTES_MAX = 64 * KIB, /* of a request that names no known key */
 
     HTTP_CONNECTIONS_MAX = 65536,
     HTTP_DESCRIPTORS_KEPT = 128, /* for the journal and the rest of the process */

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "http/connection.h"
+#include "http/proxy.h"
 
 enum { SPARES_MAX = 128, SPARE_BUFFER_BYTES_MAX = 32 * KIB, FIRST_BODY_BYTES = 64 * KIB };
 
@@ -57,7 +58,7 @@ static struct exchange *exchange_of(struct connection *c) {
         .public = {.method = S(""),
                    .path = S(""),
                    .body = S(""),
-                   .peer = (const struct sockaddr *)&c->peer,
+                   .client_address = slice_of(c->peer),
                    .arena = &x->arena,
                    .executor = loop_executor(c->worker->loop),
                    .loop_index = c->worker->index,
@@ -123,8 +124,15 @@ static int check_budget(struct connection *c) {
                   HTTP_BUFFERED_BYTES_MAX / MIB);
 }
 
-static int refuse_large_body(struct connection *c) {
-    return REFUSE(c, 413, "The request's body is longer than the limit of %d bytes.", HTTP_BODY_BYTES_MAX);
+static int check_body_length(struct connection *c, uint64_t len) {
+    const struct http_server_options *options = &c->worker->server->options;
+    struct exchange *x = c->exchange;
+    if (len <= HTTP_UNCOUNTED_BYTES) return 0;
+    if (!x->body_limit)
+        x->body_limit =
+            options->body_limit ? options->body_limit(options->context, &x->public) : HTTP_BODY_BYTES_MAX;
+    if (len <= x->body_limit) return 0;
+    return REFUSE(c, 413, "The request's body is longer than the limit of %zu bytes.", x->body_limit);
 }
 
 static int on_message_begin(llhttp_t *parser) {
@@ -175,8 +183,9 @@ static int on_headers_complete(llhttp_t *parser) {
     if (c->over_limit)
         return REFUSE(c, 503, "The server is at its limit of %zu connections. Try again.",
                       c->worker->server->connections_max);
-    if (parser->content_length > HTTP_BODY_BYTES_MAX) return refuse_large_body(c);
-    if (check_budget(c)) return -1;
+    if (c->from_proxy && !proxy_read_headers(&c->worker->server->options.proxies, &c->exchange->public))
+        return REFUSE(c, 400, "The Forwarded and X-Forwarded-For headers name different clients.");
+    if (check_body_length(c, parser->content_length) || check_budget(c)) return -1;
     if (parser->http_minor &&
         slice_equal_nocase(http_header(&c->exchange->public, S("expect")), S("100-continue")))
         connection_send_interim(c, S("HTTP/1.1 100 Continue\r\n\r\n"));
@@ -187,12 +196,12 @@ static int on_body(llhttp_t *parser, const char *at, size_t len) {
     struct connection *c = connection_of(parser);
     struct buffer *body = &c->exchange->body;
     size_t needed = body->len + len;
-    if (needed > HTTP_BODY_BYTES_MAX) return refuse_large_body(c);
+    if (check_body_length(c, needed)) return -1;
     bool in_place = needed <= body->capacity && at == body->ptr + body->len;
     /* Room follows what has arrived, not what was announced. llhttp's content_length is what is still to
      * come. */
     size_t wanted = parser->flags & F_CHUNKED
-                        ? 2 * needed
+                        ? MIN(2 * needed, MAX(c->exchange->body_limit, HTTP_UNCOUNTED_BYTES))
                         : MIN(needed + parser->content_length, MAX(4 * needed, FIRST_BODY_BYTES));
     if (needed > body->capacity) {
         body->ptr = reallocate(body->ptr, wanted);

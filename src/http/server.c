@@ -38,7 +38,8 @@ static void on_acceptable(uv_poll_t *listener, UNUSED int status, UNUSED int eve
         }
         if (socket < 0) return;
         struct http_worker *worker = &server->workers[server->accepted++ % server->options.loop_count];
-        connection_start(worker, socket, &peer, server->connections >= server->connections_max);
+        connection_start(worker, socket, ip_of_socket((struct sockaddr *)&peer),
+                         server->connections >= server->connections_max);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/ip.h"
 #include "base/loop.h"
 
 struct http_header {
@@ -17,7 +18,10 @@ struct http_exchange {
     const struct http_header *headers;
     size_t header_count;
     struct slice body;
-    const struct sockaddr *peer;
+    /* The client as the socket shows it, or as a trusted proxy does. */
+    struct slice client_address; /* absent if the proxy withheld it */
+    bool https;                  /* the scheme of the URL that it used */
+    bool secure;                 /* nobody on the way could read the request */
 
     struct arena *arena; /* the handler may use it too */
     struct executor *executor;
@@ -38,10 +42,19 @@ void http_add_reply_header(struct http_exchange *x, struct slice name, struct sl
 /* Sends the reply, in one write where it can, and ends the exchange. */
 void http_respond(struct http_exchange *x, int status);
 
+struct trusted_proxies {
+    const struct ip_range *ranges; /* borrowed */
+    size_t count;
+};
+
 struct http_server_options {
     const char *listen; /* HOST:PORT or [IPV6]:PORT; port 0 takes a free one */
     struct loop **loops;
     size_t loop_count;
+    struct trusted_proxies proxies;
+    /* Gets the head of a request whose body passes HTTP_UNCOUNTED_BYTES, and says how long that may be.
+     * If NULL, HTTP_BODY_BYTES_MAX. */
+    size_t (*body_limit)(void *context, struct http_exchange *x);
     /* Gets each complete request, and responds now or later. */
     void (*handle)(void *context, struct http_exchange *x);
     /* Gets a request that passed a limit or is not HTTP, with as much of its head as was read,

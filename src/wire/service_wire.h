@@ -1,6 +1,8 @@
 /* How one AWS service appears on the wire. */
 #pragma once
 
+#include <stddef.h>
+
 /* A list or map that XML shows as repeated elements with no wrapper. */
 struct xml_flattening {
     const char *action; /* NULL for every action */
@@ -17,4 +19,5 @@ struct service_wire {
     const char *query_version; /* NULL if it has no Query protocol */
     const char *xml_namespace;
     const struct xml_flattening *flattenings; /* ends with {0}; may be NULL */
+    size_t body_bytes_max;                    /* of a request; 0 for HTTP_BODY_BYTES_MAX */
 };
