@@ -10,6 +10,9 @@ struct arena {
     struct arena_cleanup *cleanups;
 };
 
+/* An empty arena that starts with a smaller block, for when there are thousands of them. */
+#define ARENA_SMALL(first_bytes) ((struct arena){.block_size = (first_bytes) / 4})
+
 /* Runs the cleanups, latest first, and frees everything. Leaves the arena empty and usable. */
 void arena_free(struct arena *a);
 __attribute__((returns_nonnull)) void *arena_grow(struct arena *a, size_t size);

@@ -53,6 +53,7 @@ const void *document_compiled(const struct document *document, document_compiler
     /* Two threads may both get here. Each keeps its own result, which is as good as the other's. */
     struct compiled *c = NEW(struct compiled);
     c->compile = compile;
+    c->arena = ARENA_SMALL(256);
     c->result = compile(&c->arena, document);
     c->next = d->compiled;
     while (!atomic_compare_exchange_weak(&d->compiled, &c->next, c)) continue;
@@ -122,6 +123,7 @@ static struct record describe(const struct pin *pin, UNUSED struct buffer *scrat
 static struct stored_document *open_document(const struct broker *b, struct slice box, struct error *error) {
     struct stored_document *d = NEW(struct stored_document);
     d->holders = 1;
+    d->arena = ARENA_SMALL(MIN(6 * box.len, 4 * (size_t)KIB) & ~(size_t)7);
     d->pin.describe = describe;
     d->box = arena_copy(&d->arena, box);
 
