@@ -81,9 +81,24 @@ static uint64_t bit_of(const struct usage *usage, const struct option *option) {
     return UINT64_C(1) << (option - usage->options);
 }
 
+static bool add_operand(const struct usage *usage, struct option_list *operands, const char *text,
+                        struct error *error) {
+    if (operands->count == (usage->operands_max ? usage->operands_max : COUNT_OF(operands->texts)))
+        return wrong(error, "Unexpected argument '%s': the most is %zu.", text, operands->count);
+    operands->texts[operands->count++] = text;
+    return true;
+}
+
 static bool read_flags(const struct usage *usage, int argc, char **argv, void *settings, uint64_t *given,
                        struct error *error) {
+    bool past_flags = false;
     for (int i = 1; i < argc; i++) {
+        if (usage->operands && (past_flags || argv[i][0] != '-' || !argv[i][1])) {
+            if (!add_operand(usage, settings, argv[i], error)) return false;
+            continue;
+        }
+        past_flags = usage->operands && strcmp(argv[i], "--") == 0;
+        if (past_flags) continue;
         const char *equals = strchr(argv[i], '=');
         struct slice word = slice_at(argv[i], strcspn(argv[i], "=")), flag = word;
         if (argv[i][0] != '-') return wrong(error, "Unexpected argument '%s'.", argv[i]);
@@ -103,12 +118,13 @@ static bool read_flags(const struct usage *usage, int argc, char **argv, void *s
         if (!store(option, source, text, settings, error)) return false;
         *given |= bit_of(usage, option);
     }
-    return true;
+    return !usage->operands || ((struct option_list *)settings)->count >= usage->operands_min ||
+           wrong(error, "Expected %s.", usage->operands);
 }
 
 enum options_result options_parse(const struct usage *usage, int argc, char **argv, void *settings,
                                   struct error *error) {
-    for (int i = 1; i < argc; i++)
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
         if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) return OPTIONS_HELP;
 
     uint64_t given = 0;
@@ -122,7 +138,8 @@ enum options_result options_parse(const struct usage *usage, int argc, char **ar
 }
 
 void options_print_help(const struct usage *usage, FILE *out) {
-    fprintf(out, "Usage: sluice %s [flags]\n\n%s\n\nFlags:\n", usage->command, usage->summary);
+    fprintf(out, "Usage: sluice %s [flags]%s%s\n\n%s\n\nFlags:\n", usage->command, usage->operands ? " " : "",
+            usage->operands ? usage->operands : "", usage->summary);
     for (const struct option *option = usage->options; option->flag; option++) {
         fprintf(out, "  --%s", option->flag);
         if (option->placeholder) fprintf(out, " %s", option->placeholder);
@@ -132,7 +149,34 @@ void options_print_help(const struct usage *usage, FILE *out) {
     if (usage->notes) fprintf(out, "\n%s\n", usage->notes);
 }
 
+/* The placeholder of the value or operand that the last argument is; absent if it is neither. */
+static struct slice placeholder_of_last(const struct usage *usage, int argc, char **argv) {
+    struct slice operands = slice_of(usage->operands), next = NO_SLICE;
+    for (int i = 0; i < argc; i++) {
+        struct slice word = slice_of(argv[i]);
+        const struct option *option = slice_take_prefix(&word, S("--")) ? find_option(usage, word) : NULL;
+        if (i + 1 < argc && slice_is(slice_of(argv[i]), "--")) return S("FILE");
+        if (option && option->placeholder && ++i == argc - 1) return slice_of(option->placeholder);
+        if (option || argv[i][0] == '-' || !slice_next(&operands, ' ', &next)) next = NO_SLICE;
+    }
+    return next;
+}
+
+void options_print_completions(const struct usage *usage, int argc, char **argv, FILE *out) {
+    struct slice placeholder = placeholder_of_last(usage, argc, argv);
+    if (slice_contains(placeholder, S("QUEUE"))) fputs(":queues\n", out);
+    if (slice_contains(placeholder, S("FILE")) || slice_contains(placeholder, S("DIR")))
+        fputs(":files\n", out);
+    for (const struct option *option = usage->options; !placeholder.ptr && option->flag; option++)
+        fprintf(out, "--%s\t%.*s\n", option->flag, (int)strcspn(option->help, "\n"), option->help);
+}
+
 bool options_read(const struct usage *usage, int argc, char **argv, void *settings, int *status) {
+    if (argc > 2 && strcmp(argv[1], OPTIONS_COMPLETE) == 0) {
+        options_print_completions(usage, argc - 2, argv + 2, stdout);
+        *status = EXIT_SUCCESS;
+        return false;
+    }
     struct error error;
     enum options_result result = options_parse(usage, argc, argv, settings, &error);
     if (result == OPTIONS_HELP) options_print_help(usage, stdout);

@@ -16,7 +16,7 @@ enum option_type {
 };
 
 struct option_list {
-    const char *texts[32];
+    const char *texts[256];
     size_t count;
 };
 
@@ -35,6 +35,10 @@ struct usage {
     const char *summary;
     const struct option *options; /* at most 64, then {0} */
     const char *notes;            /* follow the options in the help; may be NULL */
+
+    /* For a command that takes more than flags, whose settings then begin with a struct option_list. */
+    const char *operands;              /* for the help: "QUEUE [FILE]" */
+    size_t operands_min, operands_max; /* a max of 0 is as many as fit */
 };
 
 enum options_result { OPTIONS_READ, OPTIONS_HELP, OPTIONS_WRONG };
@@ -42,6 +46,10 @@ enum options_result { OPTIONS_READ, OPTIONS_HELP, OPTIONS_WRONG };
 /* Overwrites the defaults in `settings` with what was given. argv[0] is the subcommand's name. */
 enum options_result options_parse(const struct usage *usage, int argc, char **argv, void *settings,
                                   struct error *error);
+/* Prints what could stand in place of the last of the arguments, a line each: flags with their help after a
+ * tab, or ":queues" or ":files". options_read does this when argv[1] is OPTIONS_COMPLETE. */
+void options_print_completions(const struct usage *usage, int argc, char **argv, FILE *out);
+#define OPTIONS_COMPLETE "--complete"
 void options_print_help(const struct usage *usage, FILE *out);
 
 /* options_parse for a command's first line. False, having printed the help or the mistake, when the command

@@ -2,45 +2,8 @@
 
 #include <netdb.h>
 
+#include "cli/client/server_access.h"
 #include "cli/files.h"
-#include "cli/local_server.h"
-
-static const char *variable(const char *name) {
-    const char *text = getenv(name);
-    return text && *text ? text : NULL;
-}
-
-static void adopt(struct target *target, const struct running_server *server) {
-    *target =
-        (struct target){.endpoint = server->endpoint, .key = server->root_key, .region = server->region};
-}
-
-static bool find_local(struct arena *a, struct target *target, struct error *error) {
-    struct local_server_choice choice = {variable("SLUICE_DATA"), variable("SLUICE_LISTEN"),
-                                         variable("SLUICE_KEY_FILE"), variable("SLUICE_RUNTIME_DIR")};
-    bool running = false;
-    const struct running_server *server = local_server_find(a, choice, &running, error);
-    if (!server || !running)
-        return complain(error, "Cannot tell which server to load. Start one with 'sluice serve', or name one "
-                               "with --endpoint.");
-    adopt(target, server);
-    return true;
-}
-
-static bool find_key(struct arena *a, const char *endpoint, struct target *target, struct error *error) {
-    const char *region = variable("AWS_REGION") ? variable("AWS_REGION") : variable("AWS_DEFAULT_REGION");
-    *target = (struct target){.endpoint = endpoint,
-                              .key = {variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY")},
-                              .region = region ? region : "us-east-1",
-                              .session_token = variable("AWS_SESSION_TOKEN")};
-    if (target->key.id && target->key.secret) return true;
-    if (target->key.id || target->key.secret)
-        return complain(error, "Set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither.");
-    target->key = (struct access_key){"bench", "bench"}; /* enough for a server that checks none */
-    for (struct running_server *s = running_list(a, variable("SLUICE_RUNTIME_DIR")); s; s = s->next)
-        if (strcmp(s->endpoint, endpoint) == 0) adopt(target, s);
-    return true;
-}
 
 static bool resolve(const char *host, const char *port, struct target *target, struct error *error) {
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
@@ -75,6 +38,11 @@ static bool locate(struct arena *a, struct target *target, struct error *error) 
 }
 
 bool target_find(struct arena *a, const char *endpoint, struct target *target, struct error *error) {
-    return (endpoint ? find_key(a, endpoint, target, error) : find_local(a, target, error)) &&
-           locate(a, target, error);
+    struct server_access access;
+    if (!server_access_find(a, (struct server_choice){endpoint}, &access, error)) return false;
+    *target = (struct target){.endpoint = access.endpoint,
+                              .key = access.key,
+                              .region = access.region,
+                              .session_token = access.session_token};
+    return locate(a, target, error);
 }

@@ -1,0 +1,59 @@
+#include "cli/client/cli.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "cli/files.h"
+
+bool cli_flush(struct cli *cli) {
+    if (fflush(stdout) == 0 && !ferror(stdout)) return true;
+    if (errno == EPIPE) {
+        /* The reader has had enough, as `head` does: end as quietly as other tools. */
+        signal(SIGPIPE, SIG_DFL);
+        raise(SIGPIPE);
+    }
+    return complain(cli->error, "Cannot write to standard output: %s.", strerror(errno));
+}
+
+bool cli_confirm(struct cli *cli, const char *question, ...) {
+    if (cli->yes) return true;
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, question);
+    buffer_vprintf(&text, question, arguments);
+    va_end(arguments);
+    buffer_printf(&text, " on %s?", client_access(cli->client)->endpoint);
+    const char *asked = terminal_safe(cli->arena, arena_take_buffer(cli->arena, &text)).ptr;
+    if (!isatty(STDIN_FILENO))
+        return refuse(cli->error, &CLI_USAGE, "%s There is no terminal to ask on, so give --yes.", asked);
+
+    char line[16];
+    fprintf(stderr, "%s [y/N] ", asked);
+    struct slice answer = slice_trim(slice_of(fgets(line, sizeof line, stdin)));
+    return slice_equal_nocase(answer, S("y")) || slice_equal_nocase(answer, S("yes")) ||
+           complain(cli->error, "Nothing was changed.");
+}
+
+static bool connect_and_run(struct cli *cli, bool (*run)(struct cli *)) {
+    struct server_access access;
+    signal(SIGPIPE, SIG_IGN);
+    if (!server_access_find(cli->arena, cli->choice, &access, cli->error)) return false;
+    cli->client = client_open(cli->arena, &access, cli->error);
+    return cli->client && run(cli) && cli_flush(cli);
+}
+
+int cli_run(const struct usage *usage, int argc, char **argv, struct cli *cli, bool (*run)(struct cli *)) {
+    int status;
+    if (!options_read(usage, argc, argv, cli, &status)) return status;
+    struct arena a = {0};
+    cli->arena = &a;
+    cli->error = ARENA_NEW(&a, struct error);
+    if (!connect_and_run(cli, run)) {
+        print_note("sluice %s: %s", usage->command, cli->error->message);
+        status = failure_exit_status(cli->error);
+    }
+    cli->arena = NULL;
+    arena_free(&a);
+    return status;
+}

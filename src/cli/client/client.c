@@ -1,0 +1,280 @@
+#include "cli/client/client.h"
+
+#include <curl/curl.h>
+#include <poll.h>
+
+#include "auth/sigv4.h"
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/list.h"
+
+enum {
+    TRIES_MAX = 6,
+    FIRST_PAUSE_MS = 100, /* doubles with each try */
+    CONNECT_TIMEOUT_S = 10,
+    CALL_TIMEOUT_S = 90,
+    REPLY_BYTES_MAX = 128 * MIB,
+};
+
+const struct client_service CLIENT_SQS = {"sqs", "AmazonSQS", "application/x-amz-json-1.0"};
+
+/* One call's place on the wire, kept for the next. */
+struct transfer {
+    struct link link; /* among the idle, the running or the pausing */
+    CURL *curl;
+    struct client_call *call;
+    struct buffer headers, reply;
+    struct curl_slist header_lines[8];
+    int tries;
+    int64_t retry_at_ms; /* 0 unless it is pausing */
+    char cause[CURL_ERROR_SIZE];
+};
+
+struct client {
+    struct server_access access;
+    struct slice host;
+    CURLM *multi;
+    struct sigv4_signer signer;
+    struct list idle, running, pausing;
+};
+
+static void client_close(void *client) {
+    struct client *c = client;
+    struct list *lists[] = {&c->idle, &c->running, &c->pausing};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        LIST_EACH(link, lists[i]) {
+            struct transfer *t = CONTAINER_OF(link, struct transfer, link);
+            curl_multi_remove_handle(c->multi, t->curl);
+            curl_easy_cleanup(t->curl);
+            buffer_free(&t->headers);
+            buffer_free(&t->reply);
+            free(t);
+        }
+    }
+    curl_multi_cleanup(c->multi);
+    sigv4_signer_free(&c->signer);
+    curl_global_cleanup();
+}
+
+struct client *client_open(struct arena *a, const struct server_access *access, struct error *error) {
+    struct slice host = slice_of(access->endpoint);
+    bool is_http = slice_take_prefix(&host, S("http://")) || slice_take_prefix(&host, S("https://"));
+    if (!is_http || !host.len || strpbrk(host.ptr, "/@?# \r\n")) {
+        error_set(error, &CLI_USAGE,
+                  "The endpoint must be http://HOST[:PORT] or https://HOST[:PORT], with no path, user or "
+                  "password.");
+        return NULL;
+    }
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    struct client *c = ARENA_NEW(a, struct client);
+    *c = (struct client){*access,
+                         host,
+                         curl_multi_init(),
+                         {slice_of(access->key.id), slice_of(access->key.secret), slice_of(access->region)}};
+    ASSERT(c->multi);
+    curl_multi_setopt(c->multi, CURLMOPT_MAXCONNECTS, 256L);
+    arena_defer(a, client_close, c);
+    return c;
+}
+
+const struct server_access *client_access(const struct client *c) { return &c->access; }
+
+static size_t on_reply_bytes(const char *bytes, UNUSED size_t one, size_t len, void *transfer) {
+    struct transfer *t = transfer;
+    if (t->reply.len + len > REPLY_BYTES_MAX) return 0;
+    buffer_add(&t->reply, slice_at(bytes, len));
+    return len;
+}
+
+static bool is_loopback(struct slice host) {
+    return slice_starts_with(host, S("127.0.0.1:")) || slice_starts_with(host, S("localhost:")) ||
+           slice_starts_with(host, S("[::1]:"));
+}
+
+static struct transfer *new_transfer(const struct client *c) {
+    struct transfer *t = NEW(struct transfer);
+    const char *authorities = getenv("AWS_CA_BUNDLE");
+    t->curl = curl_easy_init();
+    ASSERT(t->curl);
+    curl_easy_setopt(t->curl, CURLOPT_URL, c->access.endpoint);
+    curl_easy_setopt(t->curl, CURLOPT_PRIVATE, t);
+    curl_easy_setopt(t->curl, CURLOPT_WRITEFUNCTION, on_reply_bytes);
+    curl_easy_setopt(t->curl, CURLOPT_WRITEDATA, t);
+    curl_easy_setopt(t->curl, CURLOPT_ERRORBUFFER, t->cause);
+    curl_easy_setopt(t->curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(t->curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(t->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    curl_easy_setopt(t->curl, CURLOPT_TIMEOUT, (long)CALL_TIMEOUT_S);
+    curl_easy_setopt(t->curl, CURLOPT_USERAGENT, "sluice/" SLUICE_VERSION);
+    if (authorities && *authorities) curl_easy_setopt(t->curl, CURLOPT_CAINFO, authorities);
+    if (is_loopback(c->host)) curl_easy_setopt(t->curl, CURLOPT_PROXY, "");
+    return t;
+}
+
+static void write_headers(struct client *c, struct transfer *t) {
+    const struct client_call *call = t->call;
+    const struct http_header headers[] = {
+        {S("host"), c->host},
+        {S("content-type"), slice_of(call->service->content_type)},
+        {S("x-amz-target"), arena_printf(call->arena, "%s.%s", call->service->target, call->action)},
+        {S("x-amz-security-token"), slice_of(c->access.session_token)},
+    };
+    struct sigv4_request request = {
+        S("POST"), S("/"), S(""), headers, COUNT_OF(headers) - !c->access.session_token, call->input};
+    if (!slice_is(c->signer.service, call->service->name)) {
+        c->signer.service = slice_of(call->service->name);
+        c->signer.scope.len = 0; /* has it derive another key */
+    }
+    t->headers.len = 0;
+    buffer_add(&t->headers, S("Expect:\r\n"));
+    for (size_t i = 0; i < request.header_count; i++) {
+        const struct slice parts[] = {headers[i].name, S(": "), headers[i].value, S("\r\n")};
+        for (size_t k = 0; k < COUNT_OF(parts); k++) buffer_add(&t->headers, parts[k]);
+    }
+    sigv4_sign(&c->signer, &request, system_wall_ms(), &t->headers);
+
+    struct curl_slist *line = t->header_lines;
+    for (char *at = t->headers.ptr, *end = at + t->headers.len; at < end; line++) {
+        char *line_end = memchr(at, '\r', (size_t)(end - at));
+        ASSERT(line_end && line < t->header_lines + COUNT_OF(t->header_lines));
+        *line_end = '\0';
+        *line = (struct curl_slist){at, line_end + 2 < end ? line + 1 : NULL};
+        at = line_end + 2;
+    }
+}
+
+static void try_call(struct client *c, struct transfer *t) {
+    write_headers(c, t);
+    t->tries++;
+    t->retry_at_ms = 0;
+    t->reply.len = 0;
+    t->cause[0] = '\0';
+    curl_easy_setopt(t->curl, CURLOPT_HTTPHEADER, t->header_lines);
+    curl_easy_setopt(t->curl, CURLOPT_POSTFIELDSIZE, (long)t->call->input.len);
+    curl_easy_setopt(t->curl, CURLOPT_POSTFIELDS, t->call->input.ptr);
+    curl_multi_add_handle(c->multi, t->curl);
+    list_push(&c->running, &t->link);
+}
+
+void client_start(struct client *c, struct client_call *call) {
+    struct link *idle = c->idle.last;
+    if (idle) list_remove(&c->idle, idle);
+    struct transfer *t = call->transfer = idle ? CONTAINER_OF(idle, struct transfer, link) : new_transfer(c);
+    t->call = call;
+    t->tries = 0;
+    call->output = NULL;
+    try_call(c, t);
+}
+
+static void take_off_wire(struct client *c, struct transfer *t) {
+    curl_multi_remove_handle(c->multi, t->curl);
+    list_remove(t->retry_at_ms ? &c->pausing : &c->running, &t->link);
+}
+
+void client_cancel(struct client *c, struct client_call *call) {
+    if (!call->transfer) return;
+    take_off_wire(c, call->transfer);
+    list_push(&c->idle, &call->transfer->link);
+    call->transfer = NULL;
+}
+
+static const struct error_kind *kind_of(long status, struct slice type) {
+    static const struct {
+        const char *part;
+        const struct error_kind *kind;
+    } KINDS[] = {
+        {"Throttl", &CLI_UNREACHABLE},
+        {"NotExist", &CLI_NOT_FOUND},
+        {"NonExistent", &CLI_NOT_FOUND},
+        {"NotFound", &CLI_NOT_FOUND},
+        {"InvalidAction", &CLI_UNSUPPORTED},
+        {"UnknownOperation", &CLI_UNSUPPORTED},
+        {"AccessDenied", &CLI_DENIED},
+        {"Signature", &CLI_DENIED},
+        {"Token", &CLI_DENIED},
+        {"UnrecognizedClient", &CLI_DENIED},
+        {"InvalidSecurity", &CLI_DENIED},
+    };
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
+        if (slice_contains(type, slice_of(KINDS[i].part))) return KINDS[i].kind;
+    return status >= 500 || status == 429 ? &CLI_UNREACHABLE : &ERROR_INTERNAL;
+}
+
+/* Fills in the call's result. True if another try might go better. */
+static bool read_reply(const struct client *c, struct transfer *t, CURLcode result) {
+    struct client_call *call = t->call;
+    if (result != CURLE_OK) {
+        error_set(&call->error, &CLI_UNREACHABLE, "Cannot reach %s: %s", c->access.endpoint,
+                  t->cause[0] ? t->cause : curl_easy_strerror(result));
+        return result != CURLE_PEER_FAILED_VERIFICATION && result != CURLE_URL_MALFORMAT &&
+               result != CURLE_WRITE_ERROR;
+    }
+    long status = 0;
+    curl_easy_getinfo(t->curl, CURLINFO_RESPONSE_CODE, &status);
+    struct value *body =
+        json_parse(call->arena, t->reply.len ? buffer_slice(&t->reply) : S("{}"), &call->error);
+    if (status == 200 && value_has_members(body)) {
+        call->output = body;
+        return false;
+    }
+    struct slice type = slice_after_last(value_text(body, "__type"), '#');
+    struct slice message = value_text(body, value_get(body, "message") ? "message" : "Message");
+    if (type.len)
+        error_set(&call->error, kind_of(status, type), "%.*s%s(%.*s)", SLICE_ARG(message),
+                  message.len ? " " : "", SLICE_ARG(type));
+    else
+        error_set(&call->error, kind_of(status, S("")),
+                  "%s answered %s with HTTP %ld, and not in AWS's JSON protocol.", c->access.endpoint,
+                  call->action, status);
+    return call->error.kind == &CLI_UNREACHABLE;
+}
+
+/* True if any call ended. */
+static bool move_on(struct client *c) {
+    int unused;
+    bool ended = false;
+    curl_multi_perform(c->multi, &unused);
+    for (CURLMsg *news; (news = curl_multi_info_read(c->multi, &unused));) {
+        struct transfer *t;
+        curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, &t);
+        struct client_call *call = t->call;
+        if (read_reply(c, t, news->data.result) && t->tries < TRIES_MAX) {
+            uint8_t jitter;
+            random_bytes(&jitter, 1);
+            take_off_wire(c, t);
+            t->retry_at_ms = system_steady_ms() + (FIRST_PAUSE_MS << (t->tries - 1)) * (256 + jitter) / 512;
+            list_push(&c->pausing, &t->link);
+            continue;
+        }
+        client_cancel(c, call);
+        if (call->done) call->done(call);
+        ended = true;
+    }
+    return ended;
+}
+
+bool client_wait(struct client *c, int fd, int timeout_ms) {
+    if (move_on(c)) timeout_ms = 0;
+    LIST_EACH(link, &c->pausing) {
+        struct transfer *t = CONTAINER_OF(link, struct transfer, link);
+        int64_t left_ms = MAX(t->retry_at_ms - system_steady_ms(), 0);
+        timeout_ms = (int)MIN(timeout_ms, left_ms);
+        if (left_ms) continue;
+        list_remove(&c->pausing, link);
+        try_call(c, t);
+    }
+    if (fd < 0 && timeout_ms == 0) return false;
+    struct curl_waitfd other = {fd, CURL_WAIT_POLLIN};
+    curl_multi_poll(c->multi, &other, fd >= 0, timeout_ms, NULL);
+    /* libcurl does not report a pipe whose writer has gone. */
+    return fd >= 0 && poll(&(struct pollfd){fd, POLLIN}, 1, 0) > 0;
+}
+
+struct value *client_call(struct client *c, struct arena *a, const struct client_service *service,
+                          const char *action, const struct value *input, struct error *error) {
+    struct client_call call = {a, service, action, json_text(a, input)};
+    client_start(c, &call);
+    while (call.transfer) client_wait(c, -1, 1000);
+    if (!call.output) *error = call.error;
+    return call.output;
+}
