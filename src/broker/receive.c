@@ -12,9 +12,9 @@ static int by_deadline(const void *key, const void *item) {
  * from each queue that it reaches, so queues that name each other cannot pass it round for ever. */
 static struct live_queue *dead_letter_target(const struct broker *b, const struct live_queue *q,
                                              const struct message *m) {
-    if (!q->settings->dead_letter_queue.len || !m->history || !m->history->received_ms ||
-        m->history->receive_count < (uint32_t)q->settings->max_receive_count)
-        return NULL;
+    if (!q->settings->dead_letter_queue.len) return NULL;
+    struct history history = message_history(m);
+    if (!history.received_ms || history.receive_count < (uint32_t)q->settings->max_receive_count) return NULL;
     struct live_queue *target = live_queue_named(b, q->settings->dead_letter_queue);
     bool accepts = target && target->settings->fifo == q->settings->fifo &&
                    queue_accepts_dead_letters(target->settings, q->document->name);
@@ -23,12 +23,13 @@ static struct live_queue *dead_letter_target(const struct broker *b, const struc
 
 static bool dead_letter(struct broker *b, struct live_queue *q, const struct message *m,
                         struct live_queue *target) {
+    struct history history = message_history(m);
     struct record move = describe_move(b, m, target);
     if (!q->settings->fifo) move.time_ms = m->enqueued_ms;
-    move.identity = m->history->identity ? m->history->identity : m->sequence;
-    move.receive_count = m->history->receive_count;
-    move.first_received_wall_ms = m->history->first_received_wall_ms;
-    move.redriven_wall_ms = m->history->redriven_wall_ms;
+    move.identity = history.identity ? history.identity : m->sequence;
+    move.receive_count = history.receive_count;
+    move.first_received_wall_ms = history.first_received_wall_ms;
+    move.redriven_wall_ms = history.redriven_wall_ms;
     move.text = q->document->name;
     if (!add_lone_record(b, &move)) return false;
     q->traffic.dead_lettered++;
@@ -37,7 +38,7 @@ static bool dead_letter(struct broker *b, struct live_queue *q, const struct mes
 }
 
 static void note_taken(struct broker *b, struct poll *poll, const struct message *m, struct history before) {
-    const struct history *history = m->history;
+    const struct history *history = &message_tracked(m)->history;
     poll->receive->deliveries[poll->taken_count] = (struct delivery){
         .sequence = m->sequence,
         .identity = history->identity ? history->identity : m->sequence,

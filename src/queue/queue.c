@@ -10,6 +10,15 @@ struct group {
     uint32_t hidden, in_flight;
 };
 
+static struct group *group_of(const struct message *m) {
+    return message_tracked(m) ? message_tracked(m)->group : (struct group *)m->context;
+}
+
+/* Of a message that has one. */
+static const struct history *history_of(const struct message *m) {
+    return (const struct history *)(m->context - 1);
+}
+
 static int by_sequence(const void *key, const void *item) {
     return COMPARE(((const struct message *)key)->sequence, ((const struct message *)item)->sequence);
 }
@@ -21,8 +30,8 @@ static int by_enqueued(const void *key, const void *item) {
 }
 
 static int by_visible_at(const void *key, const void *item) {
-    int64_t a = ((const struct message *)key)->history->visible_at_ms;
-    int64_t b = ((const struct message *)item)->history->visible_at_ms;
+    int64_t a = history_of(key)->visible_at_ms;
+    int64_t b = history_of(item)->visible_at_ms;
     return a != b ? COMPARE(a, b) : by_sequence(key, item);
 }
 
@@ -34,13 +43,13 @@ static int by_turn(const void *key, const void *item) {
                                                            : COMPARE(a->turn, b->turn);
 }
 
-static bool is_hidden(const struct message *m) { return m->history && m->history->visible_at_ms; }
-static bool is_dead_letter(const struct message *m) { return m->history && m->history->source; }
+static bool is_hidden(const struct message *m) { return message_tracked(m) && history_of(m)->visible_at_ms; }
+static bool is_dead_letter(const struct message *m) { return message_tracked(m) && history_of(m)->source; }
 
 struct queue *message_queue(const struct message *m) {
-    return m->group->queue;
+    return group_of(m)->queue;
 }
-uint64_t message_group(const struct message *m) { return m->group->link.hash; }
+uint64_t message_group(const struct message *m) { return group_of(m)->link.hash; }
 
 static struct group *group_for(struct queue *q, uint64_t key) {
     struct group *g = TABLE_ITEM(table_find(&q->groups, key), struct group, link);
@@ -74,33 +83,34 @@ static void end_change(struct group *g) {
 /* Enters the message in, or takes it out of, the set that its state calls for. */
 static void place(struct queue *q, struct message *m) {
     if (is_hidden(m)) {
-        ordered_add(m->history->received_ms ? &q->in_flight : &q->delayed, m, by_visible_at);
-        m->group->hidden++;
-        m->group->in_flight += m->history->received_ms != 0;
+        ordered_add(history_of(m)->received_ms ? &q->in_flight : &q->delayed, m, by_visible_at);
+        group_of(m)->hidden++;
+        group_of(m)->in_flight += history_of(m)->received_ms != 0;
     } else if (!q->fifo) {
-        ordered_add(&m->group->line, m, by_sequence);
+        ordered_add(&group_of(m)->line, m, by_sequence);
     }
 }
 
 static void unplace(struct queue *q, struct message *m) {
     if (is_hidden(m)) {
-        ordered_remove(m->history->received_ms ? &q->in_flight : &q->delayed, m, by_visible_at);
-        m->group->hidden--;
-        m->group->in_flight -= m->history->received_ms != 0;
+        ordered_remove(history_of(m)->received_ms ? &q->in_flight : &q->delayed, m, by_visible_at);
+        group_of(m)->hidden--;
+        group_of(m)->in_flight -= history_of(m)->received_ms != 0;
     } else if (!q->fifo) {
-        ordered_remove(&m->group->line, m, by_sequence);
+        ordered_remove(&group_of(m)->line, m, by_sequence);
     }
 }
 
 static void set_history(struct queue *q, struct message *m, const struct history *history) {
-    bool needed =
-        history->visible_at_ms || history->receive_count || history->source || history->redriven_wall_ms;
-    if (needed) {
-        if (!m->history) m->history = pool_take(&q->memory->histories);
-        *m->history = *history;
-    } else if (m->history) {
-        pool_give(&q->memory->histories, m->history);
-        m->history = NULL;
+    struct tracked *tracked = message_tracked(m);
+    struct group *group = group_of(m);
+    if (history->visible_at_ms || history->receive_count || history->source || history->redriven_wall_ms) {
+        if (!tracked) tracked = pool_take(&q->memory->histories);
+        *tracked = (struct tracked){*history, group};
+        m->context = (char *)tracked + 1;
+    } else if (tracked) {
+        pool_give(&q->memory->histories, tracked);
+        m->context = (char *)group;
     }
 }
 
@@ -108,24 +118,23 @@ struct message *queue_add(struct queue *q, const struct message *fields, uint64_
                           const struct history *history) {
     struct message *m = pool_take(&q->memory->messages);
     *m = *fields;
-    m->group = group_for(q, group);
-    m->history = NULL;
+    m->context = (char *)group_for(q, group);
     set_history(q, m, history);
     ordered_add(&q->messages, m, by_sequence);
     if (is_dead_letter(m)) ordered_add(&q->dead_letters, m, by_enqueued);
 
-    begin_change(m->group);
-    if (q->fifo) ordered_add(&m->group->line, m, by_sequence);
+    begin_change(group_of(m));
+    if (q->fifo) ordered_add(&group_of(m)->line, m, by_sequence);
     place(q, m);
-    end_change(m->group);
+    end_change(group_of(m));
     return m;
 }
 
 void queue_remove(struct queue *q, struct message *m) {
-    begin_change(m->group);
+    begin_change(group_of(m));
     unplace(q, m);
-    if (q->fifo) ordered_remove(&m->group->line, m, by_sequence);
-    end_change(m->group);
+    if (q->fifo) ordered_remove(&group_of(m)->line, m, by_sequence);
+    end_change(group_of(m));
 
     if (is_dead_letter(m)) ordered_remove(&q->dead_letters, m, by_enqueued);
     ordered_remove(&q->messages, m, by_sequence);
@@ -134,12 +143,12 @@ void queue_remove(struct queue *q, struct message *m) {
 }
 
 void queue_update(struct queue *q, struct message *m, const struct history *history) {
-    begin_change(m->group);
-    if (!q->fifo && history->receive_count > message_history(m).receive_count) m->group->turn = 0;
+    begin_change(group_of(m));
+    if (!q->fifo && history->receive_count > message_history(m).receive_count) group_of(m)->turn = 0;
     unplace(q, m);
     set_history(q, m, history);
     place(q, m);
-    end_change(m->group);
+    end_change(group_of(m));
 }
 
 static void set_visible_at(struct queue *q, struct message *m, int64_t visible_at_ms) {
@@ -168,11 +177,11 @@ static struct message *next_to_show(const struct queue *q) {
 
 int64_t queue_next_visible_ms(const struct queue *q) {
     const struct message *m = next_to_show(q);
-    return m ? m->history->visible_at_ms : INT64_MAX;
+    return m ? history_of(m)->visible_at_ms : INT64_MAX;
 }
 
 void queue_advance(struct queue *q, int64_t now_ms, size_t limit) {
-    for (struct message *m; limit > 0 && (m = next_to_show(q)) && m->history->visible_at_ms <= now_ms;
+    for (struct message *m; limit > 0 && (m = next_to_show(q)) && history_of(m)->visible_at_ms <= now_ms;
          limit--)
         set_visible_at(q, m, 0);
 }
@@ -183,7 +192,7 @@ struct message *queue_find(const struct queue *q, uint64_t sequence) {
 
 struct message *queue_next(const struct queue *q, const struct message *previous) {
     if (q->fifo && previous) {
-        const struct ordered *line = &previous->group->line;
+        const struct ordered *line = &group_of(previous)->line;
         struct ordered_cursor after =
             ordered_seek(line, &(struct message){.sequence = previous->sequence + 1}, by_sequence);
         struct message *follower = ordered_next(line, &after);
@@ -201,11 +210,12 @@ struct message *queue_oldest(const struct queue *q) {
 }
 
 bool queue_can_deliver(const struct queue *q, const struct message *m) {
-    return !is_hidden(m) && (!q->fifo || m == ordered_first(&m->group->line));
+    return !is_hidden(m) && (!q->fifo || m == ordered_first(&group_of(m)->line));
 }
 
 static uint64_t count_hidden(const struct ordered *set, int64_t now_ms) {
-    struct message still_hidden = {.history = &(struct history){.visible_at_ms = now_ms + 1}};
+    struct tracked soonest = {{.visible_at_ms = now_ms + 1}};
+    struct message still_hidden = {.context = (char *)&soonest + 1};
     return set->count - ordered_rank(set, ordered_seek(set, &still_hidden, by_visible_at));
 }
 

@@ -20,14 +20,19 @@ struct history {
     uint32_t receive_count;
 };
 
-/* Kept to 48 bytes, since a backlog is millions of these. Callers only read it, apart from payload_at. */
+struct tracked {
+    struct history history;
+    struct group *group;
+};
+
+/* Kept to 40 bytes, since a backlog is millions of these. Callers only read it, apart from payload_at. */
 struct message {
     uint64_t sequence; /* the order of arrival */
     uint64_t payload_at, stamp;
     uint64_t enqueued_ms : 42; /* retention counts from here. Grows with sequence, except for dead letters */
     uint64_t payload_len : 22;
-    struct group *group;
-    struct history *history;
+    /* Its group or, once it has a history, one byte into the `struct tracked` that holds both. */
+    char *context;
 };
 
 /* Shared by all the queues of a broker. */
@@ -35,7 +40,7 @@ struct queue_memory {
     struct pool messages, histories;
 };
 
-#define QUEUE_MEMORY_EMPTY ((struct queue_memory){{sizeof(struct message)}, {sizeof(struct history)}})
+#define QUEUE_MEMORY_EMPTY ((struct queue_memory){{sizeof(struct message)}, {sizeof(struct tracked)}})
 void queue_memory_free(struct queue_memory *memory);
 
 /* To begin with, set `memory` and `fifo` and leave the rest zeroes. */
@@ -86,6 +91,11 @@ struct queue_counts queue_count(const struct queue *q, int64_t now_ms);
 struct queue *message_queue(const struct message *m);
 uint64_t message_group(const struct message *m);
 
+/* NULL while nothing has happened to it. */
+static inline struct tracked *message_tracked(const struct message *m) {
+    return (uintptr_t)m->context & 1 ? (struct tracked *)(m->context - 1) : NULL;
+}
+
 static inline struct history message_history(const struct message *m) {
-    return m->history ? *m->history : (struct history){0};
+    return message_tracked(m) ? message_tracked(m)->history : (struct history){0};
 }
