@@ -10,6 +10,7 @@ static void apply_clock(struct broker *b, const struct record *record) {
 
 /* False only for a record that this version cannot have written. */
 static bool apply(struct broker *b, const struct record *record, const struct journal_record *stored) {
+    note_growth(b, record, stored->payload_len);
     b->next_sequence = MAX(b->next_sequence, record->sequence + 1);
     switch (record->kind) {
     case RECORD_CLOCK: apply_clock(b, record); return true;
@@ -39,11 +40,7 @@ struct journal_record add_record(struct broker *b, const struct record *record, 
 }
 
 static bool begin(struct broker *b, size_t bytes, enum journal_need need, bool with_clock) {
-    if (!journal_begin(b->journal, bytes + RECORD_BYTES_MAX, need)) {
-        if (need == JOURNAL_DRAIN) b->reclaim.drain_refused = true;
-        if (need != JOURNAL_CARRY) broker_wake(b, BROKER_MAINTAIN);
-        return false;
-    }
+    if (!take_room(b, bytes + RECORD_BYTES_MAX, need)) return false;
     if (!with_clock) return true;
     struct record clock = {
         RECORD_CLOCK,

@@ -95,8 +95,10 @@ static void wants_maintenance(void *broker) { broker_wake(broker, BROKER_MAINTAI
 struct broker *broker_open(const struct broker_options *options, struct error *error) {
     struct broker *b = NEW(struct broker);
     b->clock = options->clock;
+    b->segment_bytes = options->segment_bytes ? options->segment_bytes : JOURNAL_SEGMENT_BYTES;
     b->queue_memory = QUEUE_MEMORY_EMPTY;
     b->lowest_stamp = UINT64_MAX;
+    b->shortage.stubborn_garbage = INT64_MIN;
     broker_set_runner(b, NULL);
 
     /* These two are held for microseconds, less than it takes to sleep and be woken. */
@@ -123,7 +125,6 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
         broker_close(b);
         return NULL;
     }
-    b->segment_bytes = journal_usage(b->journal).segment_bytes;
     finish_recovery(b, options->salt);
     return b;
 }

@@ -61,6 +61,10 @@ void broker_await(struct broker *b, struct commit_wait *wait);
  * sync. */
 void broker_flush(struct broker *b);
 
+/* For a receive, delete or purge that found the disk full. Posts wait->task once reclaiming has made room, or
+ * a second has passed. False, and nothing is posted, if the broker is shutting down. */
+MUST_USE bool broker_await_room(struct broker *b, struct commit_wait *wait);
+
 /* Running the chores. */
 
 enum { BROKER_IDLE = -1 };

@@ -219,9 +219,17 @@ void add_document_record(struct broker *b, struct stored_document *prepared) {
     apply_document(b, prepared, write_record(b, &record, NO_SLICE).position);
 }
 
+static bool drops_messages(const struct broker *b, const struct document *after) {
+    const struct live_queue *q =
+        strcmp(after->kind, QUEUE_KIND) == 0 ? live_queue_named(b, after->name) : NULL;
+    return q && q->store->messages.messages.count &&
+           (!after->value || queue_settings(after)->store != q->store->id);
+}
+
 static bool commit_prepared(struct broker *b, struct stored_document **prepared, size_t count,
                             struct error *error) {
     size_t bytes = 0, added = 0, replaced = 0;
+    enum journal_need small_need = JOURNAL_DRAIN;
     broker_lock(b);
     for (size_t i = 0; i < count; i++) {
         const struct document *before =
@@ -229,10 +237,10 @@ static bool commit_prepared(struct broker *b, struct stored_document **prepared,
         bytes += document_record_bytes(prepared[i]);
         added += prepared[i]->box.len;
         replaced += before ? stored_of(before)->box.len : 0;
+        if (drops_messages(b, &prepared[i]->document)) small_need = JOURNAL_DROP;
     }
     bool fits = bytes + RECORD_BYTES_MAX <= journal_append_max(b->journal);
-    enum journal_need need =
-        replaced && added <= replaced + SMALL_GROWTH_BYTES ? JOURNAL_DRAIN : JOURNAL_GROW;
+    enum journal_need need = replaced && added <= replaced + SMALL_GROWTH_BYTES ? small_need : JOURNAL_GROW;
     /* The clock's record keeps the ids that these documents hold from being issued again. */
     bool begun = fits && begin_records_with_clock(b, bytes, need);
     for (size_t i = 0; begun && i < count; i++) add_document_record(b, prepared[i]);

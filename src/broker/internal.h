@@ -86,9 +86,18 @@ struct broker {
 
     struct {
         uint64_t freed_bytes, wake_at_freed_bytes;
-        uint64_t rotation_end, stubborn_garbage;
-        bool drain_refused;
     } reclaim;
+
+    struct {
+        uint64_t rotation_end;               /* 0 between rotations */
+        uint64_t live_bytes_before, appends; /* at the rotation's start, and since */
+        int64_t stubborn_garbage;
+        uint64_t growth, growth_mark, later_growth; /* not yet carried: from before the mark, and after */
+        bool drain_refused;
+        uint64_t refused_limit;
+        struct list waits;
+        int64_t retry_ms;
+    } shortage;
 
     pthread_mutex_t lock;
     int64_t now_ms; /* read as the lock was taken */
@@ -261,6 +270,18 @@ void unpin(struct broker *b, struct pin *pin);
 void track_payload(struct broker *b, struct message *m);
 void untrack_payload(struct broker *b, struct message *m);
 int64_t maintain(struct broker *b); /* takes the lock itself */
+
+/* shortage.c */
+
+/* journal_begin, for the broker's own records. */
+MUST_USE bool take_room(struct broker *b, size_t bytes, enum journal_need need);
+/* Before each record is applied. */
+void note_growth(struct broker *b, const struct record *record, uint32_t payload_len);
+/* journal_usage, with the room kept for growth brought up to date. */
+struct journal_usage weigh_space(struct broker *b);
+bool is_rotating(struct broker *b, const struct journal_usage *usage, int64_t garbage);
+/* Returns the milliseconds until it is due again, or BROKER_IDLE. */
+int64_t release_room_waits(struct broker *b);
 
 /* These take the locks they need. */
 

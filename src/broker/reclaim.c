@@ -74,22 +74,10 @@ static uint64_t oldest_needed(const struct broker *b, const struct journal_usage
     return MIN(oldest - oldest % usage->segment_bytes, usage->open_segment);
 }
 
-/* When space is short, any garbage is worth a pass over the whole log. What is left after one is the padding
- * that carrying itself makes, so the next pass waits until there is more than that. */
-static bool is_rotating(struct broker *b, const struct journal_usage *usage, uint64_t garbage) {
-    if (b->reclaim.rotation_end > usage->start) return true;
-    if (b->reclaim.rotation_end || garbage < b->reclaim.stubborn_garbage)
-        b->reclaim.stubborn_garbage = garbage;
-    uint64_t enough = b->reclaim.stubborn_garbage + (b->reclaim.drain_refused ? 0 : usage->segment_bytes / 2);
-    b->reclaim.rotation_end = usage->short_of_space && garbage > enough ? usage->open_segment : 0;
-    return b->reclaim.rotation_end > usage->start;
-}
-
 static bool should_carry(struct broker *b, const struct journal_usage *usage) {
-    uint64_t log_bytes = journal_end(b->journal) - usage->start,
-             garbage = log_bytes - MIN(b->live_bytes, log_bytes);
+    int64_t live = (int64_t)b->live_bytes, garbage = (int64_t)(journal_end(b->journal) - usage->start) - live;
     /* Two segments of slack leave the newest alone: most of what lives there is about to be deleted. */
-    return is_rotating(b, usage, garbage) || garbage > b->live_bytes + 2 * (uint64_t)usage->segment_bytes;
+    return is_rotating(b, usage, garbage) || garbage > live + 2 * (int64_t)usage->segment_bytes;
 }
 
 /* These return the pause before the next step. */
@@ -164,17 +152,14 @@ static int64_t carry_messages(struct broker *b, uint64_t before, size_t budget) 
 }
 
 static int64_t reclaim_step(struct broker *b) {
-    struct journal_usage usage = journal_usage(b->journal);
+    struct journal_usage usage = weigh_space(b);
     if (free_dropped_messages(b, SLICE)) return 0;
     b->reclaim.wake_at_freed_bytes = b->reclaim.freed_bytes + usage.segment_bytes / 2;
-    if (!usage.short_of_space) b->reclaim.drain_refused = false;
 
     uint64_t oldest = oldest_needed(b, &usage);
     if (oldest > usage.start) {
         /* The clock's record makes the counters outlive what is trimmed. */
-
         journal_trim(b->journal, oldest);
-        b->reclaim.drain_refused = false;
         return begin_records_with_clock(b, 0, JOURNAL_CARRY) ? 0 : RETRY_MS;
     }
     if (!should_carry(b, &usage)) return usage.short_of_space ? RETRY_MS : BROKER_IDLE;
@@ -190,6 +175,8 @@ int64_t maintain(struct broker *b) {
     broker_lock(b);
     uint64_t start = journal_usage(b->journal).start;
     int64_t pause_ms = reclaim_step(b);
+    int64_t waits_ms = release_room_waits(b);
+    if (waits_ms != BROKER_IDLE) pause_ms = pause_ms == BROKER_IDLE ? waits_ms : MIN(pause_ms, waits_ms);
     bool trimmed = journal_usage(b->journal).start != start;
     bool far_ahead = journal_end(b->journal) - journal_durable(b->journal) > b->segment_bytes / 2;
     broker_unlock(b);

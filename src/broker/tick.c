@@ -38,7 +38,7 @@ static int64_t next_event_ms(const struct broker *b, const struct live_queue *q)
     int64_t visible_ms = queue_next_visible_ms(messages);
     if (q->polls.first || visible_ms < b->now_ms) due_ms = MIN(due_ms, visible_ms);
     if (q->polls.first && queue_next(messages, NULL)) due_ms = b->now_ms;
-    return due_ms <= b->now_ms && b->reclaim.drain_refused ? b->now_ms + RETRY_MS : due_ms;
+    return due_ms <= b->now_ms && b->shortage.drain_refused ? b->now_ms + RETRY_MS : due_ms;
 }
 
 /* A timer only ever moves closer, so busy queues rarely touch it; one that fires early just sets itself

@@ -44,7 +44,8 @@ bool journal_begin(struct journal *j, size_t bytes, enum journal_need need) {
     bool fits = used <= journal_append_max(j);
     bool allowed = fits ? may_use(j, j->open, used, need) : open_next_segment(j, bytes, need);
     a->room = allowed ? bytes : 0;
-    if (!fits || !allowed) journal_wake(j); /* to replace the spare, or to see whether room has come back */
+    /* To replace the spare, or to see whether room has come back. Whoever carries is maintaining already. */
+    if (allowed ? !fits : need != JOURNAL_CARRY) journal_wake(j);
     return allowed;
 }
 
@@ -89,6 +90,21 @@ struct journal_usage journal_usage(struct journal *j) {
     };
     journal_unlock(j);
     return usage;
+}
+
+uint64_t journal_limit(const struct journal *j, enum journal_need need) {
+    return segment_start(j, MIN(j->last_allowed[need], segment_of(j, UINT64_MAX) - 1) + 1) - DISK_BLOCK;
+}
+
+void journal_keep_headroom(struct journal *j, enum journal_need need, uint64_t bytes) {
+    ASSERT(need <= JOURNAL_DRAIN);
+    /* The reserves have half a segment to spare. */
+    uint64_t segments = segment_of(j, bytes + j->segment_bytes / 2);
+    if (segments == j->headroom[need]) return;
+    journal_lock(j);
+    j->headroom[need] = segments;
+    space_update(j);
+    journal_unlock(j);
 }
 
 void journal_trim(struct journal *j, uint64_t position) {

@@ -46,7 +46,12 @@ void journal_close(struct journal *j);
 /* Appending. */
 
 /* What an append is for. As space runs out they are refused in this order, so a full disk can still drain. */
-enum journal_need { JOURNAL_GROW, JOURNAL_DRAIN, JOURNAL_CARRY };
+enum journal_need {
+    JOURNAL_GROW,
+    JOURNAL_DRAIN,
+    JOURNAL_DROP, /* rare, and frees much at once */
+    JOURNAL_CARRY,
+};
 
 /* The most that one journal_begin can ask for. */
 size_t journal_append_max(const struct journal *j);
@@ -102,6 +107,10 @@ struct journal_usage {
 
 /* Locked. */
 struct journal_usage journal_usage(struct journal *j);
+/* The position that appends of this kind may reach as things stand. */
+uint64_t journal_limit(const struct journal *j, enum journal_need need);
+/* Locked, and cheap. Sets about this much aside, on top of what JOURNAL_GROW or JOURNAL_DRAIN must leave. */
+void journal_keep_headroom(struct journal *j, enum journal_need need, uint64_t bytes);
 /* Locked, and followed by an append. No record before `position` is needed any more. Whole segments
  * before it go, once that append is durable and their holds are released. Even when all else is refused, a
  * small JOURNAL_CARRY begun after this has room. */

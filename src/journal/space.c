@@ -13,9 +13,10 @@ static uint64_t minus(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
 
 uint64_t space_reserve(const struct journal *j, enum journal_need need) {
     if (need == JOURNAL_CARRY) return 0;
-    if (need == JOURNAL_DRAIN) return CARRY_SEGMENTS;
+    if (need == JOURNAL_DROP) return CARRY_SEGMENTS - 1;
+    if (need == JOURNAL_DRAIN) return CARRY_SEGMENTS + j->headroom[need];
     uint64_t drain = 1 + (j->open - j->kept) / LOG_SEGMENTS_PER_DRAIN_SEGMENT;
-    return CARRY_SEGMENTS + MIN(drain, DRAIN_SEGMENTS_MAX);
+    return CARRY_SEGMENTS + j->headroom[need] + MIN(drain, DRAIN_SEGMENTS_MAX);
 }
 
 uint64_t space_budget_last(const struct journal *j, uint64_t extra_bytes) {
@@ -45,6 +46,6 @@ void space_update(struct journal *j) {
     j->last_allowed[JOURNAL_GROW] = minus(last, space_reserve(j, JOURNAL_GROW));
     /* A log that is over a lowered max_bytes can still drain through the spares it has. */
     last = MAX(last, j->secured);
-    j->last_allowed[JOURNAL_DRAIN] = minus(last, space_reserve(j, JOURNAL_DRAIN));
-    j->last_allowed[JOURNAL_CARRY] = last;
+    for (enum journal_need need = JOURNAL_DRAIN; need <= JOURNAL_CARRY; need++)
+        j->last_allowed[need] = minus(last, space_reserve(j, need));
 }

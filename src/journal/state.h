@@ -74,8 +74,9 @@ struct journal {
     size_t ring_size;
     struct segment_image *idle_image;
     uint64_t summary_bytes;
-    uint64_t free_bytes; /* of the disk, when last asked */
-    bool create_failed;  /* so that figure is not to be trusted: there may be a quota */
+    uint64_t headroom[JOURNAL_DRAIN + 1]; /* in segments; changes only under the caller's lock too */
+    uint64_t free_bytes;                  /* of the disk, when last asked */
+    bool create_failed;                   /* so that figure is not to be trusted: there may be a quota */
 };
 
 static inline uint64_t segment_start(const struct journal *j, uint64_t number) {
