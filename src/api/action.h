@@ -52,6 +52,7 @@ enum action_flags {
     ACTION_ANY_CALLER = 16,   /* needs a valid key but no permission */
     ACTION_INTERNAL = 32,     /* for IDENTITY_SERVER alone */
     ACTION_AUDITED = 64, /* changes settings outside the catalog; edits of the catalog are audited anyway */
+    ACTION_DRAINS = 128, /* frees space, so on a full disk it waits for room and runs again */
 };
 
 struct action {

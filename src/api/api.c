@@ -17,6 +17,7 @@ struct running_call {
     struct request request;
     struct call *call;
     struct commit_wait wait;
+    int64_t patient_until_ms; /* 0 until it finds the disk full */
     bool abandoned;
 };
 
@@ -40,9 +41,27 @@ static void return_result(struct task *task) {
     call->done(call);
 }
 
+static void try_again(struct task *task) {
+    struct request *r = &CONTAINER_OF(task, struct running_call, wait.task)->request;
+    r->error->kind = NULL;
+    request_restart(r);
+}
+
+static bool await_room(struct running_call *running) {
+    const int64_t patience_ms = 20L * 1000; /* as long as a long poll, which every client allows for */
+    struct request *r = &running->request;
+    if (r->error->kind != &ERROR_UNAVAILABLE || !r->action || !(r->action->flags & ACTION_DRAINS))
+        return false;
+    int64_t now_ms = broker_now_ms(r->broker);
+    if (!running->patient_until_ms) running->patient_until_ms = now_ms + patience_ms;
+    running->wait = (struct commit_wait){{try_again}, r->call->executor};
+    return now_ms < running->patient_until_ms && broker_await_room(r->broker, &running->wait);
+}
+
 /* Errors wait too: "no such queue" must not outrun the deletion that it reflects. */
 void request_finish(struct request *r) {
     struct running_call *running = CONTAINER_OF(r, struct running_call, request);
+    if (await_room(running)) return;
     running->wait = (struct commit_wait){
         {return_result}, r->call->executor, r->position ? r->position : broker_position(r->broker)};
     broker_await(r->broker, &running->wait);

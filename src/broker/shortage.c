@@ -30,6 +30,7 @@ void note_growth(struct broker *b, const struct record *record, uint32_t payload
 /* Receives leave room for the growth that is coming, and sends also for all that receives could cause. */
 static void keep_headroom(struct broker *b, enum journal_need need) {
     uint64_t possible = need == JOURNAL_GROW ? b->messages_by_payload.count * GROWTH_MAX : 0;
+    possible += possible * 4 * DISK_BLOCK >> __builtin_ctz(b->segment_bytes); /* its copies' padding */
     journal_keep_headroom(b->journal, need, b->shortage.growth + b->shortage.later_growth + possible);
 }
 

@@ -1,5 +1,8 @@
 #include "support/world.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
 #define NOT_DUE INT64_MAX
 #define YEAR_2027_MS 1798761600000
 
@@ -33,6 +36,19 @@ static void wake(struct broker_runner *runner, enum broker_chore chore) {
 
 static void failed(struct broker_runner *runner, UNUSED const struct error *error) {
     CONTAINER_OF(runner, struct world, runner)->journal_failed = true;
+}
+
+static ssize_t write_unexpected(UNUSED void *cookie, const char *text, size_t len) {
+    static const char *const EXPECTED[] = {" warning ", " error cannot reclaim", " error sim/",
+                                           " error queue "};
+    for (size_t i = 0; i < COUNT_OF(EXPECTED); i++)
+        if (memmem(text, len, EXPECTED[i], strlen(EXPECTED[i]))) return (ssize_t)len;
+    return write(STDERR_FILENO, text, len);
+}
+
+void world_hush_log(void) {
+    stderr = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_unexpected});
+    setbuf(stderr, NULL);
 }
 
 struct world *world_new(uint64_t seed) {

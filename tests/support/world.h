@@ -26,6 +26,9 @@ struct world {
     bool journal_failed;
 };
 
+/* From here on, drops the log's lines about simulated faults and expiries. */
+void world_hush_log(void);
+
 /* The broker is not started yet. */
 struct world *world_new(uint64_t seed);
 void world_free(struct world *w);

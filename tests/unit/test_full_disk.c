@@ -1,6 +1,5 @@
 /* A full disk, by each way of being full, must drain by each way of draining. */
 #include "support/scenario.h"
-#include <stdio.h>
 
 enum { SEGMENTS = 16, PATIENCE_MS = 3000 };
 
@@ -53,7 +52,7 @@ static bool try_send(struct trial *t) {
 static void fill(struct trial *t) {
     for (size_t before = SIZE_MAX; before != t->held; advance_s(t->w, 2)) {
         for (before = t->held; try_send(t);)
-            if (++t->held % 100 == 0) world_settle(t->w);
+            if (++t->held % (1 + 10000 / t->body_len) == 0) world_settle(t->w);
     }
     assert_true(t->held * (t->body_len + 180) > SEGMENTS * WORLD_SEGMENT_BYTES / 3);
 }
@@ -98,7 +97,7 @@ static void try_every_fullness(void (*empty)(struct trial *)) {
                               [DISK_FILLED] = &w->disk->capacity_bytes,
                               [QUOTA_REACHED] = &w->disk->quota_bytes};
         *limits[i % FULLNESSES] = (uint64_t)SEGMENTS * WORLD_SEGMENT_BYTES;
-        restart(w); fprintf(stderr,"case %zu\n", i);
+        restart(w);
         given_queue(w, "old", "");
         given_queue(w, DEAD, "");
         given_queue(w, QUEUE,
@@ -130,5 +129,6 @@ int main(void) {
         cmocka_unit_test(it_drains_after_every_message_became_a_dead_letter),
         cmocka_unit_test(it_drains_by_expiry),
     };
+    world_hush_log();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

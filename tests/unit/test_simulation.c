@@ -1,7 +1,7 @@
 /* With no arguments, a fixed set of seeds. `test_simulation FIRST_SEED CRASHES` runs from any seed, for any
  * length. */
 #include "support/simulation.h"
-#include "support/test.h"
+#include "support/world.h"
 
 static uint64_t first_seed = 1, crashes_wanted = 3000;
 
@@ -41,5 +41,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_removed_sync_is_caught),
         cmocka_unit_test(a_reply_sent_early_is_caught),
     };
+    world_hush_log();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
