@@ -1,0 +1,106 @@
+#include "workers/family.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { PROC_TEXT_MAX = 4096 };
+
+struct seen {
+    pid_t pid, parent;
+    ino_t inode; /* differs when an id is used again */
+    bool ours;
+};
+
+#define EACH_SEEN(s, buffer) \
+    for (struct seen *s = (struct seen *)(buffer).ptr; s && (char *)s < (buffer).ptr + (buffer).len; s++)
+
+/* Empty if the process is gone. */
+static void read_proc(pid_t pid, const char *name, char text[PROC_TEXT_MAX]) {
+    snprintf(text, PROC_TEXT_MAX, "/proc/%d/%s", pid, name);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t len = fd < 0 ? 0 : read(fd, text, PROC_TEXT_MAX - 1);
+    text[MAX(len, 0)] = '\0';
+    if (fd >= 0) close(fd);
+}
+
+static int64_t number_after(const char *text, const char *label) {
+    const char *at = strstr(text, label);
+    return at ? strtoll(at + strlen(label), NULL, 10) : 0;
+}
+
+static int by_pid(const void *a, const void *b) {
+    return COMPARE(((const struct seen *)a)->pid, ((const struct seen *)b)->pid);
+}
+
+/* /proc lists processes in order of id. */
+static const struct seen *find(const struct buffer *list, pid_t pid) {
+    if (!list->len) return NULL;
+    return bsearch(&(struct seen){pid}, list->ptr, list->len / sizeof(struct seen), sizeof(struct seen), by_pid);
+}
+
+static pid_t parent_of(pid_t pid) {
+    char text[PROC_TEXT_MAX];
+    read_proc(pid, "stat", text);
+    const char *name_end = strrchr(text, ')'); /* followed by " S PARENT" */
+    return name_end ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+}
+
+void family_survey(struct family *family) {
+    DIR *proc = opendir("/proc");
+    if (!proc) return;
+    struct buffer now = {0};
+    for (const struct dirent *entry; (entry = readdir(proc));) {
+        struct seen one = {(pid_t)strtol(entry->d_name, NULL, 10), .inode = entry->d_ino};
+        if (one.pid <= 0) continue;
+        const struct seen *known = find(&family->seen, one.pid);
+        if (known && known->inode == one.inode && (known->ours || find(&family->seen, known->parent)))
+            one = *known;
+        else
+            one.parent = parent_of(one.pid);
+        buffer_add(&now, slice_at(&one, sizeof one));
+    }
+    closedir(proc);
+    buffer_free(&family->seen);
+    family->seen = now;
+
+    pid_t self = getpid();
+    for (bool grew = true; grew;) {
+        grew = false;
+        EACH_SEEN(s, now) {
+            const struct seen *parent = s->ours ? NULL : find(&now, s->parent);
+            if (parent && (parent->ours || parent->pid == self)) grew = s->ours = true;
+        }
+    }
+}
+
+void family_signal(const struct family *family, int signal) {
+    EACH_SEEN(s, family->seen) {
+        if (s->ours) kill(s->pid, signal);
+    }
+}
+
+static uint64_t sum_of(const struct family *family, const char *file, const char *own, const char *shared) {
+    int64_t kib = 0;
+    EACH_SEEN(s, family->seen) {
+        char text[PROC_TEXT_MAX];
+        if (!s->ours) continue;
+        read_proc(s->pid, file, text);
+        kib += number_after(text, own) + number_after(text, shared);
+    }
+    return (uint64_t)kib * KIB;
+}
+
+uint64_t family_memory(const struct family *family, uint64_t limit) {
+    uint64_t bytes = sum_of(family, "status", "\nRssAnon:", "\nRssShmem:");
+    return bytes > limit ? sum_of(family, "smaps_rollup", "\nPss_Anon:", "\nPss_Shmem:") : bytes;
+}
+
+uint64_t peak_memory_of(pid_t pid) {
+    char text[PROC_TEXT_MAX];
+    read_proc(pid, "status", text);
+    int64_t kib = number_after(text, "\nVmHWM:") - number_after(text, "\nRssFile:");
+    return (uint64_t)MAX(kib, 0) * KIB;
+}

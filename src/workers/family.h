@@ -1,0 +1,20 @@
+/* The calling process's descendants, as /proc shows them. The caller is a subreaper, so none can leave. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+/* All zeroes before the first survey. */
+struct family {
+    struct buffer seen; /* every process of the machine, so that the next survey reads only the new ones */
+};
+
+void family_survey(struct family *family);
+/* These two go by the last survey. */
+void family_signal(const struct family *family, int signal);
+/* A sum over `limit` is checked again, with pages that several share counted once. */
+uint64_t family_memory(const struct family *family, uint64_t limit);
+
+/* The most that one process has held, not counting mapped files, which the kernel can take back. */
+uint64_t peak_memory_of(pid_t pid);
