@@ -19,6 +19,7 @@ else()
   set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
 endif()
 
+include(cmake/embed.cmake)
 include(cmake/libraries.cmake)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wno-missing-field-initializers -Werror

@@ -43,6 +43,21 @@ void gateway_free(struct gateway *gateway) {
     free(gateway);
 }
 
+static struct slice request_header(const struct wire_request *request, struct slice name) {
+    return http_header(CONTAINER_OF(request, struct passage, request)->exchange, name);
+}
+
+/* A route comes first: the payload of an Invoke may have any content type. */
+static void find_route(struct passage *p) {
+    p->request.path = p->exchange->path;
+    p->request.header = request_header;
+    const struct service_wire *service =
+        service_of_path(p->request.method, p->request.path, &p->request.route);
+    if (!service) return;
+    p->protocol = &PROTOCOL_REST_JSON;
+    p->service = service;
+}
+
 static struct passage *passage_new(struct gateway *gateway, struct http_exchange *x) {
     struct passage *p = ARENA_NEW(x->arena, struct passage);
     p->gateway = gateway;
@@ -56,6 +71,7 @@ static struct passage *passage_new(struct gateway *gateway, struct http_exchange
                                        .target = http_header(x, S("x-amz-target"))};
     p->protocol = protocol_of(&p->request);
     p->service = p->protocol == &PROTOCOL_JSON ? service_of_target(p->request.target) : api_service_wire(0);
+    find_route(p);
     p->call.arena = x->arena;
     p->call.source_ip = x->client_address;
     p->call.secure = x->secure;
@@ -86,7 +102,8 @@ static void respond(struct call *call) {
         p->protocol->write_result(&reply, call->output);
     http_add_reply_header(x, S("Content-Type"), reply.content_type);
     if (reply.header_name.ptr) http_add_reply_header(x, reply.header_name, reply.header_value);
-    http_respond(x, call->error.kind ? call->error.kind->status : 200);
+    VALUE_EACH(header, reply.headers) http_add_reply_header(x, header->key, header->text);
+    http_respond(x, call->error.kind ? call->error.kind->status : reply.status ? reply.status : 200);
 }
 
 /* Requests that are for no service of ours. */
@@ -108,6 +125,15 @@ static bool refuse_service(struct passage *p, const char *what, struct slice nam
 }
 
 static void respond_to_no_protocol(struct passage *p) {
+    const struct service_wire *signed_for = service_of_scope(p->claim.service);
+    if (signed_for && signed_for->routes) {
+        p->protocol = &PROTOCOL_REST_JSON;
+        refuse_service(p, "operation",
+                       arena_printf(p->call.arena, "%.*s %.*s", SLICE_ARG(p->request.method),
+                                    SLICE_ARG(p->request.path)));
+        respond(&p->call);
+        return;
+    }
     if (p->request.target.ptr || !is_signed_for_another_service(p)) {
         buffer_add(&p->exchange->reply, S("<UnknownOperationException/>\n"));
         http_respond(p->exchange, 404);

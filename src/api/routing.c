@@ -26,3 +26,13 @@ const struct service_wire *service_of_query(struct slice version, struct slice s
     if (!service) service = service_of_scope(scope_service);
     return service && service->query_version ? service : NULL;
 }
+
+const struct service_wire *service_of_path(struct slice method, struct slice path,
+                                           const struct rest_route **route) {
+    const struct service_wire *service;
+    for (size_t i = 0; path.len > 1 && (service = api_service_wire(i)); i++) {
+        *route = rest_route_find(service->routes, method, path);
+        if (*route) return service;
+    }
+    return NULL;
+}

@@ -2,6 +2,7 @@
 #include "cli/bench/bench.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "workers/keeper.h"
 
 static const struct command {
     const char *name;
@@ -35,6 +36,7 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
     struct slice word = slice_of(argv[1]);
+    if (slice_is(word, KEEPER_COMMAND)) keeper_main();
     if (slice_is(word, "--version")) {
         puts("sluice " SLUICE_VERSION);
         return EXIT_SUCCESS;

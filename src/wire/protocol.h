@@ -9,6 +9,11 @@ struct wire_request {
     struct slice method, query, body;
     struct slice content_type, accept; /* as wire_media_type gives them */
     struct slice target;               /* X-Amz-Target */
+
+    /* For REST. */
+    const struct rest_route *route;
+    struct slice path;
+    struct slice (*header)(const struct wire_request *, struct slice lower_case_name);
 };
 
 struct wire_reply {
@@ -21,6 +26,8 @@ struct wire_reply {
     /* Set by the protocol, if it has them. */
     struct slice content_type;
     struct slice header_name, header_value;
+    struct value *headers; /* more of them, as a map */
+    int status;            /* of a success, if not 200 */
 };
 
 struct protocol {
@@ -35,7 +42,7 @@ struct protocol {
 extern const struct protocol PROTOCOL_JSON;
 extern const struct protocol PROTOCOL_QUERY;
 extern const struct protocol PROTOCOL_QUERY_AS_JSON; /* Query, with Accept: application/json */
-extern const struct protocol PROTOCOL_REST_JSON;     /* only writes errors */
+extern const struct protocol PROTOCOL_REST_JSON;     /* recognised by a route; see rest.h */
 
 /* NULL if the request is in none of them. */
 const struct protocol *protocol_of(const struct wire_request *request);

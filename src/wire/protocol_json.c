@@ -1,4 +1,4 @@
-/* JSON 1.0 and 1.1, and the errors of REST with JSON. */
+/* JSON 1.0 and 1.1. */
 #include "base/json.h"
 #include "wire/protocol.h"
 
@@ -47,12 +47,3 @@ static void write_error(struct wire_reply *reply, const struct error *error) {
 }
 
 const struct protocol PROTOCOL_JSON = {recognises, decode, write_result, write_error};
-
-static void write_rest_error(struct wire_reply *reply, const struct error *error) {
-    reply->content_type = S("application/json");
-    reply->header_name = S("x-amzn-ErrorType");
-    reply->header_value = slice_after_last(slice_of(error->kind->type), '#');
-    write_error_body(reply, error->kind, error->message);
-}
-
-const struct protocol PROTOCOL_REST_JSON = {.write_error = write_rest_error};

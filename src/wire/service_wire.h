@@ -20,4 +20,5 @@ struct service_wire {
     const char *xml_namespace;
     const struct xml_flattening *flattenings; /* ends with {0}; may be NULL */
     size_t body_bytes_max;                    /* of a request; 0 for HTTP_BODY_BYTES_MAX */
+    const struct rest_route *routes;          /* NULL unless it speaks REST */
 };
