@@ -94,6 +94,9 @@ void dedup_remember(struct broker *b, struct dedup_key key, uint64_t sequence, i
 }
 
 bool apply_deduplication(struct broker *b, const struct record *record, uint64_t position) {
+    if (record->key) /* a gate's */
+        dedup_remember(b, (struct dedup_key){record->key, (uint32_t)record->key_rest}, record->sequence,
+                       (int64_t)record->window_ms, position);
     for (struct reader r = {record->text}; r.rest.len >= ENTRY_BYTES;) {
         struct dedup_entry entry = {.hash = read_uint(&r, 8)};
         entry.rest = (uint32_t)read_uint(&r, 4);

@@ -32,7 +32,20 @@ struct send {
     struct slice deduplication_id; /* FIFO only */
     int delay_s;                   /* or USE_QUEUE_SETTING, which FIFO queues always do */
     uint64_t sequence;             /* result: grows with each message; for a duplicate, the original's */
+    /* Tells apart messages that share their content: unless it is 0, readers find it in place of the content's
+     * last VARIANT_WIDTH bytes. It stays with the message wherever that moves. */
+    uint16_t variant;
+    bool duplicate; /* result: nothing was enqueued */
 };
+
+/* A send with no queue is a gate, by which a FIFO topic deduplicates. It is given a `sequence` from
+ * catalog_new_id and a `deduplication_id` of any length, which all gates share. If that id was seen inside
+ * the window, the gate gets the first one's sequence, and the sends up to the next gate are duplicates too. */
+
+enum { VARIANTS = 1 << 14, VARIANT_WIDTH = 2 };
+
+/* Whether one broker_send can take them all. It always can a batch for one queue. */
+bool broker_send_fits(const struct broker *b, const struct send *sends, size_t count);
 
 /* Enqueues in order, all or none, across a crash too. `scratch` takes the encrypted copies. */
 MUST_USE enum broker_status broker_send(struct broker *b, struct arena *scratch, struct send *sends,

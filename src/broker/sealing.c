@@ -1,6 +1,7 @@
 /* Payload encryption. Each run of the server has a key of its own, and a payload's nonce is its stamp, a
  * count that its message's record holds. So no nonce repeats, even after a restore, and a payload opens only
- * for its message. */
+ * for its message. Stamps count in steps of VARIANTS, and a message's variant is what its own has above that.
+ */
 #include "base/bytes.h"
 #include "broker/internal.h"
 
@@ -43,7 +44,7 @@ bool apply_epoch(struct broker *b, const struct record *record, uint64_t positio
 }
 
 void start_own_epoch(struct broker *b, const uint8_t salt[KEY_LEN]) {
-    b->next_stamp = MAX(b->next_stamp, 1);
+    b->next_stamp = roundup(MAX(b->next_stamp, 1), VARIANTS);
     b->own_epoch = ensure_epoch(b, b->next_stamp, salt);
 
     /* The epochs before the one that the oldest payload lies in are of no more use. */
@@ -65,7 +66,7 @@ void record_own_epoch(struct broker *b) {
 
 struct slice seal_payload(struct broker *b, struct arena *a, struct slice content, uint64_t *stamp) {
     char nonce[CIPHER_NONCE_LEN] = {0}, *sealed = arena_alloc(a, content.len + CIPHER_TAG_LEN);
-    *stamp = b->next_stamp++;
+    *stamp = atomic_fetch_add(&b->next_stamp, VARIANTS);
     put_uint(nonce, *stamp, 8);
     cipher_seal(b->own_epoch->key, (uint8_t *)nonce, NO_SLICE, content, sealed);
     return slice_at(sealed, content.len + CIPHER_TAG_LEN);
@@ -76,8 +77,12 @@ bool open_payload(const struct broker *b, uint64_t stamp, struct slice sealed, c
         ordered_seek(&b->epochs, &(struct epoch){.first_stamp = stamp}, by_first_stamp);
     const struct epoch *epoch = ordered_next(&b->epochs, &at);
     char nonce[CIPHER_NONCE_LEN] = {0};
-    put_uint(nonce, stamp, 8);
-    return epoch && cipher_open(epoch->key, (uint8_t *)nonce, NO_SLICE, sealed, out);
+    uint64_t variant = stamp % VARIANTS;
+    put_uint(nonce, stamp - variant, 8);
+    if (!epoch || !cipher_open(epoch->key, (uint8_t *)nonce, NO_SLICE, sealed, out)) return false;
+    size_t len = sealed.len - CIPHER_TAG_LEN;
+    if (variant && len >= VARIANT_WIDTH) put_uint(out + len - VARIANT_WIDTH, variant, VARIANT_WIDTH);
+    return true;
 }
 
 void free_epochs(struct broker *b) {

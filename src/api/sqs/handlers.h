@@ -51,6 +51,9 @@ bool sqs_add_permission(struct request *r);
 bool sqs_remove_permission(struct request *r);
 
 /* batch.c */
+enum batch_fault { BATCH_SOUND, BATCH_EMPTY, BATCH_TOO_MANY, BATCH_BAD_ID, BATCH_REPEATED_ID };
+/* *id is the one at fault, if any. */
+enum batch_fault batch_fault(const struct value *entries, struct slice *id);
 MUST_USE bool check_batch(struct request *r, const struct value *entries);
 /* Adds an entry to the output's Successful, and returns it. */
 struct value *batch_succeeded(struct request *r, const struct value *entry);

@@ -10,6 +10,7 @@ enum { NAME_BYTES_MAX = 256, LENGTH_WIDTH = 4, AS_TEXT = 1, AS_BINARY = 2, QUOTE
 
 #define ATTRIBUTE "Message (user) attribute "
 #define refuse_attribute(...) refuse(error, &ERROR_INVALID_PARAMETER, __VA_ARGS__)
+#define refuse_as(which, ...) (*fault = (which), refuse_attribute(__VA_ARGS__))
 
 /* The encoding. */
 
@@ -59,10 +60,10 @@ struct slice message_attributes_md5(struct arena *a, struct slice encoded) {
 
 /* Sending. */
 
-static bool check_name(struct slice name, struct error *error) {
+static bool check_name(struct slice name, enum attribute_fault *fault, struct error *error) {
     if (!name.len)
         return refuse_attribute("The request must contain non-empty message (user) attribute name.");
-    if (name.len > NAME_BYTES_MAX) return refuse_attribute(ATTRIBUTE "name must be shorter than 256 bytes.");
+    if (name.len > NAME_BYTES_MAX) return refuse_as(ATTRIBUTE_NAME_TOO_LONG, ATTRIBUTE "name must be shorter than 256 bytes.");
     int32_t forbidden = first_forbidden_in_name(name, "_-.");
     if (forbidden != ALL_ALLOWED)
         return refuse_attribute(ATTRIBUTE
@@ -74,14 +75,14 @@ static bool check_name(struct slice name, struct error *error) {
         return refuse_attribute("You can't use message attribute names beginning with 'AWS.' or 'Amazon'. "
                                 "These strings are reserved for internal use.");
     if (slice_starts_with(name, S(".")))
-        return refuse_attribute(ATTRIBUTE "name must not begin with character '.'.");
+        return refuse_as(ATTRIBUTE_LEADING_DOT, ATTRIBUTE "name must not begin with character '.'.");
     if (slice_ends_with(name, S(".")))
-        return refuse_attribute(ATTRIBUTE "name must not end with character '.'.");
+        return refuse_as(ATTRIBUTE_TRAILING_DOT, ATTRIBUTE "name must not end with character '.'.");
     return !slice_contains(name, S("..")) ||
-           refuse_attribute(ATTRIBUTE "name must not have successive '.' characters.");
+           refuse_as(ATTRIBUTE_TWO_DOTS, ATTRIBUTE "name must not have successive '.' characters.");
 }
 
-static bool check_type(const struct message_attribute *attribute, struct slice *base, struct error *error) {
+static bool check_type(const struct message_attribute *attribute, struct slice *base, enum attribute_fault *fault, struct error *error) {
     struct slice label = attribute->type;
     if (!label.len)
         return refuse_attribute("The message attribute '%.*s' must contain a non-empty attribute type.",
@@ -90,7 +91,7 @@ static bool check_type(const struct message_attribute *attribute, struct slice *
     slice_next(&label, '.', base);
     bool known = slice_is(*base, "String") || slice_is(*base, "Number") || slice_is(*base, "Binary");
     return (known && (!label.ptr || (label.len && first_forbidden_in_message(label) == ALL_ALLOWED))) ||
-           refuse_attribute("The type of message (user) attribute '%.*s' is invalid. You must use only the "
+           refuse_as(ATTRIBUTE_UNKNOWN_TYPE, "The type of message (user) attribute '%.*s' is invalid. You must use only the "
                             "following supported type prefixes: Binary, Number, String.",
                             SLICE_ARG(attribute->name));
 }
@@ -108,11 +109,11 @@ static bool check_number(struct arena *a, const struct message_attribute *sent, 
                                                         : "have a magnitude between 10^-128 and 10^126");
 }
 
-static bool check_one(struct arena *a, const struct value *given, struct message_attribute *sent,
-                      struct message_attribute *stored, struct error *error) {
+bool message_attribute_check(struct arena *a, const struct value *given, struct message_attribute *sent,
+                      struct message_attribute *stored, enum attribute_fault *fault, struct error *error) {
     struct slice base, text = value_text(given, "StringValue"), bytes = value_text(given, "BinaryValue");
     *sent = (struct message_attribute){given->key, value_text(given, "DataType")};
-    if (!check_name(sent->name, error) || !check_type(sent, &base, error)) return false;
+    if (!check_name(sent->name, fault, error) || !check_type(sent, &base, fault, error)) return false;
     sent->binary = slice_is(base, "Binary");
     sent->value = sent->binary ? bytes : text;
     *stored = *sent;
@@ -121,7 +122,7 @@ static bool check_one(struct arena *a, const struct value *given, struct message
         value_count(value_get(given, "BinaryListValues")))
         return refuse_attribute("Message attribute list values are not supported.");
     if (!sent->value.len)
-        return refuse_attribute(ATTRIBUTE "'%.*s' must contain a non-empty value of type '%.*s'.",
+        return refuse_as(ATTRIBUTE_NO_VALUE, ATTRIBUTE "'%.*s' must contain a non-empty value of type '%.*s'.",
                                 SLICE_ARG(sent->name), SLICE_ARG(base));
     if (text.len && bytes.len)
         return refuse_attribute(ATTRIBUTE "'%.*s' must contain only one of StringValue and BinaryValue.",
@@ -152,7 +153,8 @@ bool message_attributes_check(struct arena *a, const struct value *map, struct c
         return refuse_attribute("Number of message attributes [%zu] exceeds the allowed maximum [10].",
                                 value_count(map));
     VALUE_EACH(given, map) {
-        if (!check_one(a, given, &sent[count], &stored[count], error)) return false;
+        enum attribute_fault fault;
+        if (!message_attribute_check(a, given, &sent[count], &stored[count], &fault, error)) return false;
         normalised |= sent[count].value.ptr != stored[count].value.ptr &&
                       !slice_equal(sent[count].value, stored[count].value);
         count++;

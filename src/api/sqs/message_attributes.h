@@ -21,6 +21,22 @@ struct checked_attributes {
 /* `map` has MESSAGE_ATTRIBUTE_SHAPE entries, and may be NULL. */
 MUST_USE bool message_attributes_check(struct arena *a, const struct value *map,
                                        struct checked_attributes *checked, struct error *error);
+
+/* The faults that topics have words of their own for. */
+enum attribute_fault {
+    ATTRIBUTE_OTHER_FAULT,
+    ATTRIBUTE_NAME_TOO_LONG,
+    ATTRIBUTE_LEADING_DOT,
+    ATTRIBUTE_TRAILING_DOT,
+    ATTRIBUTE_TWO_DOTS,
+    ATTRIBUTE_UNKNOWN_TYPE,
+    ATTRIBUTE_NO_VALUE,
+};
+
+/* One entry of such a map. `stored` has its number normalised. *fault is set only for those named above. */
+MUST_USE bool message_attribute_check(struct arena *a, const struct value *given,
+                                      struct message_attribute *sent, struct message_attribute *stored,
+                                      enum attribute_fault *fault, struct error *error);
 /* What an unchecked map counts toward a message's size. */
 size_t message_attributes_size(const struct value *map);
 
