@@ -178,10 +178,14 @@ static void unlink_document(struct broker *b, const struct document *document) {
     release(d);
 }
 
+static bool is_queue(const struct document *document) {
+    return strcmp(document->kind, QUEUE_KIND) == 0 || strcmp(document->kind, HIDDEN_QUEUE_KIND) == 0;
+}
+
 static void apply_document(struct broker *b, struct stored_document *d, uint64_t position) {
     const struct document *after = &d->document, *before = document_find(b, after->kind, after->name);
     b->catalog_version++;
-    if (strcmp(after->kind, QUEUE_KIND) == 0) {
+    if (is_queue(after)) {
         queue_document_replaced(b, before, after->value ? after : NULL);
         if (!after->value) unlink_document(b, document_find(b, MOVE_TASKS_KIND, after->name));
     }
@@ -288,7 +292,7 @@ bool catalog_copy(struct broker *to, struct broker *from, struct error *error) {
 
 void free_documents(struct broker *b) {
     for (const struct document *document; (document = ordered_first(&b->documents_by_name));) {
-        if (strcmp(document->kind, QUEUE_KIND) == 0) queue_document_replaced(b, document, NULL);
+        if (is_queue(document)) queue_document_replaced(b, document, NULL);
         unlink_document(b, document);
     }
 }

@@ -10,6 +10,7 @@
 #include "broker/catalog.h"
 
 #define QUEUE_KIND "queue"
+#define HIDDEN_QUEUE_KIND "hidden-queue" /* see hidden_queue.h */
 
 /* What the broker reads from that document. */
 struct queue_settings {
