@@ -1,0 +1,231 @@
+#include "http/client.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <stdio.h>
+
+#include "base/ip.h"
+
+struct http_client {
+    CURLM *multi;
+    uv_timer_t timer;
+};
+
+struct watched_socket {
+    uv_poll_t poll;
+    curl_socket_t socket;
+    struct http_client *client;
+};
+
+struct http_flight {
+    CURL *curl;
+    struct curl_slist *header_lines;
+    struct buffer reply;
+    bool forbade, allowed; /* some address of the host */
+};
+
+bool http_client_may_reach(const struct sockaddr *address) {
+    /* The last is no link-local address, but serves EC2's credentials over IPv6. */
+    static const char *const FORBIDDEN[] = {"169.254.0.0/16", "fe80::/10", "fd00:ec2::/32"};
+    struct in6_addr ip = ip_of_socket(address);
+    for (size_t i = 0; i < COUNT_OF(FORBIDDEN); i++) {
+        struct ip_range range;
+        if (!ip_range_parse(slice_of(FORBIDDEN[i]), &range) || ip_in_range(&ip, &range)) return false;
+    }
+    return true;
+}
+
+bool http_url_is_valid(const char *url) {
+    CURLU *parsed = curl_url();
+    bool valid = (strncasecmp(url, "http://", strlen("http://")) == 0 ||
+                  strncasecmp(url, "https://", strlen("https://")) == 0) &&
+                 curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK;
+    curl_url_cleanup(parsed);
+    return valid;
+}
+
+/* Ending transfers. */
+
+void http_client_cancel(struct http_client *client, struct http_transfer *transfer) {
+    struct http_flight *flight = transfer->in_progress;
+    curl_multi_remove_handle(client->multi, flight->curl);
+    curl_easy_cleanup(flight->curl);
+    curl_slist_free_all(flight->header_lines);
+    buffer_free(&flight->reply);
+    transfer->in_progress = NULL;
+}
+
+static void keep_reply(struct http_transfer *t, struct http_flight *flight) {
+    struct buffer headers = {0};
+    for (struct curl_header *h = NULL; (h = curl_easy_nextheader(flight->curl, CURLH_HEADER, -1, h));) {
+        struct http_header kept = {arena_copy(t->arena, slice_of(h->name)),
+                                   arena_copy(t->arena, slice_of(h->value))};
+        for (char *at = (char *)kept.name.ptr; *at; at++) *at = (char)tolower((uint8_t)*at);
+        buffer_add(&headers, slice_at(&kept, sizeof kept));
+        t->reply_header_count++;
+    }
+    t->reply_headers = (const struct http_header *)arena_take_buffer(t->arena, &headers).ptr;
+    t->reply = arena_take_buffer(t->arena, &flight->reply);
+}
+
+static void describe_result(struct http_transfer *t, CURLcode result) {
+    struct http_flight *flight = t->in_progress;
+    long status = 0, sent_bytes = 0;
+    curl_easy_getinfo(flight->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(flight->curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    t->status = (int)status;
+    t->outcome = result == CURLE_OK                    ? HTTP_ANSWERED
+                 : flight->forbade && !flight->allowed ? HTTP_FORBIDDEN_ADDRESS
+                 : sent_bytes                          ? HTTP_BROKEN
+                                                       : HTTP_NOT_SENT;
+    if (t->outcome == HTTP_FORBIDDEN_ADDRESS)
+        snprintf(t->cause, sizeof t->cause, "Its address is link-local");
+    else if (!t->cause[0])
+        snprintf(t->cause, sizeof t->cause, "%s", curl_easy_strerror(result));
+    if (t->outcome == HTTP_ANSWERED && t->reply_bytes_max) keep_reply(t, flight);
+}
+
+static void advance(struct http_client *client, curl_socket_t socket, int events) {
+    int count;
+    curl_multi_socket_action(client->multi, socket, events, &count);
+    for (const CURLMsg *message; (message = curl_multi_info_read(client->multi, &count));) {
+        char *private;
+        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
+        struct http_transfer *transfer = (struct http_transfer *)private;
+        describe_result(transfer, message->data.result);
+        http_client_cancel(client, transfer);
+        transfer->done(transfer);
+    }
+}
+
+/* libcurl's sockets and timer, on the loop. */
+
+static void on_timer(uv_timer_t *timer) {
+    advance(CONTAINER_OF(timer, struct http_client, timer), CURL_SOCKET_TIMEOUT, 0);
+}
+
+static int set_timer(UNUSED CURLM *multi, long timeout_ms, void *context) {
+    struct http_client *client = context;
+    return timeout_ms < 0 ? uv_timer_stop(&client->timer)
+                          : uv_timer_start(&client->timer, on_timer, (uint64_t)timeout_ms, 0);
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events) {
+    struct watched_socket *watched = CONTAINER_OF(poll, struct watched_socket, poll);
+    advance(watched->client, watched->socket,
+            status < 0 ? CURL_CSELECT_ERR
+                       : (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
+                             (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
+}
+
+static void free_watched(uv_handle_t *poll) { free(CONTAINER_OF(poll, struct watched_socket, poll)); }
+
+static int watch_socket(UNUSED CURL *curl, curl_socket_t socket, int what, void *context, void *assigned) {
+    struct http_client *client = context;
+    struct watched_socket *watched = assigned;
+    if (what == CURL_POLL_REMOVE) {
+        if (watched) uv_close((uv_handle_t *)&watched->poll, free_watched);
+        return 0;
+    }
+    if (!watched) {
+        watched = NEW(struct watched_socket);
+        *watched = (struct watched_socket){.socket = socket, .client = client};
+        int failure = uv_poll_init_socket(client->timer.loop, &watched->poll, socket);
+        ASSERT(!failure);
+        curl_multi_assign(client->multi, socket, watched);
+    }
+    uv_poll_start(&watched->poll,
+                  (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0),
+                  on_ready);
+    return 0;
+}
+
+struct http_client *http_client_new(struct loop *loop) {
+    struct http_client *client = NEW(struct http_client);
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    client->multi = curl_multi_init();
+    ASSERT(client->multi);
+    uv_timer_init(loop_uv(loop), &client->timer);
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client);
+    /* By default the idle connections kept are a multiple of the transfers of the moment, often none. */
+    curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, 256L);
+    return client;
+}
+
+static void free_client(uv_handle_t *timer) { free(CONTAINER_OF(timer, struct http_client, timer)); }
+
+void http_client_free(struct http_client *client) {
+    curl_multi_cleanup(client->multi);
+    curl_global_cleanup();
+    uv_close((uv_handle_t *)&client->timer, free_client);
+}
+
+/* Starting transfers. */
+
+/* libcurl calls this for each address that a name resolved to, so no answer from DNS gets past the check. */
+static curl_socket_t open_socket(void *context, UNUSED curlsocktype purpose, struct curl_sockaddr *to) {
+    struct http_flight *flight = context;
+    bool allowed = http_client_may_reach(&to->addr);
+    flight->allowed |= allowed;
+    flight->forbade |= !allowed;
+    return allowed ? socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol) : CURL_SOCKET_BAD;
+}
+
+static size_t take_bytes(char *bytes, UNUSED size_t one, size_t len, void *context) {
+    struct http_transfer *t = context;
+    if (!t->reply_bytes_max) return len;
+    if (t->in_progress->reply.len + len > t->reply_bytes_max) return CURL_WRITEFUNC_ERROR;
+    buffer_add(&t->in_progress->reply, slice_at(bytes, len));
+    return len;
+}
+
+static struct curl_slist *header_lines(const struct http_transfer *t) {
+    struct curl_slist *lines = NULL;
+    for (const struct http_header *h = t->headers; h < t->headers + t->header_count; h++)
+        lines = curl_slist_append(lines, arena_printf(t->arena, "%.*s%s%.*s", SLICE_ARG(h->name),
+                                                      h->value.len ? ": " : ";", SLICE_ARG(h->value))
+                                             .ptr);
+    /* These keep libcurl from adding its own. */
+    return curl_slist_append(curl_slist_append(curl_slist_append(lines, "Expect:"), "Accept:"),
+                             "Content-Type:");
+}
+
+void http_client_send(struct http_client *client, struct http_transfer *t) {
+    struct http_flight *flight = t->in_progress = ARENA_NEW(t->arena, struct http_flight);
+    CURL *curl = flight->curl = curl_easy_init();
+    const char *authorities = secure_getenv("SSL_CERT_FILE");
+    ASSERT(curl);
+    t->cause[0] = '\0';
+    t->reply_header_count = 0;
+    flight->header_lines = header_lines(t);
+
+    curl_easy_setopt(curl, CURLOPT_PRIVATE, t);
+    curl_easy_setopt(curl, CURLOPT_URL, t->url);
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* which would resolve names where the check cannot see */
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, flight);
+    if (authorities && *authorities) curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BASIC | CURLAUTH_DIGEST);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)t->timeout_ms);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); /* or a timeout would block the loop on a slow resolver */
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, t->cause);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, flight->header_lines);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, t);
+    if (t->body.ptr) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)t->body.len);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, t->body.ptr);
+    }
+    if (strcmp(t->method, "HEAD") == 0) curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, t->method);
+    curl_multi_add_handle(client->multi, curl);
+}
+
+_Static_assert(HTTP_CAUSE_SIZE >= CURL_ERROR_SIZE, "libcurl writes the cause");
