@@ -29,3 +29,21 @@ const char *endpoint_of_listen(struct arena *a, const char *listen) {
 }
 
 const char *endpoint_authority(const char *endpoint) { return endpoint + strlen(SCHEME); }
+
+const char *endpoint_under_tls(struct arena *a, const char *endpoint, const struct tls *tls,
+                               const char *public_url) {
+    const char *authority = endpoint_authority(endpoint), *port = strrchr(authority, ':'), *name = NULL;
+    size_t bracket = *authority == '[';
+    const char *host =
+        arena_copy(a, slice_at(authority + bracket, (size_t)(port - authority) - 2 * bracket)).ptr;
+    bool loopback = strcmp(host, "127.0.0.1") == 0 || strcmp(host, "::1") == 0;
+    if (!tls_is_valid_for(tls, host)) {
+        if (loopback && tls_is_valid_for(tls, "localhost"))
+            name = "localhost";
+        else if (public_url)
+            return public_url;
+        else
+            name = tls_first_name(a, tls);
+    }
+    return arena_printf(a, "https://%s%s", name ? name : authority, name ? port : "").ptr;
+}

@@ -40,9 +40,11 @@ static void print_exports(struct arena *a, const struct running_server *server) 
         {"AWS_DEFAULT_REGION", server->region},
         {"AWS_ACCESS_KEY_ID", server->root_key.id},
         {"AWS_SECRET_ACCESS_KEY", server->root_key.secret},
+        {"AWS_CA_BUNDLE", server->ca_bundle},
+        {"NODE_EXTRA_CA_CERTS", server->ca_bundle},
     };
     for (size_t i = 0; i < COUNT_OF(exports); i++)
-        printf("export %s=%s;\n", exports[i][0], shell_word(a, exports[i][1]));
+        if (exports[i][1]) printf("export %s=%s;\n", exports[i][0], shell_word(a, exports[i][1]));
     /* In some SDK each of these outranks, or is mixed with, what was just set. */
     puts("unset AWS_SESSION_TOKEN AWS_SECURITY_TOKEN AWS_CREDENTIAL_EXPIRATION AWS_PROFILE "
          "AWS_DEFAULT_PROFILE;\n"
@@ -69,6 +71,7 @@ static bool print_profile(const struct running_server *server, struct error *err
     /* The empty line is for appending to a file that lacks its last line break. */
     printf("\n[sluice]\naws_access_key_id = %s\naws_secret_access_key = %s\nregion = %s\nendpoint_url = %s\n",
            server->root_key.id, server->root_key.secret, server->region, server->endpoint);
+    if (server->ca_bundle && fits_on_a_line(server->ca_bundle)) printf("ca_bundle = %s\n", server->ca_bundle);
     return true;
 }
 

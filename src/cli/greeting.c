@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <uv.h>
 
-#include "cli/endpoint.h"
 #include "cli/files.h"
 #include "cli/shell.h"
 
@@ -24,12 +23,16 @@ static void add_env_command(struct arena *a, struct buffer *out, const struct se
     buffer_printf(out, "  eval \"$(%s env", shell_word(a, own_path(a)));
     add_path_flag(a, out, "data", running->data_path);
     if (!running->data_path || !facts->published)
-        buffer_printf(out, " --listen %s", shell_word(a, endpoint_authority(running->endpoint)));
+        buffer_printf(out, " --listen %s", shell_word(a, running->address));
     if (facts->published)
         add_path_flag(a, out, "runtime-dir", settings->runtime_directory);
     else
         add_path_flag(a, out, "key-file", settings->key_file);
     buffer_add(out, S(")\"\n"));
+    if (facts->published || !running->certificate_path) return;
+    buffer_printf(out, "  export AWS_ENDPOINT_URL=%s", shell_word(a, running->endpoint));
+    if (running->ca_bundle) buffer_printf(out, " AWS_CA_BUNDLE=%s", shell_word(a, running->ca_bundle));
+    buffer_add_char(out, '\n');
 }
 
 /* Each names the endpoint, so that none reaches Amazon if the line before it fails or is left out. */

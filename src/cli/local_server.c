@@ -15,7 +15,7 @@ static const struct running_server *serving(struct arena *a, const struct runnin
 }
 
 static const struct running_server *listening(const struct running_server *servers, const char *endpoint) {
-    while (servers && strcmp(servers->endpoint, endpoint) != 0) servers = servers->next;
+    while (servers && strcmp(servers->address, endpoint_authority(endpoint)) != 0) servers = servers->next;
     return servers;
 }
 
@@ -61,7 +61,7 @@ static void explain(struct arena *a, const struct running_server *servers, struc
     }
     struct buffer flags = {0};
     for (; servers; servers = servers->next)
-        buffer_printf(&flags, "\n  --listen %s", shell_word(a, endpoint_authority(servers->endpoint)));
+        buffer_printf(&flags, "\n  --listen %s", shell_word(a, servers->address));
     error_set(error, error->kind, "%s\nPick a running server with one of:%s", error->message,
               arena_take_buffer(a, &flags).ptr);
 }

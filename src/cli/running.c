@@ -13,9 +13,10 @@
 
 /* A file is these fields, each ending with a NUL, since a key or a path may hold any other byte. */
 static const size_t fields[] = {
-    offsetof(struct running_server, endpoint),        offsetof(struct running_server, region),
-    offsetof(struct running_server, data_path),       offsetof(struct running_server, root_key.id),
-    offsetof(struct running_server, root_key.secret),
+    offsetof(struct running_server, endpoint),         offsetof(struct running_server, region),
+    offsetof(struct running_server, data_path),        offsetof(struct running_server, root_key.id),
+    offsetof(struct running_server, root_key.secret),  offsetof(struct running_server, address),
+    offsetof(struct running_server, certificate_path), offsetof(struct running_server, ca_bundle),
 };
 
 static struct slice encode(struct arena *a, const struct running_server *server) {
@@ -35,6 +36,8 @@ static struct running_server *decode(struct arena *a, struct slice rest) {
         *(const char **)((char *)server + fields[i]) = field.ptr;
     }
     if (!*server->data_path) server->data_path = NULL;
+    if (!*server->certificate_path) server->certificate_path = NULL;
+    if (!*server->ca_bundle) server->ca_bundle = NULL;
     return server;
 }
 

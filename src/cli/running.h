@@ -7,6 +7,9 @@
 struct running_server {
     const char *endpoint, *region;
     const char *data_path; /* NULL under --memory */
+    const char *address;   /* the HOST:PORT that picks it; under TLS the endpoint may have another name */
+    const char *certificate_path; /* NULL without TLS */
+    const char *ca_bundle;        /* the same, if any client can take that file for its authorities */
     struct access_key root_key;
     struct running_server *next;
 };

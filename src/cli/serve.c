@@ -27,6 +27,9 @@ static const struct option options[] = {
      "Imitate Amazon's 60-second lock-outs after a purge or a queue's deletion."},
     {"public-url", OPTION_TEXT, AT(public_url), "URL", "SLUICE_PUBLIC_URL",
      "The scheme and host of queue URLs. Default: those of each request"},
+    {"tls-cert", OPTION_TEXT, AT(tls_certificate), "FILE", "SLUICE_TLS_CERT",
+     "Serve HTTPS with this PEM certificate and the chain after it. SIGHUP reloads it."},
+    {"tls-key", OPTION_TEXT, AT(tls_key), "FILE", "SLUICE_TLS_KEY", "The certificate's private key, in PEM."},
     {"trusted-proxy", OPTION_LIST, AT(proxy_texts), "CIDR,...", "SLUICE_TRUSTED_PROXY",
      "Believe the Forwarded and X-Forwarded-* headers of these addresses. Default: none"},
     {"key-file", OPTION_TEXT, AT(key_file), "FILE", "SLUICE_KEY_FILE",
@@ -95,6 +98,8 @@ static bool check_settings(struct arena *a, struct server_settings *s, struct er
     if (s->memory && s->data && !option_is_from_variable(s->data, "SLUICE_DATA"))
         return complain(error,
                         "--memory (or SLUICE_MEMORY) keeps nothing on disk, so it cannot go with --data.");
+    if (!s->tls_certificate != !s->tls_key)
+        return complain(error, "--tls-cert and --tls-key go together. They may name the same file.");
     if (s->account && (strlen(s->account) != 12 || !made_of(s->account, DIGITS)))
         return complain(error, "--account must be 12 digits, not '%s'.", s->account);
     if (s->region && (strlen(s->region) > 63 || !made_of(s->region, LOWER_CASE DIGITS "-")))
@@ -137,23 +142,30 @@ static bool open_unless_stopped(struct server *server, const sigset_t *stop, str
     return opened;
 }
 
+static void serve_until_stopped(struct server *server, const sigset_t *awaited) {
+    int received = 0;
+    while (sigwait(awaited, &received) == 0 && received == SIGHUP) server_reload(server);
+    log_info("Stopping on SIG%s.", sigabbrev_np(received));
+}
+
 static int serve(const struct server_settings *settings) {
     /* Blocked whenever a thread starts, so that only this one ever sees them. */
     sigset_t stop;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTERM);
     sigaddset(&stop, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    sigset_t awaited = stop;
+    sigaddset(&awaited, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &awaited, NULL);
 
     struct error error;
     struct server *server = server_new(settings);
     const struct server_facts *facts =
         open_unless_stopped(server, &stop, &error) ? server_start(server, &error) : NULL;
-    int status = facts ? EXIT_SUCCESS : failed(&error), received;
+    int status = facts ? EXIT_SUCCESS : failed(&error);
     if (facts) {
         greeting_print(settings, facts);
-        sigwait(&stop, &received);
-        log_info("Stopping on SIG%s.", sigabbrev_np(received));
+        serve_until_stopped(server, &awaited);
     }
     return server_close(server, &error) ? status : failed(&error);
 }

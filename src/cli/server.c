@@ -9,6 +9,7 @@
 #include "cli/config/config.h"
 #include "cli/data_directory.h"
 #include "cli/endpoint.h"
+#include "cli/files.h"
 
 struct server {
     struct server_settings settings;
@@ -21,6 +22,7 @@ struct server {
     struct loop **loops;
     size_t loop_count;
     struct surroundings surroundings;
+    struct tls *tls;
     struct http_server *http;
     struct disk *disk;
     struct broker *broker;
@@ -57,10 +59,17 @@ struct server *server_new(const struct server_settings *settings) {
     return s;
 }
 
+static bool load_tls(struct server *s, struct error *error) {
+    if (!s->settings.tls_certificate) return true;
+    s->tls = tls_for_server(s->settings.tls_certificate, s->settings.tls_key, error);
+    return s->tls != NULL;
+}
+
 static bool take_port(struct server *s, struct error *error) {
     struct http_server_options options = {.listen = s->settings.listen,
                                           .loops = s->loops,
                                           .loop_count = s->loop_count,
+                                          .tls = s->tls,
                                           .proxies = s->settings.proxies,
                                           .body_limit = body_limit,
                                           .handle = handle,
@@ -117,7 +126,8 @@ static bool open_broker(struct server *s, struct error *error) {
 }
 
 bool server_open(struct server *s, struct error *error) {
-    return take_port(s, error) && read_config(s, error) && open_storage(s, error) && open_broker(s, error);
+    return load_tls(s, error) && take_port(s, error) && read_config(s, error) && open_storage(s, error) &&
+           open_broker(s, error);
 }
 
 static void publish(struct server *s) {
@@ -126,9 +136,21 @@ static void publish(struct server *s) {
     if (!s->facts.published) log_warning("'sluice env' will not find this server. %s", error.message);
 }
 
+static void describe_endpoint(struct server *s, struct running_server *running) {
+    running->endpoint = endpoint_of_address(&s->arena, http_server_address(s->http));
+    running->address = endpoint_authority(running->endpoint);
+    if (!s->tls) return;
+    running->endpoint = endpoint_under_tls(&s->arena, running->endpoint, s->tls, s->settings.public_url);
+    /* Links stay unresolved, since a renewal often points one at a new file. */
+    const char *path = s->settings.tls_certificate;
+    running->certificate_path =
+        *path == '/' ? path : path_join(&s->arena, path_absolute(&s->arena, "."), path);
+    if (tls_chain_has_root(s->tls)) running->ca_bundle = running->certificate_path;
+}
+
 const struct server_facts *server_start(struct server *s, struct error *error) {
     struct running_server *running = &s->facts.running;
-    running->endpoint = endpoint_of_address(&s->arena, http_server_address(s->http));
+    describe_endpoint(s, running);
     running->region = s->manifest.region;
     running->root_key = s->settings.root_key.id ? s->settings.root_key : s->manifest.root_key;
     s->facts.account = s->manifest.account;
@@ -155,11 +177,23 @@ const struct server_facts *server_start(struct server *s, struct error *error) {
     atomic_store_explicit(&s->serving, true, memory_order_release);
     s->surroundings.dispatcher = api_dispatcher(s->api);
     s->surroundings.data_path = running->data_path;
-    s->surroundings.endpoint = running->endpoint;
+    s->surroundings.endpoint = endpoint_of_address(&s->arena, http_server_plain_address(s->http));
     if (!api_start(s->api, &s->surroundings, error)) return NULL;
     publish(s);
     http_server_start(s->http);
     return &s->facts;
+}
+
+static void reload_tls(struct server *s) {
+    struct error error;
+    if (tls_reload(s->tls, &error))
+        log_info("Reloaded the TLS certificate %s.", s->settings.tls_certificate);
+    else
+        log_error("Kept the TLS certificate and key in use. %s", error.message);
+}
+
+void server_reload(struct server *s) {
+    if (s->tls) reload_tls(s);
 }
 
 bool server_close(struct server *s, struct error *error) {
@@ -174,6 +208,7 @@ bool server_close(struct server *s, struct error *error) {
     if (started) broker_threads_stop(s->threads);
     bool synced = !started || broker_checkpoint(s->broker, error);
 
+    if (s->tls) tls_free(s->tls);
     if (s->gateway) gateway_free(s->gateway);
     if (s->api) api_free(s->api);
     if (s->broker) broker_close(s->broker);

@@ -8,6 +8,7 @@
 /* The strings are borrowed, and NULL where nothing was given. */
 struct server_settings {
     const char *listen, *data, *config, *public_url, *key_file, *account, *region, *runtime_directory;
+    const char *tls_certificate, *tls_key;
     bool memory, no_auth, strict;
     int64_t max_disk_bytes, threads;
     struct option_list proxy_texts;
@@ -32,5 +33,7 @@ struct server *server_new(const struct server_settings *settings);
 MUST_USE bool server_open(struct server *server, struct error *error);
 /* Applies the config file and starts to accept. The facts last until server_close; NULL on failure. */
 const struct server_facts *server_start(struct server *server, struct error *error);
+/* While it serves: reads anew the files that may have changed. Each that is faulty is logged and ignored. */
+void server_reload(struct server *server);
 /* Answers what is outstanding, syncs, and frees everything. */
 MUST_USE bool server_close(struct server *server, struct error *error);

@@ -18,9 +18,10 @@ enum {
     HTTP_UNCOUNTED_BYTES = 16 * KIB, /* of each connection: what is this small is not "large" */
     HTTP_PIPELINED_BYTES_MAX = 64 * KIB,
 
+    HTTP_FIRST_REQUEST_MS = 60 * 1000, /* until its first byte, with any TLS handshake */
     HTTP_IDLE_MS = 20 * 60 * 1000,
-    HTTP_REQUEST_MS = 120 * 1000, /* from a request's first byte to its last */
-    HTTP_STALL_MS = 30 * 1000,    /* with no byte of a request or reply moving */
+    HTTP_TRANSFER_MS = 120 * 1000, /* of a request or a reply, for each HTTP_BODY_BYTES_MAX begun */
+    HTTP_STALL_MS = 30 * 1000,     /* with no byte of a request or reply moving */
     HTTP_STALL_UNDER_PRESSURE_MS = 2 * 1000,
     HTTP_LINGER_MS = 3 * 1000, /* for a refused client to finish sending and read why */
 };

@@ -37,12 +37,16 @@ static const char *reason_phrase(int status) {
         {201, "Created"},
         {202, "Accepted"},
         {204, "No Content"},
+        {304, "Not Modified"},
         {400, "Bad Request"},
         {403, "Forbidden"},
         {404, "Not Found"},
         {408, "Request Timeout"},
         {409, "Conflict"},
         {413, "Content Too Large"},
+        {414, "URI Too Long"},
+        {429, "Too Many Requests"},
+        {431, "Request Header Fields Too Large"},
         {500, "Internal Server Error"},
         {503, "Service Unavailable"},
     };
@@ -55,7 +59,7 @@ void http_respond(struct http_exchange *public, int status) {
     struct exchange *x = exchange_of(public);
     struct connection *c = x->connection;
     bool is_head = slice_is(public->method, "HEAD");
-    if (c->worker->draining) x->keep_alive = false;
+    if (c->worker->draining || c->input_dropped) x->keep_alive = false;
     http_add_reply_header(public, S("Date"), date_of(c->worker));
     if (!x->keep_alive || c->parser.http_minor == 0)
         http_add_reply_header(public, S("Connection"), x->keep_alive ? S("keep-alive") : S("close"));
@@ -69,11 +73,11 @@ void http_respond(struct http_exchange *public, int status) {
     buffer_add(head, slice_of(reason_phrase(status)));
     buffer_add(head, S("\r\n"));
     buffer_add(head, buffer_slice(&x->reply_head));
-    if (status != 204) {
+    if (status != 204 && status != 304) {
         buffer_add(head, S("Content-Length: "));
         buffer_add_int(head, (int64_t) public->reply.len);
         buffer_add(head, S("\r\n"));
     }
     buffer_add(head, S("\r\n"));
-    connection_send_reply(c, buffer_slice(head), is_head ? NO_SLICE : buffer_slice(&public->reply));
+    connection_send_reply(c, head, is_head ? NO_SLICE : buffer_slice(&public->reply));
 }

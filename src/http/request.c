@@ -54,11 +54,15 @@ static struct exchange *exchange_of(struct connection *c) {
     if (c->exchange) return c->exchange;
     struct exchange *x = take_spare(c->worker);
     if (!x) x = NEW(struct exchange);
+    note_progress(c);
     *x = (struct exchange){
         .public = {.method = S(""),
                    .path = S(""),
                    .body = S(""),
                    .client_address = slice_of(c->peer),
+                   .https = c->tls,
+                   /* The plain port of a server with TLS is on loopback. */
+                   .secure = c->tls || (c->worker->server->options.tls && !c->wants_tls),
                    .arena = &x->arena,
                    .executor = loop_executor(c->worker->loop),
                    .loop_index = c->worker->index,
@@ -180,6 +184,9 @@ static int on_headers_complete(llhttp_t *parser) {
     finish_head(c);
     parser->upgrade = 0; /* no other protocol is on offer, so the request is an ordinary one */
     if (parser->http_major != 1) return REFUSE(c, 505, "Only HTTP/1.0 and HTTP/1.1 are served.");
+    if (c->wants_tls && !c->tls)
+        return REFUSE(c, 400,
+                      "This port speaks TLS, and the request was plain HTTP. Use https:// in the URL.");
     if (c->over_limit)
         return REFUSE(c, 503, "The server is at its limit of %zu connections. Try again.",
                       c->worker->server->connections_max);
@@ -188,7 +195,7 @@ static int on_headers_complete(llhttp_t *parser) {
     if (check_body_length(c, parser->content_length) || check_budget(c)) return -1;
     if (parser->http_minor &&
         slice_equal_nocase(http_header(&c->exchange->public, S("expect")), S("100-continue")))
-        connection_send_interim(c, S("HTTP/1.1 100 Continue\r\n\r\n"));
+        transport_send_interim(c, S("HTTP/1.1 100 Continue\r\n\r\n"));
     return 0;
 }
 
@@ -253,9 +260,8 @@ uv_buf_t request_body_room(const struct connection *c) {
     const struct exchange *x = c->exchange;
     if (c->state != CONNECTION_READING || !x || !x->body.len || c->parser.flags & F_CHUNKED)
         return uv_buf_init(NULL, 0);
-
-    size_t room = MIN(x->body.capacity - x->body.len, c->parser.content_length);
-    return uv_buf_init(x->body.ptr + x->body.len, room < READ_BUFFER_BYTES ? 0 : (unsigned)room);
+    return uv_buf_init(x->body.ptr + x->body.len,
+                       (unsigned)MIN(x->body.capacity - x->body.len, c->parser.content_length));
 }
 
 struct slice http_header(const struct http_exchange *x, struct slice name) {

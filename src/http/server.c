@@ -9,37 +9,37 @@
 enum {
     ACCEPTS_PER_TURN = 64,
     ACCEPT_PAUSE_MS = 100,
-    REFUSED_CONNECTIONS_MAX =
-        32, /* past the limit, this many at a time are told why; the rest wait to be accepted */
+    /* Past the limit, this many at a time are told why; the rest wait to be accepted. */
+    REFUSED_CONNECTIONS_MAX = 32,
     DESCRIPTORS_PER_LOOP = 4,
     CLOSE_GRACE_MS = 2000,
 };
 
-static void on_acceptable(uv_poll_t *listener, int status, int events);
+static void on_acceptable(uv_poll_t *poll, int status, int events);
 
 static void resume_accepting(uv_timer_t *timer) {
-    uv_poll_start(&CONTAINER_OF(timer, struct http_server, accept_pause)->listener, UV_READABLE,
-                  on_acceptable);
+    uv_poll_start(&CONTAINER_OF(timer, struct listener, pause)->poll, UV_READABLE, on_acceptable);
 }
 
-static void on_acceptable(uv_poll_t *listener, UNUSED int status, UNUSED int events) {
-    struct http_server *server = CONTAINER_OF(listener, struct http_server, listener);
+static void on_acceptable(uv_poll_t *poll, UNUSED int status, UNUSED int events) {
+    struct listener *listener = CONTAINER_OF(poll, struct listener, poll);
+    struct http_server *server = listener->server;
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         struct sockaddr_in6 peer = {0};
         socklen_t peer_len = sizeof peer;
         bool full = server->connections >= server->connections_max + REFUSED_CONNECTIONS_MAX;
-        int socket =
-            full ? -1
-                 : accept4(server->socket, (struct sockaddr *)&peer, &peer_len, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        int socket = full ? -1
+                          : accept4(listener->socket, (struct sockaddr *)&peer, &peer_len,
+                                    SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (socket < 0 && (full || (errno != EAGAIN && errno != ECONNABORTED))) {
             /* The socket stays readable, so without a pause this would spin. */
-            uv_poll_stop(listener);
-            uv_timer_start(&server->accept_pause, resume_accepting, ACCEPT_PAUSE_MS, 0);
+            uv_poll_stop(poll);
+            uv_timer_start(&listener->pause, resume_accepting, ACCEPT_PAUSE_MS, 0);
         }
         if (socket < 0) return;
         struct http_worker *worker = &server->workers[server->accepted++ % server->options.loop_count];
         connection_start(worker, socket, ip_of_socket((struct sockaddr *)&peer),
-                         server->connections >= server->connections_max);
+                         server->options.tls && listener == server->listeners);
     }
 }
 
@@ -93,21 +93,34 @@ static void open_handles(void *argument) {
     uv_loop_t *loop = loop_uv(worker->loop);
     uv_timer_init(loop, &worker->sweep);
     server->open_handles++;
-    if (worker->index != 0) return;
-    uv_timer_init(loop, &server->accept_pause);
-    uv_poll_init_socket(loop, &server->listener, server->socket);
-    server->open_handles += 2;
+    for (size_t i = 0; worker->index == 0 && i < server->listener_count; i++) {
+        uv_timer_init(loop, &server->listeners[i].pause);
+        uv_poll_init_socket(loop, &server->listeners[i].poll, server->listeners[i].socket);
+        server->open_handles += 2;
+    }
+}
+
+static bool add_listener(struct http_server *server, const char *listen, struct error *error) {
+    struct listener *listener = &server->listeners[server->listener_count];
+    *listener = (struct listener){server, .socket = open_socket(listen, error)};
+    if (listener->socket < 0) return false;
+    getsockname(listener->socket, (struct sockaddr *)&listener->address,
+                &(socklen_t){sizeof listener->address});
+    server->listener_count++;
+    return true;
 }
 
 struct http_server *http_server_listen(const struct http_server_options *options, struct error *error) {
-    int fd = open_socket(options->listen, error);
-    if (fd < 0) return NULL;
     struct http_server *server =
         allocate_zeroed(sizeof *server + options->loop_count * sizeof(struct http_worker));
+    if (!add_listener(server, options->listen, error) ||
+        (options->tls && !add_listener(server, "127.0.0.1:0", error))) {
+        if (server->listener_count) close(server->listeners[0].socket);
+        free(server);
+        return NULL;
+    }
     server->options = *options;
-    server->socket = fd;
     server->connections_max = connection_limit(options->loop_count);
-    getsockname(fd, (struct sockaddr *)&server->address, &(socklen_t){sizeof server->address});
     for (size_t i = 0; i < options->loop_count; i++) {
         server->workers[i].server = server;
         server->workers[i].loop = options->loops[i];
@@ -118,10 +131,17 @@ struct http_server *http_server_listen(const struct http_server_options *options
 }
 
 const struct sockaddr *http_server_address(const struct http_server *server) {
-    return (const struct sockaddr *)&server->address;
+    return (const struct sockaddr *)&server->listeners[0].address;
 }
 
-static void start_accepting(void *server) { resume_accepting(&((struct http_server *)server)->accept_pause); }
+const struct sockaddr *http_server_plain_address(const struct http_server *server) {
+    return (const struct sockaddr *)&server->listeners[server->listener_count - 1].address;
+}
+
+static void start_accepting(void *argument) {
+    struct http_server *server = argument;
+    for (size_t i = 0; i < server->listener_count; i++) resume_accepting(&server->listeners[i].pause);
+}
 
 void http_server_start(struct http_server *server) {
     loop_run_and_wait(server->workers[0].loop, start_accepting, server);
@@ -139,10 +159,10 @@ static void drain_worker(void *argument) {
     struct http_server *server = worker->server;
     if (worker->draining) return;
     worker->draining = true;
-    if (worker->index == 0) {
-        close_handle(server, &server->listener);
-        close_handle(server, &server->accept_pause);
-        close(server->socket);
+    for (size_t i = 0; worker->index == 0 && i < server->listener_count; i++) {
+        close_handle(server, &server->listeners[i].poll);
+        close_handle(server, &server->listeners[i].pause);
+        close(server->listeners[i].socket);
     }
     LIST_EACH(link, &worker->connections) {
         struct connection *c = CONTAINER_OF(link, struct connection, link);
@@ -165,6 +185,7 @@ static void close_slow_connections(void *argument) {
 static void close_worker(void *argument) {
     struct http_worker *worker = argument;
     exchange_free_spares(worker);
+    buffer_free(&worker->encrypted);
     close_handle(worker->server, &worker->sweep);
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/ip.h"
 #include "base/loop.h"
+#include "http/tls.h"
 
 struct http_header {
     struct slice name; /* in lower case */
@@ -51,6 +52,8 @@ struct http_server_options {
     const char *listen; /* HOST:PORT or [IPV6]:PORT; port 0 takes a free one */
     struct loop **loops;
     size_t loop_count;
+    /* Borrowed; NULL for plain HTTP. With it, a free loopback port takes this machine's plain requests. */
+    struct tls *tls;
     struct trusted_proxies proxies;
     /* Gets the head of a request whose body passes HTTP_UNCOUNTED_BYTES, and says how long that may be.
      * If NULL, HTTP_BODY_BYTES_MAX. */
@@ -70,6 +73,8 @@ struct http_server;
 /* Binds, but accepts nothing yet. NULL on failure. */
 struct http_server *http_server_listen(const struct http_server_options *options, struct error *error);
 const struct sockaddr *http_server_address(const struct http_server *server); /* with the port really taken */
+const struct sockaddr *
+http_server_plain_address(const struct http_server *server); /* the same, without TLS */
 void http_server_start(struct http_server *server);
 /* Stops accepting and closes each connection once it is idle. Returns at once. */
 void http_server_drain(struct http_server *server);

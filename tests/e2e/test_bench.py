@@ -177,9 +177,9 @@ def test_a_wrong_key_is_reported(bench, server):
     ("flags", "words", "status"),
     [
         ("", "name one with --endpoint", 1),
-        ("--endpoint https://127.0.0.1:1", "cannot speak https", 1),
-        ("--endpoint 127.0.0.1:1", "must be http://HOST:PORT", 1),
-        ("--endpoint http://127.0.0.1:1/path", "must be http://HOST:PORT", 1),
+        ("--endpoint ftp://127.0.0.1:1", "must be http[s]://", 1),
+        ("--endpoint 127.0.0.1:1", "must be http[s]://HOST:PORT", 1),
+        ("--endpoint http://127.0.0.1:1/path", "must be http[s]://HOST:PORT", 1),
         ("--endpoint redis://127.0.0.1:1 --workload fifo", "Redis streams have no --fifo", 1),
         ("--workload huge", "--workload must be", 2),
         ("--mode drain", "needs a --queue", 2),

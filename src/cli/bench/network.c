@@ -27,14 +27,15 @@ struct network {
     size_t connection_count, awaiting;
     bool stopped;
     struct error failure, *error;
-    struct buffer output;
-    char input[MIB];
+    struct buffer output, encrypted;
+    char input[MIB], decrypted[MIB + TLS_RECORD_BYTES];
 };
 
 /* Apart from its connection, which may dial again while this is still closing. */
 struct socket {
     uv_tcp_t tcp;
     uv_connect_t connect;
+    struct tls_session *tls;
     struct connection *connection; /* NULL once closed */
 };
 
@@ -60,7 +61,11 @@ static void fail_with(struct connection *c, const char *attempt, int status) {
     network_fail(c->network, "%s %s: %s.", attempt, c->network->target->endpoint, uv_strerror(status));
 }
 
-static void free_socket(uv_handle_t *handle) { free(CONTAINER_OF(handle, struct socket, tcp)); }
+static void free_socket(uv_handle_t *handle) {
+    struct socket *s = CONTAINER_OF(handle, struct socket, tcp);
+    tls_session_free(s->tls);
+    free(s);
+}
 
 static connection_fn *stop_awaiting(struct connection *c) {
     connection_fn *done = c->done;
@@ -88,38 +93,15 @@ static void lend_input(uv_handle_t *handle, UNUSED size_t suggested, uv_buf_t *b
     *buf = uv_buf_init(n->input, sizeof n->input);
 }
 
-static void on_read(uv_stream_t *stream, ssize_t len, const uv_buf_t *buf) {
-    struct connection *c = connection_of(stream);
-    struct network *n = c->network;
-    struct exchange *x = &c->exchange;
-    struct error error;
-    if (len == 0) return;
-    if (!c->done) {
-        connection_end(c); /* servers may drop an idle connection */
-    } else if (!n->protocol->read(n->protocol, x, len > 0 ? slice_at(buf->base, len) : NO_SLICE, &error)) {
-        network_fail(n, "%s", error.message);
-    } else if (x->complete) {
-        connection_fn *done = stop_awaiting(c);
-        if (len < 0 || x->closing || n->plan->reconnect) connection_end(c);
-        done(c);
-    } else if (len < 0) {
-        fail_with(c, "Lost a connection to", (int)len);
-    }
-}
-
 /* A write that fails shows as a failed read, after any refusal that the server sent first. */
 static void on_written(uv_write_t *request, UNUSED int status) { free(request); }
 
-static void write_request(struct connection *c) {
-    struct network *n = c->network;
-    struct exchange *x = &c->exchange;
+static void write_and_empty(struct connection *c, struct buffer *bytes) {
     uv_stream_t *stream = (uv_stream_t *)&c->socket->tcp;
-    n->output.len = x->input.len = 0;
-    x->complete = x->closing = false;
-    n->protocol->write(n->protocol, x, &n->output);
-
-    int written = uv_try_write(stream, &(uv_buf_t){.base = n->output.ptr, .len = n->output.len}, 1);
-    struct slice rest = slice_skip(buffer_slice(&n->output), MAX(written, 0));
+    if (!bytes->len) return;
+    int written = uv_try_write(stream, &(uv_buf_t){.base = bytes->ptr, .len = bytes->len}, 1);
+    struct slice rest = slice_skip(buffer_slice(bytes), MAX(written, 0));
+    bytes->len = 0;
     if (!rest.len) return;
     struct late_write *late = allocate(sizeof *late + rest.len);
     memcpy(late->bytes, rest.ptr, rest.len);
@@ -128,16 +110,84 @@ static void write_request(struct connection *c) {
         free(late);
 }
 
-static void on_connected(uv_connect_t *request, int status) {
-    struct connection *c = connection_of(request->handle);
-    if (!c) return;
-    if (status == 0) status = uv_read_start(request->handle, lend_input, on_read);
-    if (status < 0)
-        fail_with(c, "Cannot connect to", status);
-    else if (c->asking)
+static void fail_in_tls(struct connection *c) {
+    network_fail(c->network, "TLS with %s failed: %s. AWS_CA_BUNDLE names the certificates to trust.",
+                 c->network->target->endpoint, tls_failure(c->socket->tls));
+}
+
+static void write_request(struct connection *c) {
+    struct network *n = c->network;
+    struct exchange *x = &c->exchange;
+    n->output.len = x->input.len = 0;
+    x->complete = x->closing = false;
+    n->protocol->write(n->protocol, x, &n->output);
+    if (c->socket->tls && !tls_encrypt(c->socket->tls, buffer_slice(&n->output), &n->encrypted))
+        fail_in_tls(c);
+    write_and_empty(c, c->socket->tls ? &n->encrypted : &n->output);
+}
+
+static void begin_using(struct connection *c) {
+    if (c->asking)
         write_request(c);
     else
         stop_awaiting(c)(c);
+}
+
+/* With no input and a status below 0 when the connection has ended. */
+static void take_reply(struct connection *c, struct slice input, int status) {
+    struct network *n = c->network;
+    struct exchange *x = &c->exchange;
+    struct error error;
+    if (!c->done) {
+        connection_end(c); /* servers may drop an idle connection */
+    } else if (!n->protocol->read(n->protocol, x, input, &error)) {
+        network_fail(n, "%s", error.message);
+    } else if (x->complete) {
+        connection_fn *done = stop_awaiting(c);
+        if (status < 0 || x->closing || n->plan->reconnect) connection_end(c);
+        done(c);
+    } else if (status < 0) {
+        fail_with(c, "Lost a connection to", status);
+    }
+}
+
+static void take_encrypted(struct connection *c, struct slice input) {
+    struct network *n = c->network;
+    struct tls_session *tls = c->socket->tls;
+    bool was_established = tls_is_established(tls);
+    enum tls_status status = tls_decrypt(tls, input, n->decrypted, &input, &n->encrypted);
+    write_and_empty(c, &n->encrypted);
+    if (status == TLS_FAILED)
+        fail_in_tls(c);
+    else if (!was_established && tls_is_established(tls))
+        begin_using(c);
+    else if (input.len)
+        take_reply(c, input, 0);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t len, const uv_buf_t *buf) {
+    struct connection *c = connection_of(stream);
+    if (len < 0)
+        take_reply(c, NO_SLICE, (int)len);
+    else if (len > 0 && c->socket->tls)
+        take_encrypted(c, slice_at(buf->base, len));
+    else if (len > 0)
+        take_reply(c, slice_at(buf->base, len), 0);
+}
+
+static void on_connected(uv_connect_t *request, int status) {
+    struct connection *c = connection_of(request->handle);
+    if (!c) return;
+    struct network *n = c->network;
+    if (status == 0) status = uv_read_start(request->handle, lend_input, on_read);
+    if (status < 0) {
+        fail_with(c, "Cannot connect to", status);
+    } else if (n->target->tls) {
+        c->socket->tls = tls_connect(n->target->tls, n->target->host, &n->encrypted);
+        write_and_empty(c, &n->encrypted);
+    } else {
+        begin_using(c);
+    }
 }
 
 static void dial(struct connection *c) {
@@ -233,6 +283,7 @@ static void network_close(void *network) {
     uv_loop_close(&n->loop);
     close(n->alarm_fd);
     buffer_free(&n->output);
+    buffer_free(&n->encrypted);
 }
 
 static bool allow_files(size_t connection_count, struct error *error) {

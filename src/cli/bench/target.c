@@ -19,23 +19,23 @@ static bool resolve(const char *host, const char *port, struct target *target, s
 
 static bool locate(struct arena *a, struct target *target, struct error *error) {
     struct slice host = slice_of(target->endpoint);
-    if (slice_starts_with(host, S("https://")))
-        return complain(error, "This command cannot speak https yet. Give an http:// endpoint.");
     target->redis = slice_take_prefix(&host, S("redis://"));
-    bool known = target->redis || slice_take_prefix(&host, S("http://"));
+    bool known = target->redis || slice_take_prefix(&host, target->tls ? S("https://") : S("http://"));
     if (slice_ends_with(host, S("/"))) host.len--;
     target->authority = arena_copy(a, host).ptr;
 
-    int64_t port = target->redis ? 6379 : 80;
+    int64_t port = target->redis ? 6379 : target->tls ? 443 : 80;
     struct slice digits = slice_after_last(host, ':');
     if (digits.len < host.len && slice_to_int(digits, &port)) host.len -= digits.len + 1;
     bool bracketed = slice_ends_with(host, S("]")) && slice_take_prefix(&host, S("["));
-    const char *name = arena_copy(a, slice_head(host, host.len - bracketed)).ptr;
+    const char *name = target->host = arena_copy(a, slice_head(host, host.len - bracketed)).ptr;
     if (!known || !*name || strpbrk(name, bracketed ? "/@?# " : "/@?# :") || port < 1 || port > UINT16_MAX)
-        return complain(error, "The endpoint must be http://HOST:PORT or redis://HOST:PORT, with no path, "
+        return complain(error, "The endpoint must be http[s]://HOST:PORT or redis://HOST:PORT, with no path, "
                                "user or password.");
     return resolve(name, arena_printf(a, "%d", (int)port).ptr, target, error);
 }
+
+static void free_tls(void *tls) { tls_free(tls); }
 
 bool target_find(struct arena *a, const char *endpoint, struct target *target, struct error *error) {
     struct server_access access;
@@ -44,5 +44,10 @@ bool target_find(struct arena *a, const char *endpoint, struct target *target, s
                               .key = access.key,
                               .region = access.region,
                               .session_token = access.session_token};
+    if (slice_starts_with(slice_of(access.endpoint), S("https://"))) {
+        target->tls = tls_for_client(access.ca_bundle, error);
+        if (!target->tls) return false;
+        arena_defer(a, free_tls, target->tls);
+    }
     return locate(a, target, error);
 }

@@ -5,9 +5,12 @@
 
 #include "cli/bench/plan.h"
 #include "cli/keys.h"
+#include "http/tls.h"
 
 struct target {
     const char *endpoint, *authority; /* the URL, and its HOST:PORT */
+    const char *host;
+    struct tls *tls; /* NULL unless it is https */
     bool redis;
     struct sockaddr_storage address;
     struct access_key key;

@@ -93,7 +93,6 @@ static bool is_loopback(struct slice host) {
 
 static struct transfer *new_transfer(const struct client *c) {
     struct transfer *t = NEW(struct transfer);
-    const char *authorities = getenv("AWS_CA_BUNDLE");
     t->curl = curl_easy_init();
     ASSERT(t->curl);
     curl_easy_setopt(t->curl, CURLOPT_URL, c->access.endpoint);
@@ -106,7 +105,7 @@ static struct transfer *new_transfer(const struct client *c) {
     curl_easy_setopt(t->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     curl_easy_setopt(t->curl, CURLOPT_TIMEOUT, (long)CALL_TIMEOUT_S);
     curl_easy_setopt(t->curl, CURLOPT_USERAGENT, "sluice/" SLUICE_VERSION);
-    if (authorities && *authorities) curl_easy_setopt(t->curl, CURLOPT_CAINFO, authorities);
+    if (c->access.ca_bundle) curl_easy_setopt(t->curl, CURLOPT_CAINFO, c->access.ca_bundle);
     if (is_loopback(c->host)) curl_easy_setopt(t->curl, CURLOPT_PROXY, "");
     return t;
 }

@@ -27,7 +27,8 @@ static bool read_profile(struct arena *a, const char *name, struct server_access
     *access = (struct server_access){SETTING("endpoint_url"),
                                      SETTING("region"),
                                      {SETTING("aws_access_key_id"), SETTING("aws_secret_access_key")},
-                                     SETTING("aws_session_token")};
+                                     SETTING("aws_session_token"),
+                                     SETTING("ca_bundle")};
     if (!access->key.secret) access->key.id = NULL;
     return access->key.id || strcmp(name, "default") == 0 ||
            complain(error, "%s has no access key for the profile '%s'.", path, name);
@@ -71,6 +72,14 @@ static const char *region_in_endpoint(struct arena *a, const char *endpoint) {
     return named ? arena_copy(a, region).ptr : NULL;
 }
 
+/* A server of this user's is known by its own certificate. */
+static const char *find_ca_bundle(struct arena *a, const struct server_access *access) {
+    if (!slice_starts_with(slice_of(access->endpoint), S("https://"))) return NULL;
+    for (struct running_server *s = running_list(a, variable("SLUICE_RUNTIME_DIR")); s; s = s->next)
+        if (strcmp(s->endpoint, access->endpoint) == 0 && s->certificate_path) return s->certificate_path;
+    return NULL;
+}
+
 bool server_access_find(struct arena *a, struct server_choice choice, struct server_access *access,
                         struct error *error) {
     *access = (struct server_access){0};
@@ -87,6 +96,8 @@ bool server_access_find(struct arena *a, struct server_choice choice, struct ser
         endpoint = local.endpoint;
     }
     access->endpoint = endpoint;
+    access->ca_bundle =
+        either(variable("AWS_CA_BUNDLE"), either(access->ca_bundle, find_ca_bundle(a, access)));
     if (!access->key.id)
         access->key = (struct access_key){"none", "none"}; /* for a server that checks none */
 

@@ -13,6 +13,7 @@ struct server_access {
     const char *endpoint, *region;
     struct access_key key;
     const char *session_token; /* may be NULL */
+    const char *ca_bundle;     /* NULL for the system's authorities */
 };
 
 /* docs/cli.md gives the order in which flags, variables, the credentials file and the local server count. */

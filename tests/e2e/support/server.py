@@ -95,7 +95,7 @@ class Server:
                 stderr=stderr,
             )
         deadline = time.monotonic() + PATIENCE_S
-        while not (found := re.search(r"(http://127\.0\.0\.1:\d+)\D", self.output)):
+        while not (found := re.search(r"(https?://(?:127\.0\.0\.1|localhost):\d+)\D", self.output)):
             if not self.running or time.monotonic() > deadline:
                 self.kill()
                 raise AssertionError(f"The server did not start:\n{self.log}")
