@@ -37,6 +37,10 @@ static const struct action *find_action(const struct call *call) {
 static void return_result(struct task *task) {
     struct running_call *running = CONTAINER_OF(task, struct running_call, wait.task);
     struct call *call = running->call;
+    if (running->wait.lost)
+        error_set(&call->error, &ERROR_UNAVAILABLE,
+                  "The cluster changed owner or lost its quorum, so this request may or may not have taken "
+                  "effect. Try again.");
     call->output = call->error.kind ? NULL : running->request.output;
     call->done(call);
 }

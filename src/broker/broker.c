@@ -50,7 +50,7 @@ static int64_t harmless_part(const struct broker *b, int64_t stopped_ms) {
 /* The broker's time goes on from the last that it recorded. The time it was stopped counts towards delays and
  * timeouts only where the kernel vouches for it. Deduplication windows also take a believable wall clock's
  * word, since one that stayed open across a night's stop would swallow a new message. */
-static void resume_time(struct broker *b) {
+static void resume_time(struct broker *b, int64_t stopped_ms_max) {
     const int64_t believable_ms = 90L * 24 * 3600 * 1000;
     const struct record *last = &b->recorded_clock;
     int64_t steady_ms = b->clock->steady_ms(b->clock);
@@ -58,6 +58,8 @@ static void resume_time(struct broker *b) {
     int64_t stopped_ms =
         same_boot ? steady_ms - (int64_t)last->steady_ms : broker_wall_ms(b) - (int64_t)last->wall_ms;
     if (stopped_ms < 0 || stopped_ms > believable_ms) stopped_ms = 0;
+    if (stopped_ms_max)
+        stopped_ms = MIN(stopped_ms, stopped_ms_max); /* another machine's clock may be behind */
 
     int64_t counted_ms = same_boot ? harmless_part(b, stopped_ms) : 0;
     b->dedup.lead_ms += MIN(stopped_ms - counted_ms, DEDUP_WINDOW_MS + 1000);
@@ -72,14 +74,14 @@ static uint64_t first_sequence(const struct broker *b, const uint8_t salt[KEY_LE
     return MAX(b->next_sequence, from_wall) + load_uint(salt, 4) + 1;
 }
 
-static void finish_recovery(struct broker *b, const uint8_t salt[KEY_LEN]) {
+static void finish_recovery(struct broker *b, const struct broker_options *options) {
     LIST_EACH(link, &b->all_stores) {
         struct store *store = CONTAINER_OF(link, struct store, of_broker);
         if (!store->owner) store_drop(b, store);
     }
-    resume_time(b);
-    b->next_sequence = first_sequence(b, salt);
-    start_own_epoch(b, salt);
+    resume_time(b, options->stopped_ms_max);
+    b->next_sequence = first_sequence(b, options->salt);
+    start_own_epoch(b, options->salt);
 
     broker_lock(b);
     LIST_EACH(link, &b->all_stores) {
@@ -95,6 +97,7 @@ static void wants_maintenance(void *broker) { broker_wake(broker, BROKER_MAINTAI
 struct broker *broker_open(const struct broker_options *options, struct error *error) {
     struct broker *b = NEW(struct broker);
     b->clock = options->clock;
+    b->replica = options->replica;
     b->segment_bytes = options->segment_bytes ? options->segment_bytes : JOURNAL_SEGMENT_BYTES;
     b->queue_memory = QUEUE_MEMORY_EMPTY;
     b->lowest_stamp = UINT64_MAX;
@@ -113,6 +116,7 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
 
     struct journal_options journal = {
         .disk = options->disk,
+        .replica = options->replica,
         .max_bytes = options->max_disk_bytes,
         .segment_bytes = options->segment_bytes,
         .random = load_uint(options->salt + 8, 8),
@@ -125,7 +129,7 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
         broker_close(b);
         return NULL;
     }
-    finish_recovery(b, options->salt);
+    finish_recovery(b, options);
     return b;
 }
 

@@ -10,6 +10,7 @@
 #include "base/list.h"
 #include "base/task.h"
 #include "journal/disk.h"
+#include "journal/replica.h"
 
 struct broker;
 
@@ -24,7 +25,9 @@ enum broker_chore {
 };
 
 struct broker_options {
-    struct disk *disk; /* the journal's directory, borrowed; NULL keeps nothing on disk */
+    struct disk *disk;       /* the journal's directory, borrowed; NULL keeps nothing on disk */
+    struct replica *replica; /* in a cluster, where another broker may take the journal over; borrowed */
+    int64_t stopped_ms_max;  /* at most this long has passed since the last write; 0 leaves it to the clock */
     uint64_t max_disk_bytes;
     uint32_t segment_bytes;    /* 0 for the default */
     const struct clock *clock; /* borrowed */
@@ -50,12 +53,13 @@ struct commit_wait {
     struct executor *executor;
     uint64_t position;
     struct link link;
+    bool lost; /* the result: the replica failed, so what was read may be stale and what was changed undone */
 };
 
 /* The journal's end: covers all that was read or changed so far. */
 uint64_t broker_position(const struct broker *b);
-/* Posts wait->task to wait->executor once all up to wait->position is durable; never, if the journal fails
- * first. */
+/* Posts wait->task to wait->executor once all up to wait->position is durable, or with wait->lost set; never,
+ * if the disk fails first. */
 void broker_await(struct broker *b, struct commit_wait *wait);
 /* For an executor that has run out of work: sees to it that what is awaited gets synced. May block for that
  * sync. */
@@ -72,7 +76,7 @@ enum { BROKER_IDLE = -1 };
 struct broker_runner {
     /* Asks for broker_step(chore) soon. Called on any thread, perhaps under the broker's lock. */
     void (*wake)(struct broker_runner *, enum broker_chore chore);
-    /* The journal failed. Nothing more is acknowledged; only a new broker_open can go on. */
+    /* The disk failed. Nothing more is acknowledged; only a new broker_open can go on. */
     void (*failed)(struct broker_runner *, const struct error *error);
 };
 

@@ -17,7 +17,7 @@ static void release(struct commit_wait *wait) { wait->executor->post(wait->execu
 
 void broker_await(struct broker *b, struct commit_wait *wait) {
     pthread_mutex_lock(&b->commit.guard);
-    bool durable = wait->position <= journal_durable(b->journal);
+    bool durable = !b->replica && wait->position <= journal_durable(b->journal);
     if (!durable) {
         list_push(&b->commit.waits, &wait->link);
         b->commit.wait_count++;
@@ -42,20 +42,46 @@ static void release_durable_waits(struct broker *b) {
     LIST_EACH(link, &ready) release(CONTAINER_OF(link, struct commit_wait, link));
 }
 
-/* These two run under commit.syncing. */
+/* These four run under commit.syncing. */
 static bool write_sealed(struct broker *b, struct error *error) {
     if (journal_sync(b->journal, error)) return true;
     b->commit.failed = true;
-    b->runner->failed(b->runner, error);
+    if (error->kind != &ERROR_UNAVAILABLE) b->runner->failed(b->runner, error);
     return false;
 }
 
-static bool sync_batch(struct broker *b, struct error *error) {
+static bool seal_and_write(struct broker *b, struct error *error) {
     if (b->commit.failed) return refuse(error, &ERROR_INTERNAL, "The journal has already failed.");
     pthread_mutex_lock(&b->lock);
     journal_seal(b->journal);
     pthread_mutex_unlock(&b->lock);
-    if (!write_sealed(b, error)) return false;
+    return write_sealed(b, error);
+}
+
+/* Another broker may have taken over, so that durable is not enough: a reply leaves only after the replica
+ * has accepted something that was sent to it later than the reply was made. */
+static bool sync_replicated_batch(struct broker *b, struct error *error) {
+    pthread_mutex_lock(&b->commit.guard);
+    struct list waits = b->commit.waits;
+    b->commit.waits = (struct list){0};
+    b->commit.wait_count = 0;
+    pthread_mutex_unlock(&b->commit.guard);
+
+    uint64_t before = journal_durable(b->journal);
+    bool synced = seal_and_write(b, error);
+    if (synced && waits.first && journal_durable(b->journal) == before)
+        synced = b->replica->confirm(b->replica, error);
+    LIST_EACH(link, &waits) {
+        struct commit_wait *wait = CONTAINER_OF(link, struct commit_wait, link);
+        wait->lost = !synced;
+        release(wait);
+    }
+    return synced;
+}
+
+static bool sync_batch(struct broker *b, struct error *error) {
+    if (b->replica) return sync_replicated_batch(b, error);
+    if (!seal_and_write(b, error)) return false;
     release_durable_waits(b);
     return true;
 }
@@ -74,7 +100,8 @@ void broker_flush(struct broker *b) {
     uint64_t durable = journal_durable(b->journal);
     if (journal_end(b->journal) - durable > UNSYNCED_BYTES_MAX) {
         sync_now(b);
-    } else if (waiting <= INLINE_SYNC_WAITS_MAX && pthread_mutex_trylock(&b->commit.syncing) == 0) {
+    } else if (!b->replica && waiting <= INLINE_SYNC_WAITS_MAX &&
+               pthread_mutex_trylock(&b->commit.syncing) == 0) {
         struct error reported;
         sync_batch(b, &reported);
         pthread_mutex_unlock(&b->commit.syncing);

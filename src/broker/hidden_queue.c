@@ -62,8 +62,8 @@ static void on_durable(struct task *task) {
     const struct receive *receive = &c->receive;
     bool cut_short = receive->status == BROKER_OK && !receive->count && !c->abandoned &&
                      broker_now_ms(c->options.broker) < receive->wait_until_ms;
-    c->receive.in_progress = NULL;                       /* too late to abandon */
-    if (receive->status == BROKER_NO_QUEUE || cut_short) /* the second: the server is stopping */
+    c->receive.in_progress = NULL;                                       /* too late to abandon */
+    if (receive->status == BROKER_NO_QUEUE || cut_short || c->wait.lost) /* the last two: it is stopping */
         c->ended = true;
     else if (receive->status != BROKER_OK && receive->status != BROKER_RECHECK)
         uv_timer_start(&c->pause, end_pause, PAUSE_S * 1000UL, 0);

@@ -64,6 +64,7 @@ struct epoch {
 struct broker {
     /* Fixed once open. */
     struct journal *journal;
+    struct replica *replica;
     uint32_t segment_bytes;
     const struct clock *clock;
     int64_t steady_to_now_ms;

@@ -58,6 +58,7 @@ static const char *reason_phrase(int status) {
 void http_respond(struct http_exchange *public, int status) {
     struct exchange *x = exchange_of(public);
     struct connection *c = x->connection;
+    if (public->unanswered) (*public->unanswered)--;
     bool is_head = slice_is(public->method, "HEAD");
     if (c->worker->draining || c->input_dropped) x->keep_alive = false;
     http_add_reply_header(public, S("Date"), date_of(c->worker));

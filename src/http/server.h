@@ -34,6 +34,8 @@ struct http_exchange {
      * ends its side before the reply. The handler must still respond, from there or later. */
     void (*on_client_left)(struct http_exchange *);
     void *context;
+
+    _Atomic size_t *unanswered; /* if set, http_respond takes one from it */
 };
 
 /* The first header of that lower-case name, or an absent slice. */

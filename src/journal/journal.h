@@ -10,6 +10,7 @@
 #pragma once
 
 #include "journal/disk.h"
+#include "journal/replica.h"
 
 enum {
     JOURNAL_SEGMENT_BYTES = 8 * MIB,
@@ -26,8 +27,9 @@ struct journal_record {
 };
 
 struct journal_options {
-    struct disk *disk;  /* borrowed; NULL keeps everything in memory, where a write is "durable" at once */
-    uint64_t max_bytes; /* of all files together; 0 for no limit but the disk's */
+    struct disk *disk; /* borrowed; NULL keeps everything in memory, where a write is "durable" at once */
+    struct replica *replica; /* borrowed; if set, a write is durable once it is there. Needs a disk too */
+    uint64_t max_bytes;      /* of all files together; 0 for no limit but the disk's */
     uint32_t
         segment_bytes; /* 0 for JOURNAL_SEGMENT_BYTES; tests use small ones. A power of two from 16 KiB */
     uint64_t random;   /* differs at each start, so that no write repeats an earlier one */

@@ -61,14 +61,18 @@ static void release_trimmed(struct journal *j, uint64_t trim) {
     journal_wake(j);
 }
 
-/* One write and one sync, for the sealed frames that lie in the current segment. */
+/* One write and one sync, for the sealed frames that lie in the current segment. Beside a replica the file
+ * is only a copy, and is synced when it is full. */
 static bool write_frames(struct journal *j, struct error *error) {
     struct writer *w = &j->writer;
     struct disk *disk = j->disk;
+    struct replica *replica = j->options.replica;
     uint64_t number = segment_of(j, w->written_to), end = w->written_to;
     struct frame frame;
     do {
         frame = finish_frame(j, end);
+        struct slice bytes = slice_at(w->bytes + offset_of(j, end), FRAME_HEADER_BYTES + frame.records_len);
+        if (replica && !replica->commit(replica, bytes, error)) return false;
         end += frame_padded_len(frame.records_len);
     } while (!frame.last && end < w->sealed_to);
 
@@ -78,7 +82,7 @@ static bool write_frames(struct journal *j, struct error *error) {
     rc = disk->write(disk, w->file, w->bytes + offset, end - w->written_to, offset);
     if (rc < 0) return file_refuse(error, disk, number, "cannot write: %s", strerror(-rc));
     /* No retry: the kernel may have dropped what it failed to write, and then report success. */
-    rc = disk->sync(disk, w->file);
+    rc = replica && !frame.last ? 0 : disk->sync(disk, w->file);
     if (rc < 0) return file_refuse(error, disk, number, "cannot sync: %s", strerror(-rc));
 
     w->written_to = end;
