@@ -97,6 +97,9 @@ void journal_release(struct journal *j, struct journal_hold *hold);
 /* The file and offset of a position, for messages. */
 void journal_describe(const struct journal *j, uint64_t position, char *out, size_t size);
 
+/* Gives back the memory of every cached segment but those still being written. */
+void journal_shed_cache(struct journal *j);
+
 /* Reclaiming space. */
 
 struct journal_usage {

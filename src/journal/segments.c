@@ -68,6 +68,15 @@ void segments_evict(struct journal *j) {
     while (j->disk && j->cached_from + 1 < j->open && j->cached_from < j->writing) evict_oldest(j);
 }
 
+void journal_shed_cache(struct journal *j) {
+    journal_lock(j);
+    while (j->disk && j->cached_from < j->writing) evict_oldest(j);
+    struct segment_image *idle = j->idle_image;
+    j->idle_image = NULL;
+    journal_unlock(j);
+    image_free(j, idle);
+}
+
 char *segments_open(struct journal *j, uint64_t number) {
     j->open = number;
     segments_evict(j);
