@@ -87,6 +87,8 @@ struct broker {
 
     struct {
         uint64_t freed_bytes, wake_at_freed_bytes;
+        uint64_t open_segment; /* these two are the reclaiming thread's own */
+        int64_t shed_at_ms;
     } reclaim;
 
     struct {

@@ -10,6 +10,7 @@ enum {
     PIN_RECORD_BYTES = 32,
     CARRY_SLICES_PER_SEGMENT = 16,
     UNREADABLE_RETRY_MS = 60 * 1000,
+    CACHE_KEPT_MS = 500,
 };
 
 static int by_position(const void *key, const void *item) {
@@ -170,17 +171,30 @@ static int64_t reclaim_step(struct broker *b) {
     return pin && pin->position < before ? carry_pins(b, before, budget) : carry_messages(b, before, budget);
 }
 
+/* A full segment is worth its memory only while traffic is heavy enough to fill the next one soon. */
+static int64_t shed_cache_when_calm(struct broker *b, uint64_t open_segment) {
+    int64_t now_ms = broker_now_ms(b);
+    if (b->reclaim.open_segment && b->reclaim.open_segment != open_segment) b->reclaim.shed_at_ms = now_ms + CACHE_KEPT_MS;
+    b->reclaim.open_segment = open_segment;
+    if (b->reclaim.shed_at_ms > now_ms) return b->reclaim.shed_at_ms - now_ms;
+    if (b->reclaim.shed_at_ms) journal_shed_cache(b->journal);
+    b->reclaim.shed_at_ms = 0;
+    return BROKER_IDLE;
+}
+
+static int64_t sooner(int64_t a_ms, int64_t b_ms) { return a_ms == BROKER_IDLE || b_ms == BROKER_IDLE ? MAX(a_ms, b_ms) : MIN(a_ms, b_ms); }
+
 int64_t maintain(struct broker *b) {
     bool journal_has_more = journal_maintain(b->journal);
     broker_lock(b);
     uint64_t start = journal_usage(b->journal).start;
     int64_t pause_ms = reclaim_step(b);
-    int64_t waits_ms = release_room_waits(b);
-    if (waits_ms != BROKER_IDLE) pause_ms = pause_ms == BROKER_IDLE ? waits_ms : MIN(pause_ms, waits_ms);
-    bool trimmed = journal_usage(b->journal).start != start;
+    pause_ms = sooner(pause_ms, release_room_waits(b));
+    struct journal_usage usage = journal_usage(b->journal);
+    bool trimmed = usage.start != start;
     bool far_ahead = journal_end(b->journal) - journal_durable(b->journal) > b->segment_bytes / 2;
     broker_unlock(b);
     /* A trim frees nothing until it is synced. Copies wait for one, since every sync ends in padding. */
     if ((trimmed || far_ahead) && !sync_now(b)) return BROKER_IDLE;
-    return journal_has_more ? 0 : pause_ms;
+    return journal_has_more ? 0 : sooner(pause_ms, shed_cache_when_calm(b, usage.open_segment));
 }

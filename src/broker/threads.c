@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -54,11 +55,27 @@ static void sleep_until_wanted(struct chore_thread *t, int64_t limit_ms) {
     pthread_mutex_unlock(&t->guard);
 }
 
+/* Every reply waits for the sync thread, which needs a core for microseconds at a time. With a short time slice it
+ * gets one at once instead of when a busy thread's slice ends. Kernels before 6.12 ignore this. */
+static void ask_for_short_slices(void) {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attributes; /* struct sched_attr, which Debian 12's C library lacks */
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) < 0) return;
+    attributes.slice_ns = 100000;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *run_chore(void *argument) {
     static const char *const NAMES[] = {
         [BROKER_SYNC] = "sync", [BROKER_TICK] = "timers", [BROKER_MAINTAIN] = "reclaim"};
     struct chore_thread *t = argument;
     pthread_setname_np(pthread_self(), NAMES[t->chore]);
+    if (t->chore == BROKER_SYNC) ask_for_short_slices();
     while (!t->stopping) {
         t->wanted = false;
         int64_t pause_ms = broker_step(t->broker, t->chore);

@@ -42,7 +42,7 @@ static const struct option options[] = {
      "Refuse sends rather than let the journal pass this size, such as 10G. Default: no limit",
      .min = INT64_C(64) * MIB},
     {"threads", OPTION_NUMBER, AT(threads), "COUNT", "SLUICE_THREADS",
-     "How many event loops serve requests. Default: one for each usable core", .min = 1, .max = 1024},
+     "How many event loops serve requests. Default: one for each usable core but one", .min = 1, .max = 1024},
     {"runtime-dir", OPTION_TEXT, AT(runtime_directory), "DIR", "SLUICE_RUNTIME_DIR",
      "Where 'sluice env' finds this server and its root key. Default: /dev/shm/sluice-UID"},
     {0},

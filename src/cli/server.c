@@ -52,7 +52,8 @@ static void reject(void *context, struct http_exchange *x, int status, const cha
 struct server *server_new(const struct server_settings *settings) {
     struct server *s = NEW(struct server);
     s->settings = *settings;
-    s->loop_count = settings->threads ? (size_t)settings->threads : uv_available_parallelism();
+    /* The sync thread and the kernel need a core too. */
+    s->loop_count = settings->threads ? (size_t)settings->threads : MAX(uv_available_parallelism(), 2) - 1;
     s->loops = ARENA_ARRAY(&s->arena, struct loop *, s->loop_count);
     for (size_t i = 0; i < s->loop_count; i++) s->loops[i] = loop_start(before_wait, s);
     s->surroundings.loop = loop_start(before_wait, s);

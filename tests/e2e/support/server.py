@@ -24,6 +24,7 @@ def environment(home, changes=None):
         "AWS_EC2_METADATA_DISABLED": "true",
         "SLUICE_ACCESS_KEY_ID": clients.ACCESS_KEY,
         "SLUICE_SECRET_ACCESS_KEY": clients.SECRET_KEY,
+        "SLUICE_THREADS": 2,  # several loops, however few cores there are
         "UBSAN_OPTIONS": "print_stacktrace=1",
         **(changes or {}),
     }
