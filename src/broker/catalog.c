@@ -226,7 +226,7 @@ void add_document_record(struct broker *b, struct stored_document *prepared) {
 static bool drops_messages(const struct broker *b, const struct document *after) {
     const struct live_queue *q =
         strcmp(after->kind, QUEUE_KIND) == 0 ? live_queue_named(b, after->name) : NULL;
-    return q && q->store->messages.messages.count &&
+    return q && queue_size(&q->store->messages) &&
            (!after->value || queue_settings(after)->store != q->store->id);
 }
 

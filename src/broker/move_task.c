@@ -92,7 +92,7 @@ bool move_task_cancel(struct broker *b, const struct document *source, struct er
 /* Returns the task's status afterwards. */
 static enum move_status move_one(struct broker *b, struct live_queue *source, struct move_task *task) {
     const struct queue *messages = &source->store->messages;
-    const struct message *m = ordered_first(&messages->messages);
+    const struct message *m = queue_walk(messages, &(struct queue_cursor){0});
     if (m && !queue_can_deliver(messages, m)) m = queue_next(messages, NULL);
     if (!m || task->moved == task->to_move) return MOVE_COMPLETED;
 

@@ -23,6 +23,8 @@ static const void *read_settings(struct arena *a, const struct document *queue) 
         .fifo = slice_is(value_text(attributes, "FifoQueue"), "true"),
         .content_based_deduplication = slice_is(value_text(attributes, "ContentBasedDeduplication"), "true"),
         .deduplicate_per_group = slice_is(value_text(attributes, "DeduplicationScope"), "messageGroup"),
+        .long_delays = slice_is(value_text(attributes, "LongDelaysEnabled"), "true"),
+        .paused = value_bool(queue->value, "Paused", false),
         .delay_s = number_attribute(attributes, "DelaySeconds"),
         .visibility_s = number_attribute(attributes, "VisibilityTimeout"),
         .wait_s = number_attribute(attributes, "ReceiveMessageWaitTimeSeconds"),

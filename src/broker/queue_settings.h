@@ -3,6 +3,7 @@
  *   Id          from catalog_new_id; tells this queue from an earlier one of the same name
  *   Store       from catalog_new_id; names the queue's set of messages. Committing a new one is a purge
  *   Attributes  the settable SQS attributes, already validated, as text and with their defaults filled in
+ *   Paused      true while receives get nothing; may be absent
  *
  * Other members are the API's own. */
 #pragma once
@@ -15,7 +16,7 @@
 /* What the broker reads from that document. */
 struct queue_settings {
     uint64_t id, store;
-    bool fifo, content_based_deduplication, deduplicate_per_group;
+    bool fifo, content_based_deduplication, deduplicate_per_group, long_delays, paused;
     int delay_s, visibility_s, wait_s, retention_s, max_message_bytes;
     struct slice dead_letter_queue; /* its name; absent without a RedrivePolicy */
     int max_receive_count;

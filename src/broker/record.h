@@ -43,7 +43,8 @@ enum record_kind {
     X(steady_ms, 8)              \
     X(boot_id, 8)                \
     X(wall_ms, 6)                \
-    X(window_ms, 6)
+    X(window_ms, 6)              \
+    X(scheduled, 1)
 
 struct record {
     enum record_kind kind;

@@ -115,6 +115,11 @@ static void enqueue(struct broker *b, struct send *sends, const struct sealed_se
             .key_rest = sealed[i].key.rest,
             .window_ms = sealed[i].key.hash ? dedup_now_ms(b) : 0,
         };
+        /* The queue may have given up long delays since this one was checked. */
+        if (delay_s && (q->settings->long_delays || delay_s * 1000L > DELAY_MS_MAX)) {
+            record.scheduled = true;
+            record.time_ms = record.visible_at_ms;
+        }
         if (sealed[i].stamp == held_stamp) {
             record.payload_at = payload_holder.payload_at;
             record.payload_len = payload_holder.payload_len;

@@ -97,6 +97,7 @@ struct record describe_message(const struct message *m) {
     record.time_ms = m->enqueued_ms;
     record.stamp = m->stamp;
     record.identity = history.identity;
+    record.scheduled = history.scheduled;
     record.redriven_wall_ms = history.redriven_wall_ms;
     record.text = slice_of(history.source);
     return record;
@@ -129,6 +130,7 @@ static void add_message(struct broker *b, struct store *store, const struct reco
         .redriven_wall_ms = (int64_t)record->redriven_wall_ms,
         .identity = record->identity,
         .source = source_name(b, record->text),
+        .scheduled = record->scheduled,
     };
     set_visibility(&history, record);
     fields.sequence = record->sequence;

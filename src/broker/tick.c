@@ -37,7 +37,7 @@ static int64_t next_event_ms(const struct broker *b, const struct live_queue *q)
     /* With nobody waiting, hidden messages are left for the next receive to show, unless that fell behind. */
     int64_t visible_ms = queue_next_visible_ms(messages);
     if (q->polls.first || visible_ms < b->now_ms) due_ms = MIN(due_ms, visible_ms);
-    if (q->polls.first && queue_next(messages, NULL)) due_ms = b->now_ms;
+    if (q->polls.first && !q->settings->paused && queue_next(messages, NULL)) due_ms = b->now_ms;
     return due_ms <= b->now_ms && b->shortage.drain_refused ? b->now_ms + RETRY_MS : due_ms;
 }
 
@@ -45,7 +45,7 @@ static int64_t next_event_ms(const struct broker *b, const struct live_queue *q)
  * again. */
 void schedule_queue(struct broker *b, struct live_queue *q) {
     int64_t due_ms = next_event_ms(b, q);
-    if (q->store->messages.messages.count) tick_by(b, b->now_ms + CLOCK_INTERVAL_MS);
+    if (queue_size(&q->store->messages)) tick_by(b, b->now_ms + CLOCK_INTERVAL_MS);
     if (due_ms >= q->due_ms) return;
     unschedule_queue(b, q);
     q->due_ms = due_ms;

@@ -44,12 +44,20 @@ static int by_turn(const void *key, const void *item) {
 }
 
 static bool is_hidden(const struct message *m) { return message_tracked(m) && history_of(m)->visible_at_ms; }
-static bool is_dead_letter(const struct message *m) { return message_tracked(m) && history_of(m)->source; }
+static bool is_scheduled(const struct message *m) { return message_tracked(m) && history_of(m)->scheduled; }
+static bool is_out_of_turn(const struct message *m) {
+    return message_tracked(m) && (history_of(m)->source || history_of(m)->scheduled);
+}
 
 struct queue *message_queue(const struct message *m) {
     return group_of(m)->queue;
 }
 uint64_t message_group(const struct message *m) { return group_of(m)->link.hash; }
+
+uint64_t message_blocks(const struct message *m) {
+    const struct group *g = group_of(m);
+    return g->queue->fifo && m == ordered_first(&g->line) ? (uint64_t)g->line.count - g->in_flight : 0;
+}
 
 static struct group *group_for(struct queue *q, uint64_t key) {
     struct group *g = TABLE_ITEM(table_find(&q->groups, key), struct group, link);
@@ -104,7 +112,8 @@ static void unplace(struct queue *q, struct message *m) {
 static void set_history(struct queue *q, struct message *m, const struct history *history) {
     struct tracked *tracked = message_tracked(m);
     struct group *group = group_of(m);
-    if (history->visible_at_ms || history->receive_count || history->source || history->redriven_wall_ms) {
+    if (history->visible_at_ms || history->receive_count || history->source || history->redriven_wall_ms ||
+        history->scheduled) {
         if (!tracked) tracked = pool_take(&q->memory->histories);
         *tracked = (struct tracked){*history, group};
         m->context = (char *)tracked + 1;
@@ -120,8 +129,8 @@ struct message *queue_add(struct queue *q, const struct message *fields, uint64_
     *m = *fields;
     m->context = (char *)group_for(q, group);
     set_history(q, m, history);
-    ordered_add(&q->messages, m, by_sequence);
-    if (is_dead_letter(m)) ordered_add(&q->dead_letters, m, by_enqueued);
+    ordered_add(is_scheduled(m) ? &q->scheduled : &q->messages, m, by_sequence);
+    if (is_out_of_turn(m)) ordered_add(&q->out_of_turn, m, by_enqueued);
 
     begin_change(group_of(m));
     if (q->fifo) ordered_add(&group_of(m)->line, m, by_sequence);
@@ -136,8 +145,8 @@ void queue_remove(struct queue *q, struct message *m) {
     if (q->fifo) ordered_remove(&group_of(m)->line, m, by_sequence);
     end_change(group_of(m));
 
-    if (is_dead_letter(m)) ordered_remove(&q->dead_letters, m, by_enqueued);
-    ordered_remove(&q->messages, m, by_sequence);
+    if (is_out_of_turn(m)) ordered_remove(&q->out_of_turn, m, by_enqueued);
+    ordered_remove(is_scheduled(m) ? &q->scheduled : &q->messages, m, by_sequence);
     set_history(q, m, &(struct history){0});
     pool_give(&q->memory->messages, m);
 }
@@ -187,7 +196,36 @@ void queue_advance(struct queue *q, int64_t now_ms, size_t limit) {
 }
 
 struct message *queue_find(const struct queue *q, uint64_t sequence) {
-    return ordered_find(&q->messages, &(struct message){.sequence = sequence}, by_sequence);
+    struct message key = {.sequence = sequence}, *m = ordered_find(&q->messages, &key, by_sequence);
+    return m ? m : ordered_find(&q->scheduled, &key, by_sequence);
+}
+
+struct queue_cursor queue_seek(const struct queue *q, uint64_t sequence) {
+    struct message key = {.sequence = sequence};
+    return (struct queue_cursor){ordered_seek(&q->messages, &key, by_sequence),
+                                 ordered_seek(&q->scheduled, &key, by_sequence)};
+}
+
+struct message *queue_walk(const struct queue *q, struct queue_cursor *cursor) {
+    struct queue_cursor after = *cursor;
+    struct message *plain = ordered_next(&q->messages, &after.messages);
+    struct message *scheduled = ordered_next(&q->scheduled, &after.scheduled);
+    if (scheduled && (!plain || scheduled->sequence < plain->sequence)) {
+        cursor->scheduled = after.scheduled;
+        return scheduled;
+    }
+    cursor->messages = after.messages;
+    return plain;
+}
+
+static struct ordered_cursor seek_hidden(const struct ordered *set, int64_t visible_at_ms,
+                                         uint64_t sequence) {
+    struct tracked tracked = {{.visible_at_ms = visible_at_ms}};
+    return ordered_seek(set, &(struct message){sequence, .context = (char *)&tracked + 1}, by_visible_at);
+}
+
+struct ordered_cursor queue_seek_in_flight(const struct queue *q, int64_t visible_at_ms, uint64_t sequence) {
+    return seek_hidden(&q->in_flight, visible_at_ms, sequence);
 }
 
 struct message *queue_next(const struct queue *q, const struct message *previous) {
@@ -205,8 +243,8 @@ struct message *queue_next(const struct queue *q, const struct message *previous
 /* A dead letter is no younger than its arrival, so no plain message behind the first message is older than
  * that. */
 struct message *queue_oldest(const struct queue *q) {
-    struct message *first = ordered_first(&q->messages), *dead = ordered_first(&q->dead_letters);
-    return dead && by_enqueued(dead, first) < 0 ? dead : first;
+    struct message *first = ordered_first(&q->messages), *other = ordered_first(&q->out_of_turn);
+    return !first || (other && by_enqueued(other, first) < 0) ? other : first;
 }
 
 bool queue_can_deliver(const struct queue *q, const struct message *m) {
@@ -214,19 +252,18 @@ bool queue_can_deliver(const struct queue *q, const struct message *m) {
 }
 
 static uint64_t count_hidden(const struct ordered *set, int64_t now_ms) {
-    struct tracked soonest = {{.visible_at_ms = now_ms + 1}};
-    struct message still_hidden = {.context = (char *)&soonest + 1};
-    return set->count - ordered_rank(set, ordered_seek(set, &still_hidden, by_visible_at));
+    return set->count - ordered_rank(set, seek_hidden(set, now_ms + 1, 0));
 }
 
 struct queue_counts queue_count(const struct queue *q, int64_t now_ms) {
     uint64_t in_flight = count_hidden(&q->in_flight, now_ms), delayed = count_hidden(&q->delayed, now_ms);
-    return (struct queue_counts){q->messages.count - in_flight - delayed, in_flight, delayed};
+    return (struct queue_counts){queue_size(q) - in_flight - delayed, in_flight, delayed};
 }
 
 void queue_free(struct queue *q) {
-    for (struct message *m; (m = ordered_first(&q->messages));) queue_remove(q, m);
-    struct ordered *sets[] = {&q->messages, &q->dead_letters, &q->delayed, &q->in_flight, &q->offering};
+    for (struct message *m; (m = queue_oldest(q));) queue_remove(q, m);
+    struct ordered *sets[] = {&q->messages, &q->scheduled, &q->out_of_turn,
+                              &q->delayed,  &q->in_flight, &q->offering};
     for (size_t i = 0; i < COUNT_OF(sets); i++) ordered_free(sets[i]);
     table_free(&q->groups);
 }

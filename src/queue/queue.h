@@ -18,6 +18,7 @@ struct history {
     uint64_t identity;  /* for a dead letter, the sequence that its MessageId was made from */
     const char *source; /* for a dead letter, the queue it came from; borrowed */
     uint32_t receive_count;
+    bool scheduled; /* its enqueued_ms is the end of its delay */
 };
 
 struct tracked {
@@ -29,7 +30,7 @@ struct tracked {
 struct message {
     uint64_t sequence; /* the order of arrival */
     uint64_t payload_at, stamp;
-    uint64_t enqueued_ms : 42; /* retention counts from here. Grows with sequence, except for dead letters */
+    uint64_t enqueued_ms : 42; /* retention counts from here. Grows with sequence, unless in `out_of_turn` */
     uint64_t payload_len : 22;
     /* Its group or, once it has a history, one byte into the `struct tracked` that holds both. */
     char *context;
@@ -47,9 +48,9 @@ void queue_memory_free(struct queue_memory *memory);
 struct queue {
     struct queue_memory *memory;
     bool fifo;
-    struct ordered messages;           /* all of them, by sequence */
-    struct ordered dead_letters;       /* by enqueued_ms */
-    struct ordered delayed, in_flight; /* by visible_at_ms */
+    struct ordered messages, scheduled; /* by sequence; each message is in one of the two */
+    struct ordered out_of_turn;         /* dead letters and scheduled messages, by enqueued_ms */
+    struct ordered delayed, in_flight;  /* by visible_at_ms */
     struct table groups;
     struct ordered offering; /* the groups that have something to deliver, the next first */
     uint64_t turns;
@@ -81,6 +82,23 @@ bool queue_can_deliver(const struct queue *q, const struct message *m);
 /* When queue_advance next has something to do; INT64_MAX if never. */
 int64_t queue_next_visible_ms(const struct queue *q);
 
+/* Walking through all the messages by sequence. A cursor is good until the queue next changes. */
+struct queue_cursor {
+    struct ordered_cursor messages, scheduled;
+};
+
+struct queue_cursor queue_seek(const struct queue *q, uint64_t sequence);
+struct message *queue_walk(const struct queue *q, struct queue_cursor *cursor);
+/* The same for q->in_flight, which ordered_next walks through. */
+struct ordered_cursor queue_seek_in_flight(const struct queue *q, int64_t visible_at_ms, uint64_t sequence);
+
+static inline size_t queue_size(const struct queue *q) {
+    return (size_t)q->messages.count + q->scheduled.count;
+}
+static inline bool queue_has_dead_letters(const struct queue *q) {
+    return q->out_of_turn.count > q->scheduled.count;
+}
+
 struct queue_counts {
     uint64_t available, in_flight, delayed;
 };
@@ -90,6 +108,8 @@ struct queue_counts queue_count(const struct queue *q, int64_t now_ms);
 
 struct queue *message_queue(const struct message *m);
 uint64_t message_group(const struct message *m);
+/* For the first of a FIFO group, how many of the group are not in flight; for any other message, 0. */
+uint64_t message_blocks(const struct message *m);
 
 /* NULL while nothing has happened to it. */
 static inline struct tracked *message_tracked(const struct message *m) {
@@ -98,4 +118,10 @@ static inline struct tracked *message_tracked(const struct message *m) {
 
 static inline struct history message_history(const struct message *m) {
     return message_tracked(m) ? message_tracked(m)->history : (struct history){0};
+}
+
+/* The number that its MessageId is made from. */
+static inline uint64_t message_identity(const struct message *m) {
+    const struct tracked *tracked = message_tracked(m);
+    return tracked && tracked->history.identity ? tracked->history.identity : m->sequence;
 }

@@ -8,7 +8,7 @@
 #define REDRIVE_TO(name) "RedrivePolicy={\"deadLetterTargetArn\":\"" name "\",\"maxReceiveCount\":2}"
 
 const struct ledger_queue LEDGER_QUEUE[LEDGER_QUEUES] = {
-    {"brief", "MessageRetentionPeriod=120", 0, .expires = true},
+    {"brief", "MessageRetentionPeriod=120 LongDelaysEnabled=true", 0, .expires = true},
     {"fair", "", 1, .has_groups = true},
     {"plain.fifo", "", 2, .fifo = true, .has_groups = true},
     {"source", REDRIVE_TO("dead"), 3, .redrives = true},
@@ -49,7 +49,7 @@ static bool may_have_moved(const struct tracked *m) {
 
 static bool must_exist(const struct ledger *l, const struct tracked *m) {
     bool may_have_expired =
-        LEDGER_QUEUE[m->family].expires && *l->now_ms - m->sent_ms >= LEDGER_SHORT_RETENTION_S * 1000L;
+        LEDGER_QUEUE[m->family].expires && *l->now_ms - m->due_ms >= LEDGER_SHORT_RETENTION_S * 1000L;
     return m->stored.holds == YES && m->removed.holds == NO && !may_have_expired;
 }
 
@@ -88,7 +88,7 @@ void ledger_sent(struct ledger *l, int delay_s) {
     m->sent_ms = *l->now_ms;
     m->purges_before = l->queues[m->family].purges;
     m->stored = is_duplicate(l, m) ? (struct fact){NO} : (struct fact){YES, l->calls};
-    m->hidden_until_ms.value = *l->now_ms + delay_s * 1000L;
+    m->hidden_until_ms.value = m->due_ms = *l->now_ms + delay_s * 1000L;
     l->count++;
 }
 

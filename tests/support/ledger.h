@@ -39,7 +39,7 @@ struct tracked {
     int family, group, deduplication_id; /* 0 for none */
     size_t body, first_of_send;
     uint64_t sequence, attempt, delivered_by;
-    int64_t sent_ms, purges_before;
+    int64_t sent_ms, due_ms, purges_before;
     struct fact stored, removed;
     struct bound hidden_until_ms;
     uint32_t receives; /* at most */

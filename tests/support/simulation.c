@@ -100,7 +100,8 @@ static void send(struct simulation *s) {
             .content = fan_out && i ? sends[0].content : ledger_body(a, m->body),
             .group = m->group ? arena_printf(a, "%d", m->group) : NO_SLICE,
             .deduplication_id = m->deduplication_id ? arena_printf(a, "%d", m->deduplication_id) : NO_SLICE,
-            .delay_s = !q->fifo && rng_one_in(s->rng, 6) ? pick(s, 20) : 0,
+            .delay_s =
+                !q->fifo && rng_one_in(s->rng, 6) ? pick(s, q->expires ? LEDGER_SHORT_RETENTION_S : 20) : 0,
         };
         if (!sends[i].queue) return;
     }

@@ -44,11 +44,14 @@ static size_t in_flight_of(struct model *model, uint64_t group) {
 static void check_counts(struct model *model) {
     struct queue_counts expected = {0}, actual = queue_count(&model->queue, model->now_ms);
     const struct modelled *oldest = NULL;
+    struct queue_cursor cursor = queue_seek(&model->queue, 0);
     EACH_PRESENT(m, model) {
+        assert_ptr_equal(queue_walk(&model->queue, &cursor), m->real);
         ++*(visible(model, m) ? &expected.available : m->received ? &expected.in_flight : &expected.delayed);
         if (!oldest || m->enqueued_ms < oldest->enqueued_ms) oldest = m;
         assert_ptr_equal(queue_find(&model->queue, m->real->sequence), m->real);
     }
+    assert_null(queue_walk(&model->queue, &cursor));
     assert_memory_equal(&actual, &expected, sizeof actual);
     assert_ptr_equal(queue_oldest(&model->queue), oldest ? oldest->real : NULL);
 }
@@ -72,6 +75,9 @@ static void add(struct model *model, uint64_t sequence) {
     if (!model->queue.fifo && rng_one_in(&model->rng, 10)) {
         history.source = "elsewhere";
         m->enqueued_ms -= (int64_t)rng_below(&model->rng, 500);
+    } else if (!model->queue.fifo && history.visible_at_ms && rng_one_in(&model->rng, 2)) {
+        history.scheduled = true;
+        m->enqueued_ms = history.visible_at_ms;
     }
     m->real = queue_add(&model->queue, &(struct message){sequence, .enqueued_ms = m->enqueued_ms}, m->group,
                         &history);

@@ -27,6 +27,7 @@ static const struct attribute {
     {"Policy", .read = read_queue_policy},
     {"RedrivePolicy", .read = read_redrive_policy},
     {"RedriveAllowPolicy", .read = read_redrive_allow_policy},
+    {"LongDelaysEnabled", .words = {"true", "false"}},
     {"FifoQueue", "true", .words = {"true", "false"}, .fifo_only = true},
     {"ContentBasedDeduplication", "false", .words = {"true", "false"}, .fifo_only = true},
     {"DeduplicationScope", "queue", .words = {"queue", "messageGroup"}, .fifo_only = true},
@@ -113,6 +114,11 @@ static bool set_all(struct request *r, struct value *attributes, const struct va
             r->error, &SQS_ATTRIBUTE_VALUE,
             "Invalid value for the parameter FifoThroughputLimit. Reason: To set FifoThroughputLimit to "
             "perMessageGroupId, the DeduplicationScope must be messageGroup.");
+    if (is_fifo(r) && slice_is(value_text(attributes, "LongDelaysEnabled"), "true"))
+        return refuse(
+            r->error, &SQS_ATTRIBUTE_VALUE,
+            "Invalid value for the parameter LongDelaysEnabled. Reason: A FIFO queue has no delays for "
+            "single messages.");
     return settle_encryption(r, attributes, given);
 }
 
@@ -136,6 +142,7 @@ struct slice attribute_that_differs(struct request *r, const struct value *given
             value_as_text(value_find(value_get(r->resource->value, "Attributes"), one->key));
         struct slice text = value_as_text(value_find(wanted, one->key));
         if (!current.ptr && slice_is(one->key, "KmsDataKeyReusePeriodSeconds")) current = DEFAULT_KEY_REUSE;
+        if (!current.ptr && slice_is(one->key, "LongDelaysEnabled")) current = S("false");
         if (!slice_equal(current, text) &&
             !(slice_ends_with(one->key, S("Policy")) && policies_mean_the_same(r->arena, current, text)))
             return one->key;

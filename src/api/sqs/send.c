@@ -89,9 +89,12 @@ static bool check_system_attributes(const struct request *r, struct outgoing *m,
 static bool check_delay(const struct request *r, struct outgoing *m, struct error *error) {
     const struct value *given = value_get(m->entry, "DelaySeconds");
     if (!given) return true;
-    if (given->integer < 0 || given->integer > DELAY_S_MAX)
-        return refuse_number(error, given->integer, "DelaySeconds", "DelaySeconds must be >= 0 and <= 900.");
-    if (queue_settings(r->resource)->fifo)
+    const struct queue_settings *settings = queue_settings(r->resource);
+    int max = settings->long_delays ? MAX(settings->retention_s, DELAY_S_MAX) : DELAY_S_MAX;
+    if (given->integer < 0 || given->integer > max)
+        return refuse_value(error, arena_int(r->arena, given->integer), "DelaySeconds",
+                            "DelaySeconds must be >= 0 and <= %d.", max);
+    if (settings->fifo)
         return given->integer == 0 || refuse_number(error, given->integer, "DelaySeconds", WRONG_QUEUE_TYPE);
     m->delay_s = (int)given->integer;
     return true;
