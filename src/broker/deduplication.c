@@ -102,9 +102,10 @@ bool apply_deduplication(struct broker *b, const struct record *record, uint64_t
         entry.rest = (uint32_t)read_uint(&r, 4);
         entry.sequence = read_uint(&r, 8);
         entry.lapses_s = (uint32_t)read_uint(&r, 4);
-        /* Replay meets an entry twice if its first record was not trimmed yet. */
+        /* Replay meets an entry twice if its first record was not trimmed yet. An earlier use of the same id
+         * is another entry, which still looks live while replay has not met a clock record. */
         if (lapses_ms(b, entry.lapses_s) > b->now_ms &&
-            !dedup_find(b, (struct dedup_key){entry.hash, entry.rest}))
+            dedup_find(b, (struct dedup_key){entry.hash, entry.rest}) != entry.sequence)
             remember(b, entry, position);
     }
     return record->text.len % ENTRY_BYTES == 0;
