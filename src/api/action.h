@@ -14,6 +14,7 @@ struct request {
     const struct call *call;
     struct arena *arena;
     struct error *error;
+    const struct service *service;
     struct value *input;      /* fitted to the action's shape */
     struct value *output;     /* an empty object to fill; NULL for an action with no result */
     uint64_t catalog_version; /* read before any document was */
@@ -85,6 +86,8 @@ struct service {
     struct service_access access;
 };
 
+/* NULL past the last. */
+const struct service *api_service(size_t index);
 /* What the service's `start` returned; NULL if it has not started. */
 void *service_state(const struct api *api, const struct service *service);
 const struct api_options *api_options(const struct api *api);

@@ -1,6 +1,6 @@
 /* A call's way: find the action, fit the input, locate the resource, handle, then wait until the result is
  * durable. */
-#include "api/action.h"
+#include "api/access/guard.h"
 #include "api/sqs/sqs.h"
 
 static const struct service *const SERVICES[] = {
@@ -10,6 +10,7 @@ static const struct service *const SERVICES[] = {
 struct api {
     struct dispatcher dispatcher;
     struct api_options options;
+    struct access *access;
     void *states[COUNT_OF(SERVICES)];
 };
 
@@ -25,9 +26,14 @@ const struct service_wire *api_service_wire(size_t index) {
     return index < COUNT_OF(SERVICES) ? &SERVICES[index]->wire : NULL;
 }
 
-static const struct action *find_action(const struct call *call) {
+const struct service *api_service(size_t index) {
+    return index < COUNT_OF(SERVICES) ? SERVICES[index] : NULL;
+}
+
+static const struct action *find_action(const struct call *call, const struct service **service) {
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
         if (!slice_is(call->service, SERVICES[i]->wire.name)) continue;
+        *service = SERVICES[i];
         for (const struct action *action = SERVICES[i]->actions; action->name; action++)
             if (slice_is(call->action, action->name)) return action;
     }
@@ -66,6 +72,7 @@ static bool await_room(struct running_call *running) {
 void request_finish(struct request *r) {
     struct running_call *running = CONTAINER_OF(r, struct running_call, request);
     if (await_room(running)) return;
+    if (!r->error->kind && r->action->flags & ACTION_AUDITED) audit_change(r);
     running->wait = (struct commit_wait){
         {return_result}, r->call->executor, r->position ? r->position : broker_position(r->broker)};
     broker_await(r->broker, &running->wait);
@@ -74,7 +81,7 @@ void request_finish(struct request *r) {
 static bool locate_and_handle(struct request *r) {
     const struct resource_type *type = r->action->resource;
     r->catalog_version = catalog_version(r->broker);
-    if (type && !type->locate(r)) return false;
+    if ((type && !type->locate(r)) || !access_guard(r)) return false;
     if (type && !r->resource && type->missing) return type->missing(r);
     return r->action->handle(r);
 }
@@ -84,7 +91,11 @@ static void run(struct request *r) {
     r->output = flags & ACTION_NO_RESULT ? NULL : value_new(r->arena, VALUE_OBJECT);
     if (flags & ACTION_EDITS_CATALOG) catalog_lock(r->broker);
     bool handled = locate_and_handle(r);
-    if (flags & ACTION_EDITS_CATALOG) catalog_unlock(r->broker);
+    if (flags & ACTION_EDITS_CATALOG) {
+        bool changed = catalog_version(r->broker) != r->catalog_version;
+        catalog_unlock(r->broker);
+        if (changed && !(flags & ACTION_AUDITED)) audit_change(r);
+    }
     ASSERT(handled || r->error->kind);
     if (!handled || !(flags & ACTION_DEFERRED)) request_finish(r);
 }
@@ -104,8 +115,8 @@ static void start_call(struct dispatcher *dispatcher, struct call *call) {
     struct request *r = &running->request;
     running->call = call;
     call->error.kind = NULL;
-    *r = (struct request){api,  &api->options, api->options.broker, find_action(call),
-                          call, call->arena,   &call->error};
+    *r = (struct request){api, &api->options, api->options.broker, NULL, call, call->arena, &call->error};
+    r->action = find_action(call, &r->service);
 
     if (!r->action)
         error_set(r->error, &ERROR_INVALID_ACTION, "The action %.*s is not valid for this endpoint.",
@@ -127,10 +138,14 @@ static void abandon_call(UNUSED struct dispatcher *dispatcher, struct call *call
 struct api *api_new(const struct api_options *options) {
     struct api *api = NEW(struct api);
     *api = (struct api){{start_call, abandon_call}, *options};
+    api->access = access_new(&api->options);
     return api;
 }
 
-void api_free(struct api *api) { free(api); }
+void api_free(struct api *api) {
+    access_free(api->access);
+    free(api);
+}
 
 bool api_start(struct api *api, const struct surroundings *surroundings, struct error *error) {
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
@@ -154,6 +169,9 @@ void *service_state(const struct api *api, const struct service *service) {
     return api->states[i];
 }
 
+struct access *api_access(const struct api *api) {
+    return api->access;
+}
 const struct api_options *api_options(const struct api *api) { return &api->options; }
 
 struct dispatcher *api_dispatcher(struct api *api) {

@@ -1,6 +1,8 @@
 /* A queue's Policy attribute, set whole or a statement at a time. */
+#include "api/access.h"
 #include "api/sqs/handlers.h"
 #include "api/sqs/sqs.h"
+#include "auth/policy.h"
 #include "base/json.h"
 
 enum {
@@ -11,21 +13,11 @@ enum {
     ACCOUNT_DIGITS = 12
 };
 
-/* With its Statement as a list. NULL if it is not an object that has one. */
-static struct value *parse_policy(struct arena *a, struct slice text) {
-    struct error ignored;
-    struct value *policy = json_parse(a, text, &ignored), *statements = value_get(policy, "Statement");
-    if (value_has_members(statements)) {
-        struct value *only = statements;
-        statements = value_set(policy, S("Statement"), value_new(a, VALUE_LIST));
-        value_append(statements, NO_SLICE, only);
-    }
-    return statements && statements->type == VALUE_LIST ? policy : NULL;
-}
+#define INVALID_POLICY "Invalid value for the parameter Policy."
 
 static struct value *without_labels(struct arena *a, struct slice text) {
     struct error ignored;
-    struct value *policy = parse_policy(a, text);
+    struct value *policy = policy_tree(a, text);
     VALUE_EACH(statement, value_get(policy, "Statement"))
         value_remove(statement, value_get(statement, "Sid"));
     return policy ? policy : json_parse(a, text, &ignored);
@@ -44,12 +36,7 @@ static bool check_action(struct request *r, struct slice given) {
                         "Please refer to the appropriate WSDL for a list of valid actions.");
 }
 
-static bool check_statement(struct request *r, const struct value *statement) {
-    struct slice effect = value_text(statement, "Effect");
-    const struct value *actions = value_get(statement, "Action");
-    if ((!slice_is(effect, "Allow") && !slice_is(effect, "Deny")) ||
-        (!actions && !value_get(statement, "NotAction")))
-        return refuse(r->error, &SQS_ATTRIBUTE_VALUE, "Invalid value for the parameter Policy.");
+static bool check_actions(struct request *r, const struct value *actions) {
     if (actions && actions->type == VALUE_TEXT) return check_action(r, actions->text);
     VALUE_EACH(action, actions) {
         if (!check_action(r, value_as_text(action))) return false;
@@ -65,22 +52,23 @@ static bool check_size(struct request *r, struct slice text) {
 
 bool read_queue_policy(struct request *r, struct slice *text) {
     if (!check_size(r, *text)) return false;
-    const struct value *statements = value_get(parse_policy(r->arena, *text), "Statement");
-    if (!statements) return refuse(r->error, &SQS_ATTRIBUTE_VALUE, "Invalid value for the parameter Policy.");
+    const struct value *statements = value_get(policy_tree(r->arena, *text), "Statement");
+    if (!statements) return refuse(r->error, &SQS_ATTRIBUTE_VALUE, INVALID_POLICY);
     if (statements->count > STATEMENTS_MAX)
         return refuse(r->error,
                       r->action->handle == sqs_create_queue ? &ERROR_INVALID_PARAMETER : &SQS_OVER_LIMIT,
                       "%u statements were found in the submitted policy, max allowed is %d",
                       statements->count, STATEMENTS_MAX);
     VALUE_EACH(statement, statements) {
-        if (!check_statement(r, statement)) return false;
+        if (!check_actions(r, value_get(statement, "Action"))) return false;
     }
-    return true;
+    return access_check_policy(r, *text, &SQS_ATTRIBUTE_VALUE) ||
+           refuse(r->error, &SQS_ATTRIBUTE_VALUE, INVALID_POLICY " %s", r->error->message);
 }
 
 static struct value *current_policy(struct request *r) {
     struct arena *a = r->arena;
-    struct value *policy = parse_policy(a, value_text(value_get(r->resource->value, "Attributes"), "Policy"));
+    struct value *policy = policy_tree(a, value_text(value_get(r->resource->value, "Attributes"), "Policy"));
     if (policy) return policy;
     policy = value_new(a, VALUE_OBJECT);
     value_add_text(a, policy, "Version", S("2008-10-17"));

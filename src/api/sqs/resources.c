@@ -78,9 +78,11 @@ static bool refuse_no_source(struct request *r) {
                   "The resource that you specified for the SourceArn parameter doesn't exist.");
 }
 
-const struct resource_type QUEUE_BY_URL = {locate_by_url, refuse_no_queue};
-const struct resource_type QUEUE_BY_NAME = {locate_by_name, refuse_no_queue};
-const struct resource_type QUEUE_TO_CREATE = {locate_to_create};
-const struct resource_type QUEUE_BY_SOURCE_ARN = {locate_by_source_arn, refuse_no_source};
-const struct resource_type QUEUE_BY_TASK_HANDLE = {locate_by_task_handle, refuse_no_source};
-const struct resource_type ALL_QUEUES = {check_off_queue_path};
+static struct slice located_arn(const struct request *r) { return queue_arn(r, r->resource_name); }
+
+const struct resource_type QUEUE_BY_URL = {locate_by_url, refuse_no_queue, located_arn};
+const struct resource_type QUEUE_BY_NAME = {locate_by_name, refuse_no_queue, located_arn};
+const struct resource_type QUEUE_TO_CREATE = {locate_to_create, NULL, located_arn};
+const struct resource_type QUEUE_BY_SOURCE_ARN = {locate_by_source_arn, refuse_no_source, located_arn};
+const struct resource_type QUEUE_BY_TASK_HANDLE = {locate_by_task_handle, refuse_no_source, located_arn};
+const struct resource_type ALL_QUEUES = {check_off_queue_path, NULL, located_arn};

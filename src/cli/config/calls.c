@@ -116,7 +116,7 @@ void config_call(struct config_calls *c, struct config_call call) {
     struct pending *p = ARENA_NEW(&c->arena, struct pending);
     p->call = (struct call){.arena = &c->arena,
                             .executor = &c->executor,
-                            .caller = api_root(c->api),
+                            .caller = api_self(c->api),
                             .service = slice_of(call.service),
                             .action = slice_of(call.action),
                             .input = call.input,

@@ -1,4 +1,5 @@
-/* The calls that a config file makes, as root. Many are under way at once, so that they share their syncs. */
+/* The calls that a config file makes, as the server itself. Many are under way at once, so that they share
+ * their syncs. */
 #pragma once
 
 #include "api/api.h"

@@ -48,6 +48,7 @@ static bool rehearse(const struct config *config, const struct api_options *real
     random_bytes(options.data_key, KEY_LEN);
     random_bytes(options.salt, KEY_LEN);
     struct api_options scratch = *real;
+    scratch.audit = false;
     scratch.broker = broker_open(&options, error);
     if (!scratch.broker) return false;
 
