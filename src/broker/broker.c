@@ -29,6 +29,7 @@ void broker_unlock(struct broker *b) {
         struct live_queue *q = CONTAINER_OF(b->touched_queues.first, struct live_queue, touched);
         serve_polls(b, q);
         schedule_queue(b, q);
+        note_activity(b, q);
         list_remove(&b->touched_queues, &q->touched);
         q->is_touched = false;
     }

@@ -40,6 +40,14 @@ struct store {
     struct link of_broker;
 };
 
+/* What the watcher of activity has yet to hear of a queue. */
+struct unreported {
+    struct queue_traffic taken; /* the totals that it last heard */
+    uint32_t smallest, largest;
+    struct link link;
+    bool is_listed;
+};
+
 struct live_queue {
     struct table_link link;
     const struct document *document;
@@ -48,6 +56,7 @@ struct live_queue {
     struct store *store;
     struct list polls;
     struct queue_traffic traffic;
+    struct unreported activity;
     uint64_t expiries_logged;
     int64_t next_log_ms, due_ms;
     struct link touched;
@@ -127,6 +136,13 @@ struct broker {
         struct dedup_index index;
     } dedup;
 
+    struct {
+        void (*on_active)(void *);
+        void *context;
+        struct list active, deleted;
+        _Atomic size_t count; /* of both lists */
+    } watch;
+
     struct table attempts;
     struct list attempts_by_age;
 
@@ -190,6 +206,12 @@ void touch_queue(struct broker *b, struct live_queue *q);
 void catch_up(struct broker *b, struct live_queue *q);
 bool has_expired(const struct broker *b, const struct live_queue *q, const struct message *m);
 MUST_USE bool expire_message(struct broker *b, struct live_queue *q, const struct message *m);
+
+/* activity.c */
+
+void note_activity(struct broker *b, struct live_queue *q); /* touching a queue does this too */
+void note_sent(struct live_queue *q, uint32_t bytes);
+void note_deletion(struct broker *b, struct live_queue *q);
 
 /* tick.c */
 

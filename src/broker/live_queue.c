@@ -21,6 +21,7 @@ void touch_queue(struct broker *b, struct live_queue *q) {
 
 static void delete_queue(struct broker *b, struct live_queue *q) {
     if (q->is_touched) list_remove(&b->touched_queues, &q->touched);
+    note_deletion(b, q);
     unschedule_queue(b, q);
     store_drop(b, q->store);
     table_remove(&b->queues, &q->link);

@@ -93,7 +93,7 @@ static void place(struct queue *q, struct message *m) {
     if (is_hidden(m)) {
         ordered_add(history_of(m)->received_ms ? &q->in_flight : &q->delayed, m, by_visible_at);
         group_of(m)->hidden++;
-        group_of(m)->in_flight += history_of(m)->received_ms != 0;
+        if (history_of(m)->received_ms) q->groups_in_flight += group_of(m)->in_flight++ == 0;
     } else if (!q->fifo) {
         ordered_add(&group_of(m)->line, m, by_sequence);
     }
@@ -103,7 +103,7 @@ static void unplace(struct queue *q, struct message *m) {
     if (is_hidden(m)) {
         ordered_remove(history_of(m)->received_ms ? &q->in_flight : &q->delayed, m, by_visible_at);
         group_of(m)->hidden--;
-        group_of(m)->in_flight -= history_of(m)->received_ms != 0;
+        if (history_of(m)->received_ms) q->groups_in_flight -= --group_of(m)->in_flight == 0;
     } else if (!q->fifo) {
         ordered_remove(&group_of(m)->line, m, by_sequence);
     }

@@ -53,7 +53,7 @@ struct queue {
     struct ordered delayed, in_flight;  /* by visible_at_ms */
     struct table groups;
     struct ordered offering; /* the groups that have something to deliver, the next first */
-    uint64_t turns;
+    uint64_t turns, groups_in_flight;
 };
 
 void queue_free(struct queue *q); /* with any messages it still has */

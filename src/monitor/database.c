@@ -1,0 +1,134 @@
+#include "monitor/database.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/log.h"
+
+enum { PAGE_BYTES = 4096 };
+
+/* A power cut may lose the last commits, but leaves the file whole. */
+#define SETTINGS                                                                                    \
+    "PRAGMA page_size = 4096; PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"          \
+    "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;" \
+    "PRAGMA cache_size = -2048; PRAGMA secure_delete = OFF; PRAGMA max_page_count = %ld; %s"
+
+static bool check(struct database *db, int status) {
+    if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE && !db->failure)
+        db->failure = status;
+    return !db->failure;
+}
+
+void database_close(struct database *db) {
+    for (size_t i = 0; i < DATABASE_STATEMENTS_MAX; i++) sqlite3_finalize(db->statements[i].prepared);
+    memset(db->statements, 0, sizeof db->statements);
+    sqlite3_close(db->sqlite);
+    db->sqlite = NULL;
+}
+
+static void open_database(struct database *db) {
+    /* Made here because SQLite would let everyone read it. */
+    int fd = db->path ? open(db->path, O_CREAT | O_RDWR | O_CLOEXEC, 0600) : -1;
+    if (fd >= 0) close(fd);
+
+    struct arena a = {0};
+    const char *set_up = arena_printf(&a, SETTINGS, db->max_bytes / PAGE_BYTES, db->schema).ptr;
+    if (!check(db, sqlite3_open_v2(db->path ? db->path : ":memory:", &db->sqlite,
+                                   SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)) ||
+        !check(db, sqlite3_exec(db->sqlite, set_up, NULL, NULL, NULL)))
+        database_close(db);
+    arena_free(&a);
+}
+
+/* Our statements are constants, so a plain error means that the tables are not ours. */
+static bool is_damage(int failure) {
+    return failure == SQLITE_CORRUPT || failure == SQLITE_NOTADB || failure == SQLITE_ERROR;
+}
+
+static void set_aside(struct database *db) {
+    database_close(db);
+    if (!db->path) return;
+    struct arena a = {0};
+    const char *aside = arena_printf(&a, "%s.damaged", db->path).ptr;
+    if (rename(db->path, aside) == 0)
+        log_warning("%s is damaged (%s). It is now %s, and its history starts anew.", db->path,
+                    sqlite3_errstr(db->failure), aside);
+    unlink(arena_printf(&a, "%s-wal", db->path).ptr);
+    arena_free(&a);
+}
+
+void database_begin(struct database *db) {
+    if (!db->sqlite) open_database(db);
+    if (is_damage(db->failure)) {
+        set_aside(db);
+        db->failure = 0;
+        open_database(db);
+    }
+    database_run(db, "BEGIN", NULL);
+}
+
+bool database_end(struct database *db, struct error *error) {
+    for (size_t i = 0; i < DATABASE_STATEMENTS_MAX; i++) sqlite3_reset(db->statements[i].prepared);
+    bool writes = db->sqlite && sqlite3_txn_state(db->sqlite, NULL) == SQLITE_TXN_WRITE;
+    database_run(db, "COMMIT", NULL);
+    int failure = db->failure;
+    if (!failure) {
+        if (writes) db->logged_failure = 0;
+        return true;
+    }
+
+    if (db->sqlite) sqlite3_exec(db->sqlite, "ROLLBACK", NULL, NULL, NULL);
+    if (is_damage(failure))
+        set_aside(db);
+    else if (failure != db->logged_failure)
+        log_warning("History is being lost, because %s cannot be used: %s. The queues are not affected.",
+                    db->path ? db->path : "its memory", sqlite3_errstr(failure));
+    db->logged_failure = failure;
+    db->failure = 0;
+    if (error)
+        error_set(error, &ERROR_UNAVAILABLE, "The history cannot be used at present: %s.",
+                  sqlite3_errstr(failure));
+    return false;
+}
+
+sqlite3_stmt *database_query(struct database *db, const char *sql, const struct parameter *parameters) {
+    if (db->failure) return NULL;
+    size_t at = 0;
+    while (db->statements[at].sql && db->statements[at].sql != sql) ASSERT(++at < DATABASE_STATEMENTS_MAX);
+    sqlite3_stmt **query = &db->statements[at].prepared;
+    if (!*query && !check(db, sqlite3_prepare_v2(db->sqlite, sql, -1, query, NULL))) return NULL;
+    db->statements[at].sql = sql;
+
+    sqlite3_reset(*query);
+    for (int i = 0; parameters && i < sqlite3_bind_parameter_count(*query); i++) {
+        struct slice bytes = parameters[i].bytes;
+        check(db, bytes.ptr ? sqlite3_bind_blob64(*query, i + 1, bytes.ptr, bytes.len, SQLITE_STATIC)
+                            : sqlite3_bind_int64(*query, i + 1, parameters[i].number));
+    }
+    return *query;
+}
+
+bool database_next(struct database *db, sqlite3_stmt *query) {
+    if (db->failure) return false;
+    int status = sqlite3_step(query);
+    return check(db, status) && status == SQLITE_ROW;
+}
+
+int64_t database_run(struct database *db, const char *sql, const struct parameter *parameters) {
+    int64_t result = 0;
+    for (sqlite3_stmt *query = database_query(db, sql, parameters); database_next(db, query);)
+        result = column_int(query, 0);
+    return result;
+}
+
+double database_fullness(struct database *db) {
+    int64_t pages = database_run(db, "PRAGMA page_count", NULL);
+    pages -= database_run(db, "PRAGMA freelist_count", NULL);
+    return (double)pages * PAGE_BYTES / (double)db->max_bytes;
+}
+
+struct slice column_bytes(sqlite3_stmt *query, int column) {
+    const void *bytes = sqlite3_column_blob(query, column);
+    return bytes ? slice_at(bytes, (size_t)sqlite3_column_bytes(query, column)) : S("");
+}

@@ -1,0 +1,96 @@
+#include <sys/stat.h>
+
+#include "broker/activity.h"
+#include "monitor/internal.h"
+
+/* For each of the two histories. */
+enum { ON_DISK_BYTES = 256 * MIB, IN_MEMORY_BYTES = 32 * MIB, LOG_DELAY_MS = 500 };
+
+static void run_chore(uv_timer_t *timer) {
+    struct chore *chore = CONTAINER_OF(timer, struct chore, timer);
+    chore->asked = false;
+    chore->run(chore->monitor);
+}
+
+static void arm_chore(struct task *task) {
+    struct chore *chore = CONTAINER_OF(task, struct chore, arm);
+    if (uv_is_closing((uv_handle_t *)&chore->timer)) return;
+    uv_update_time(chore->timer.loop);
+    uv_timer_start(&chore->timer, run_chore, (uint64_t)chore->plan(chore->monitor), 0);
+}
+
+void chore_ask(struct chore *chore) {
+    if (chore->asked || atomic_exchange(&chore->asked, true)) return;
+    struct executor *executor = loop_executor(chore->monitor->loop);
+    executor->post(executor, &chore->arm);
+}
+
+static int64_t plan_logs(UNUSED struct monitor *m) { return LOG_DELAY_MS; }
+
+struct monitor *monitor_new(struct broker *broker) {
+    struct monitor *m = NEW(struct monitor);
+    m->broker = broker;
+    m->live.lock = m->intake.lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    broker_derive_key(broker, "history", m->seal_key);
+    random_bytes(m->hash_key, sizeof m->hash_key);
+    /* Until there is a loop, a chore that counts as asked for is not posted. */
+    m->store_metrics = (struct chore){m, plan_metrics, store_metrics, true, {arm_chore}};
+    m->store_logs = (struct chore){m, plan_logs, store_logs, true, {arm_chore}};
+    m->metrics = (struct database){NULL, METRICS_SCHEMA, IN_MEMORY_BYTES};
+    m->logs = (struct database){NULL, LOGS_SCHEMA, IN_MEMORY_BYTES};
+    return m;
+}
+
+static void on_queue_activity(void *monitor) { chore_ask(&((struct monitor *)monitor)->store_metrics); }
+
+static void begin(void *monitor) {
+    struct monitor *m = monitor;
+    uv_timer_init(loop_uv(m->loop), &m->store_metrics.timer);
+    uv_timer_init(loop_uv(m->loop), &m->store_logs.timer);
+    m->store_metrics.asked = m->store_logs.asked = false;
+    broker_watch_queues(m->broker, on_queue_activity, m);
+}
+
+static void before_wait(void *broker) { broker_flush(broker); }
+
+void monitor_start(struct monitor *m, const char *data_path) {
+    if (data_path) {
+        const char *folder = arena_printf(&m->arena, "%s/history", data_path).ptr;
+        mkdir(folder, 0700); /* a failure shows, and is logged, at first use */
+        m->metrics.path = arena_printf(&m->arena, "%s/metrics.db", folder).ptr;
+        m->logs.path = arena_printf(&m->arena, "%s/logs.db", folder).ptr;
+        m->metrics.max_bytes = m->logs.max_bytes = ON_DISK_BYTES;
+    }
+    m->loop = loop_start(before_wait, m->broker);
+    loop_run_and_wait(m->loop, begin, m);
+}
+
+static void end(void *monitor) {
+    struct monitor *m = monitor;
+    m->store_metrics.asked = m->store_logs.asked = true;
+    store_metrics(m);
+    store_logs(m);
+    broker_watch_queues(m->broker, NULL, NULL);
+    uv_close((uv_handle_t *)&m->store_metrics.timer, NULL);
+    uv_close((uv_handle_t *)&m->store_logs.timer, NULL);
+}
+
+void monitor_stop(struct monitor *m) {
+    if (!m->loop) return;
+    loop_run_and_wait(m->loop, end, m);
+    loop_stop(m->loop);
+    m->loop = NULL;
+}
+
+void monitor_free(struct monitor *m) {
+    database_close(&m->metrics);
+    database_close(&m->logs);
+    live_free(m);
+    intake_free(&m->intake.waiting);
+    arena_free(&m->arena);
+    free(m);
+}
+
+struct loop *monitor_loop(const struct monitor *m) {
+    return m->loop;
+}
