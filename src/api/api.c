@@ -2,6 +2,7 @@
  * durable. */
 #include "api/access/guard.h"
 #include "api/sqs/sqs.h"
+#include "monitor/monitor.h"
 
 static const struct service *const SERVICES[] = {
     &SQS_SERVICE,
@@ -10,6 +11,7 @@ static const struct service *const SERVICES[] = {
 struct api {
     struct dispatcher dispatcher;
     struct api_options options;
+    struct monitor *monitor;
     struct access *access;
     void *states[COUNT_OF(SERVICES)];
 };
@@ -138,16 +140,19 @@ static void abandon_call(UNUSED struct dispatcher *dispatcher, struct call *call
 struct api *api_new(const struct api_options *options) {
     struct api *api = NEW(struct api);
     *api = (struct api){{start_call, abandon_call}, *options};
+    api->monitor = monitor_new(options->broker);
     api->access = access_new(&api->options);
     return api;
 }
 
 void api_free(struct api *api) {
     access_free(api->access);
+    monitor_free(api->monitor);
     free(api);
 }
 
 bool api_start(struct api *api, const struct surroundings *surroundings, struct error *error) {
+    monitor_start(api->monitor, surroundings->data_path);
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
         if (!SERVICES[i]->start) continue;
         api->states[i] = SERVICES[i]->start(api, surroundings, error);
@@ -161,6 +166,7 @@ void api_stop(struct api *api) {
         if (api->states[i]) SERVICES[i]->stop(api->states[i]);
         api->states[i] = NULL;
     }
+    monitor_stop(api->monitor);
 }
 
 void *service_state(const struct api *api, const struct service *service) {
@@ -173,6 +179,10 @@ struct access *api_access(const struct api *api) {
     return api->access;
 }
 const struct api_options *api_options(const struct api *api) { return &api->options; }
+
+struct monitor *api_monitor(const struct api *api) {
+    return api->monitor;
+}
 
 struct dispatcher *api_dispatcher(struct api *api) {
     return &api->dispatcher;

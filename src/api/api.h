@@ -36,6 +36,8 @@ MUST_USE bool api_start(struct api *api, const struct surroundings *surroundings
 void api_stop(struct api *api);
 
 struct dispatcher *api_dispatcher(struct api *api);
+/* For monitor/metrics.h and monitor/log_writer.h. */
+struct monitor *api_monitor(const struct api *api);
 struct identity api_root(const struct api *api);
 /* For the server's own calls, which no policy may stop. Never for acting on a user's behalf. */
 struct identity api_self(const struct api *api);
