@@ -75,6 +75,7 @@ static struct passage *passage_new(struct gateway *gateway, struct http_exchange
     p->call.arena = x->arena;
     p->call.source_ip = x->client_address;
     p->call.secure = x->secure;
+    p->call.delivery_budget = x->delivery_budget;
     return p;
 }
 

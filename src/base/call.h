@@ -24,9 +24,10 @@ struct call {
     struct slice
         endpoint;      /* scheme://host by which the caller reaches the server, for the URLs it is given */
     struct slice path; /* of the HTTP request, if there was one */
-    struct slice trace_header; /* X-Amzn-Trace-Id */
-    struct slice source_ip;    /* the client's address as text; absent for the server's own parts */
-    bool secure;               /* the client used TLS */
+    struct slice trace_header;      /* X-Amzn-Trace-Id */
+    struct slice source_ip;         /* the client's address as text; absent for the server's own parts */
+    bool secure;                    /* the client used TLS */
+    struct budget *delivery_budget; /* for received messages, until the arena is freed; NULL for no bound */
     /* Runs once on the executor, never inside the dispatcher's `call`, when all that the result reflects is
      * durable. */
     void (*done)(struct call *);

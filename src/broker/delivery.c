@@ -92,6 +92,7 @@ static void read_cold(struct task *task) {
 }
 
 void deliver(struct poll *poll) {
+    if (is_charged(poll)) budget_refund_with(poll->receive->budget, poll->receive->arena, poll->taken_bytes);
     plan_reads(poll);
     if (read_payloads(poll, false)) {
         finish(poll);

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "base/budget.h"
 #include "base/encoding.h"
 #include "broker/queue_settings.h"
 
@@ -10,10 +11,11 @@ enum { BATCH_MAX = 10, CONTENT_BYTES_MAX = 2 * MIB, USE_QUEUE_SETTING = -1, VISI
 
 enum broker_status {
     BROKER_OK,
-    BROKER_NO_QUEUE,   /* deleted since its document was read */
-    BROKER_DISK_FULL,  /* worth retrying */
-    BROKER_UNREADABLE, /* a stored message is damaged; the log names the file */
-    BROKER_RECHECK,    /* a long poll's queue or its caller's rights changed: check the request anew */
+    BROKER_NO_QUEUE,    /* deleted since its document was read */
+    BROKER_DISK_FULL,   /* worth retrying */
+    BROKER_UNREADABLE,  /* a stored message is damaged; the log names the file */
+    BROKER_RECHECK,     /* a long poll's queue or its caller's rights changed: check the request anew */
+    BROKER_OVER_BUDGET, /* a receive took nothing: await its budget, then try again */
     BROKER_ATTEMPT_SPOILED,
     BROKER_RECEIPT_MALFORMED,
     BROKER_RECEIPT_OF_OTHER_QUEUE,
@@ -32,15 +34,16 @@ struct send {
     struct slice deduplication_id; /* FIFO only */
     int delay_s;                   /* or USE_QUEUE_SETTING, which FIFO queues always do */
     uint64_t sequence;             /* result: grows with each message; for a duplicate, the original's */
-    /* Tells apart messages that share their content: unless it is 0, readers find it in place of the content's
-     * last VARIANT_WIDTH bytes. It stays with the message wherever that moves. */
+    /* Tells apart messages that share their content: unless it is 0, readers find it in place of the
+     * content's last VARIANT_WIDTH bytes. It stays with the message wherever that moves. */
     uint16_t variant;
     bool duplicate; /* result: nothing was enqueued */
 };
 
 /* A send with no queue is a gate, by which a FIFO topic deduplicates. It is given a `sequence` from
  * catalog_new_id and a `deduplication_id` of any length, which all gates share. If that id was seen inside
- * the window, the gate gets the first one's sequence, and the sends up to the next gate are duplicates too. */
+ * the window, the gate gets the first one's sequence, and the sends up to the next gate are duplicates too.
+ */
 
 enum { VARIANTS = 1 << 14, VARIANT_WIDTH = 2 };
 
@@ -68,6 +71,7 @@ struct receive {
     int64_t wait_until_ms;    /* by broker_now_ms; 0 for a short poll */
     struct slice attempt_id;  /* FIFO only; may be absent */
     uint64_t catalog_version; /* read before the caller's rights were checked */
+    struct budget *budget;    /* pays for the deliveries while the arena lives; may be NULL */
     struct arena *arena;
     struct executor *executor;
     void (*done)(struct receive *); /* runs once on the executor's thread, perhaps inside broker_receive */

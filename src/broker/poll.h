@@ -27,9 +27,14 @@ struct poll {
     struct live_queue *parked_on;
     struct link link;
     uint64_t serial;
-    size_t taken_count;
+    size_t taken_count, taken_bytes;
     struct taken taken[];
 };
+
+/* Whether what it took is paid from its budget. */
+static inline bool is_charged(const struct poll *poll) {
+    return poll->receive->budget && poll->taken_bytes > BUDGET_PETTY_BYTES;
+}
 
 /* On the poll's executor. Fills in the deliveries, releases the holds and calls `done`, now or after a cold
  * read. */

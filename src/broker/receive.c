@@ -47,6 +47,7 @@ static void note_taken(struct broker *b, struct poll *poll, const struct message
         .redriven_wall_ms = history->redriven_wall_ms,
         .dead_letter_source = slice_of(history->source),
     };
+    poll->taken_bytes += m->payload_len;
     poll->taken[poll->taken_count++] = (struct taken){
         .hold = journal_hold(b->journal, m->payload_at),
         .sequence = m->sequence,
@@ -56,6 +57,16 @@ static void note_taken(struct broker *b, struct poll *poll, const struct message
         .received_ms = history->received_ms,
         .before = before,
     };
+}
+
+/* Asked before a message is hidden, so that waiting for memory hides none. */
+static bool can_afford(struct poll *poll, const struct message *m) {
+    struct receive *receive = poll->receive;
+    if (!receive->budget || poll->taken_bytes + m->payload_len <= BUDGET_PETTY_BYTES) return true;
+    enum budget_level level = receive->budget->level;
+    if (poll->taken_count) return level == BUDGET_AMPLE;
+    if (level == BUDGET_SPENT) receive->status = BROKER_OVER_BUDGET;
+    return level != BUDGET_SPENT;
 }
 
 /* Room for the rest of the receive is secured at each step, so that its attempt can always be recorded. */
@@ -78,6 +89,8 @@ static bool repeat_attempt(struct broker *b, struct live_queue *q, struct poll *
         if (history.received_ms != attempt->received_ms || history.visible_at_ms != attempt->visible_at_ms)
             receive->status = BROKER_ATTEMPT_SPOILED;
     }
+    if (receive->status == BROKER_OK && receive->budget && receive->budget->level == BUDGET_SPENT)
+        receive->status = BROKER_OVER_BUDGET;
     if (receive->status == BROKER_OK && !begin_receiving(b)) receive->status = BROKER_DISK_FULL;
     if (receive->status != BROKER_OK) return true;
 
@@ -108,6 +121,7 @@ static bool take_visible(struct broker *b, struct live_queue *q, struct poll *po
             passed_over++;
             continue;
         }
+        if (!can_afford(poll, m)) return true;
         if (!begin_receiving(b)) return false;
         struct history before = message_history(m);
         struct record received = describe_visibility(m);
@@ -121,8 +135,7 @@ static bool take_visible(struct broker *b, struct live_queue *q, struct poll *po
     return true;
 }
 
-/* True if the receive now has its answer: messages, or an error. */
-static bool try_receive(struct broker *b, struct live_queue *q, struct poll *poll) {
+static bool take_messages(struct broker *b, struct live_queue *q, struct poll *poll) {
     struct receive *receive = poll->receive;
     int visibility_s =
         receive->visibility_s == USE_QUEUE_SETTING ? q->settings->visibility_s : receive->visibility_s;
@@ -136,7 +149,14 @@ static bool try_receive(struct broker *b, struct live_queue *q, struct poll *pol
     if (key && poll->taken_count)
         attempt_record(b, key, receive->deliveries, poll->taken_count, b->now_ms, visible_at_ms);
     q->traffic.received += poll->taken_count;
-    return poll->taken_count || !had_room;
+    return poll->taken_count || receive->status != BROKER_OK;
+}
+
+/* True if the receive now has its answer: messages, or an error. */
+static bool try_receive(struct broker *b, struct live_queue *q, struct poll *poll) {
+    bool answered = take_messages(b, q, poll);
+    if (is_charged(poll)) budget_spend(poll->receive->budget, poll->taken_bytes);
+    return answered;
 }
 
 static void deliver_task(struct task *task) { deliver(CONTAINER_OF(task, struct poll, task)); }

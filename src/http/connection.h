@@ -39,6 +39,7 @@ struct http_server {
     struct http_server_options options;
     struct listener listeners[2]; /* under TLS the second is the plain one */
     size_t listener_count;
+    struct budget deliveries;
     size_t accepted, connections_max;
     _Atomic size_t connections, open_handles, buffered_bytes;
     struct http_worker workers[];

@@ -15,6 +15,10 @@ enum {
     /* Of requests and replies in memory. Above half of it large requests are refused, and above all of it
        any. */
     HTTP_BUFFERED_BYTES_MAX = 256 * MIB,
+    /* Of messages between their queue and a client's socket. Receives wait for three quarters of it, so that
+       must be enough to put the buffers under pressure, which drops the clients that do not read. */
+    HTTP_DELIVERING_BYTES_MAX = 96 * MIB,
+    HTTP_PRESSURE_BYTES = 64 * MIB,
     HTTP_UNCOUNTED_BYTES = 16 * KIB, /* of each connection: what is this small is not "large" */
     HTTP_PIPELINED_BYTES_MAX = 64 * KIB,
 

@@ -65,6 +65,7 @@ static struct exchange *exchange_of(struct connection *c) {
                    .secure = c->tls || (c->worker->server->options.tls && !c->wants_tls),
                    .arena = &x->arena,
                    .executor = loop_executor(c->worker->loop),
+                   .delivery_budget = &c->worker->server->deliveries,
                    .loop_index = c->worker->index,
                    .reply = x->public.reply},
         .connection = c,
@@ -190,6 +191,9 @@ static int on_headers_complete(llhttp_t *parser) {
     if (c->over_limit)
         return REFUSE(c, 503, "The server is at its limit of %zu connections. Try again.",
                       c->worker->server->connections_max);
+    struct slice coding = http_header(&c->exchange->public, S("transfer-encoding"));
+    if (coding.ptr && !slice_equal_nocase(coding, S("chunked")))
+        return REFUSE(c, 400, "The only Transfer-Encoding that is served is chunked.");
     if (c->from_proxy && !proxy_read_headers(&c->worker->server->options.proxies, &c->exchange->public))
         return REFUSE(c, 400, "The Forwarded and X-Forwarded-For headers name different clients.");
     if (check_body_length(c, parser->content_length) || check_budget(c)) return -1;

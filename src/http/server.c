@@ -11,6 +11,8 @@ enum {
     ACCEPT_PAUSE_MS = 100,
     /* Past the limit, this many at a time are told why; the rest wait to be accepted. */
     REFUSED_CONNECTIONS_MAX = 32,
+    /* Left alone, the kernel holds megabytes for each client that does not read, outside every budget. */
+    UNSENT_IN_KERNEL_BYTES_MAX = 256 * KIB,
     DESCRIPTORS_PER_LOOP = 4,
     CLOSE_GRACE_MS = 2000,
 };
@@ -49,6 +51,8 @@ static int listen_at(const struct addrinfo *address) {
     /* Accepted sockets inherit these. */
     if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
         setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0 &&
+        setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_IN_KERNEL_BYTES_MAX}, sizeof(int)) ==
+            0 &&
         bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
         return fd;
     int failure = -errno;
@@ -120,6 +124,7 @@ struct http_server *http_server_listen(const struct http_server_options *options
         return NULL;
     }
     server->options = *options;
+    budget_init(&server->deliveries, HTTP_DELIVERING_BYTES_MAX);
     server->connections_max = connection_limit(options->loop_count);
     for (size_t i = 0; i < options->loop_count; i++) {
         server->workers[i].server = server;

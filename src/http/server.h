@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/budget.h"
 #include "base/error.h"
 #include "base/ip.h"
 #include "base/loop.h"
@@ -12,7 +13,8 @@ struct http_header {
     struct slice value;
 };
 
-/* One request and its reply. All of it lives, on one loop's thread, until http_respond. */
+/* One request and its reply. All of it lives, on one loop's thread, until http_respond; the arena lasts
+ * until the client has taken the reply. */
 struct http_exchange {
     struct slice method;
     struct slice path, query; /* as sent, still percent-encoded; the query has no "?" */
@@ -26,7 +28,8 @@ struct http_exchange {
 
     struct arena *arena; /* the handler may use it too */
     struct executor *executor;
-    size_t loop_index; /* for state that a handler keeps for each loop */
+    struct budget *delivery_budget; /* the server's, for what a handler fetches to reply with */
+    size_t loop_index;              /* for state that a handler keeps for each loop */
 
     struct buffer reply; /* the handler writes the reply's body here */
 

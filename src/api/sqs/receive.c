@@ -8,6 +8,7 @@ enum { WAIT_S_MAX = 20 };
 struct receiving {
     struct request *request;
     struct receive receive;
+    struct budget_wait for_budget;
 };
 
 /* In the order that Amazon writes them. */
@@ -99,8 +100,18 @@ static void describe_deliveries(struct request *r, const struct receive *receive
         value_append(messages, NO_SLICE, message_as_received(r, &receive->deliveries[i], system, names));
 }
 
+static void try_again(struct task *task) {
+    request_restart(CONTAINER_OF(task, struct receiving, for_budget.task)->request);
+}
+
 static void on_received(struct receive *receive) {
-    struct request *r = CONTAINER_OF(receive, struct receiving, receive)->request;
+    struct receiving *receiving = CONTAINER_OF(receive, struct receiving, receive);
+    struct request *r = receiving->request;
+    if (receive->status == BROKER_OVER_BUDGET) {
+        receiving->for_budget = (struct budget_wait){{try_again}, receive->executor};
+        budget_await(receive->budget, &receiving->for_budget);
+        return;
+    }
     if (receive->status == BROKER_RECHECK) {
         request_restart(r);
         return;
@@ -143,6 +154,7 @@ bool sqs_receive_message(struct request *r) {
                               .attempt_id =
                                   settings->fifo ? value_text(r->input, "ReceiveRequestAttemptId") : NO_SLICE,
                               .catalog_version = r->catalog_version,
+                              .budget = r->call->delivery_budget,
                               .arena = r->arena,
                               .executor = r->call->executor,
                               .done = on_received};
