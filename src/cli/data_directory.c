@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,11 +10,10 @@
 
 #include "base/log.h"
 #include "cli/files.h"
+#include "journal/files.h"
 
-#define MANIFEST "sluice.json"
-#define MASTER_KEY "master.key"
 #define LOCK "sluice.lock"
-#define JOURNAL "journal"
+#define NEXT_KEY MASTER_KEY ".next"
 
 struct opening {
     struct arena *arena;
@@ -57,6 +57,7 @@ static bool check_unused(struct opening *o) {
                             path, *names);
     if (path_is_missing(journal)) return true;
     names = directory_list(o->arena, journal, o->error);
+    if (names && *names && strcmp(*names, NOT_BEGUN_MARK) == 0) names++;
     return names && (!*names || complain(o->error,
                                          "%s is missing, but %s holds data that only its key can read. "
                                          "Restore it from a backup.",
@@ -64,13 +65,29 @@ static bool check_unused(struct opening *o) {
 }
 
 static bool lock(struct opening *o) {
+    bool inspecting = o->options->access == DATA_INSPECT;
     const char *path = path_join(o->arena, o->directory->path, LOCK);
-    int fd = file_open(o->arena, path, O_RDWR | O_CREAT);
-    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0) return true;
+    int fd = file_open(o->arena, path, inspecting ? O_RDONLY : O_RDWR | O_CREAT);
+    if (fd < 0 && inspecting && errno == ENOENT) return true;
+    if (fd >= 0 && flock(fd, (inspecting ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) return true;
     if (errno != EWOULDBLOCK) return complain(o->error, "Cannot lock %s: %s.", path, strerror(errno));
+    if (inspecting)
+        return complain(o->error, "%s is in use by a Sluice server. Stop it, or check a backup of it.",
+                        o->directory->path);
     return complain(o->error,
                     "%s is in use by another Sluice server. Stop that one, or give this one its own --data.",
                     o->directory->path);
+}
+
+/* Changes of key take turns. The files that one writes must be the server's to read. */
+static bool lock_for_rekeying(struct opening *o) {
+    const char *path = o->directory->path;
+    struct stat status;
+    if (stat(o->manifest_path, &status) == 0 && status.st_uid != geteuid())
+        return complain(o->error, "%s belongs to user %u. Run this as that user.", path, status.st_uid);
+    int fd = file_open(o->arena, path, O_RDONLY | O_DIRECTORY);
+    return (fd >= 0 && flock(fd, LOCK_EX) == 0) ||
+           complain(o->error, "Cannot lock %s: %s.", path, strerror(errno));
 }
 
 /* A volume's root may belong to someone else. All inside it is private anyway, so that is no reason to stop.
@@ -86,6 +103,7 @@ static bool set_up(struct opening *o) {
     d->manifest = manifest_generate(o->arena, o->options->account, o->options->region);
     return (o->master.source || master_key_generate(o->master_key_path, &o->master, o->error)) &&
            directory_make(d->journal_path, o->error) &&
+           file_create(path_join(o->arena, d->journal_path, NOT_BEGUN_MARK), o->error) &&
            file_replace(o->manifest_path, manifest_encode(o->arena, &d->manifest, &o->master), o->error);
 }
 
@@ -97,16 +115,38 @@ static bool check_unchanged(struct opening *o, const char *what, const char *kep
                     o->directory->path, what, kept, given, what);
 }
 
+/* A change of key may have been cut short between its two renames. */
+static bool decode_with_next_key(struct opening *o, struct slice text) {
+    const char *path = path_join(o->arena, o->directory->path, NEXT_KEY);
+    struct error ignored;
+    if (!o->directory->key_is_inside || !master_key_read(path, &o->master, &ignored) ||
+        !manifest_decode(o->arena, o->manifest_path, text, &o->master, &o->directory->manifest, &ignored))
+        return false;
+    return o->options->access != DATA_REKEY || file_rename(path, o->master_key_path, o->error);
+}
+
+static bool check_journal_exists(struct opening *o) {
+    const char *path = o->directory->journal_path;
+    if (path_is_missing(path))
+        return complain(o->error, "%s is missing, and the queues with it. Restore it from a backup.", path);
+    const char **names = directory_list(o->arena, path, o->error);
+    if (!names) return false;
+    enum file_kind kind;
+    uint64_t number;
+    for (; *names; names++)
+        if (strcmp(*names, NOT_BEGUN_MARK) == 0 || file_name_parse(*names, &kind, &number)) return true;
+    return complain(o->error, "%s: every segment is missing, and the queues with them. Restore from a backup.",
+                    path);
+}
+
 static bool load(struct opening *o) {
     struct data_directory *d = o->directory;
     struct slice text;
-    return file_read(o->arena, o->manifest_path, (size_t)64 * KIB, &text, o->error) &&
-           manifest_decode(o->arena, o->manifest_path, text, &o->master, &d->manifest, o->error) &&
+    return file_read(o->arena, o->manifest_path, MANIFEST_BYTES_MAX, &text, o->error) &&
+           (manifest_decode(o->arena, o->manifest_path, text, &o->master, &d->manifest, o->error) ||
+            decode_with_next_key(o, text)) &&
            check_unchanged(o, "account", d->manifest.account, o->options->account) &&
-           check_unchanged(o, "region", d->manifest.region, o->options->region) &&
-           (!path_is_missing(d->journal_path) ||
-            complain(o->error, "%s is missing, and the queues with it. Restore it from a backup.",
-                     d->journal_path));
+           check_unchanged(o, "region", d->manifest.region, o->options->region) && check_journal_exists(o);
 }
 
 static bool open_directory(struct opening *o) {
@@ -114,7 +154,7 @@ static bool open_directory(struct opening *o) {
     const char *path = o->directory->path;
     if (access != DATA_CREATE && path_is_missing(o->manifest_path))
         return complain(o->error, "%s is not a Sluice data directory: it has no " MANIFEST ".", path);
-    if (access != DATA_READ) {
+    if (access == DATA_CREATE) {
         /* Checked before the lock's file is made. A server that starts alongside may add the manifest
          * meanwhile. */
         if (path_is_missing(o->manifest_path) && !check_unused(o) && path_is_missing(o->manifest_path))
@@ -122,6 +162,8 @@ static bool open_directory(struct opening *o) {
         if (!lock(o)) return false;
         make_private(path);
     }
+    if ((access == DATA_INSPECT && !lock(o)) || (access == DATA_REKEY && !lock_for_rekeying(o))) return false;
+    o->directory->key_is_inside = !o->master.source;
     if (!o->master.source && !path_is_missing(o->master_key_path) &&
         !master_key_read(o->master_key_path, &o->master, o->error))
         return false;
@@ -140,6 +182,22 @@ struct data_directory *data_directory_open(struct arena *a, const struct data_di
     o.manifest_path = path_join(a, d->path, MANIFEST);
     o.master_key_path = path_join(a, d->path, MASTER_KEY);
     bool ok = open_directory(&o);
+    if (options->access != DATA_CREATE) d->master = o.master;
     explicit_bzero(&o.master, sizeof o.master);
     return ok ? d : NULL;
+}
+
+bool data_directory_change_key(struct arena *a, const struct data_directory *d, const struct master_key *key,
+                               struct error *error) {
+    const char *inside = path_join(a, d->path, MASTER_KEY), *next = path_join(a, d->path, NEXT_KEY);
+    struct master_key generated;
+    if (!key && !master_key_generate(next, &generated, error)) return false;
+    struct slice manifest = manifest_encode(a, &d->manifest, key ? key : &generated);
+    if (!file_replace(path_join(a, d->path, MANIFEST), manifest, error)) return false;
+    if (!key) return file_rename(next, inside, error);
+    /* The old key is of no more use, unless the new one was put in its place. */
+    struct master_key kept;
+    struct error ignored;
+    if (master_key_read(inside, &kept, &ignored) && memcmp(kept.bytes, key->bytes, KEY_LEN) != 0) unlink(inside);
+    return true;
 }

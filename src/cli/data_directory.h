@@ -2,15 +2,23 @@
  *
  *   sluice.json  the manifest. Written last at the first start: the directory is set up once it exists
  *   master.key   only if no master key was given
+ *   master.key.next  its successor, while the master key is being changed
  *   sluice.lock  locked by the one process that may write
  *   journal/     the broker's */
 #pragma once
 
 #include "cli/manifest.h"
 
+#define MANIFEST "sluice.json"
+#define MASTER_KEY "master.key"
+#define JOURNAL "journal"
+
+enum { MANIFEST_BYTES_MAX = 64 * KIB };
+
 enum data_access {
     DATA_READ,   /* takes no lock and changes nothing */
-    DATA_WRITE,  /* locks it */
+    DATA_INSPECT, /* changes nothing, but keeps servers out */
+    DATA_REKEY,   /* for data_directory_change_key, which a running server does not notice */
     DATA_CREATE, /* locks it, and sets it up if it is missing or empty */
 };
 
@@ -24,6 +32,8 @@ struct data_directory_options {
 struct data_directory {
     const char *path, *journal_path; /* absolute */
     struct manifest manifest;
+    struct master_key master; /* except under DATA_CREATE, since a server does not keep it */
+    bool key_is_inside;
 };
 
 /* $XDG_STATE_HOME/sluice, else ~/.local/state/sluice. NULL on failure. */
@@ -32,3 +42,8 @@ const char *data_directory_default(struct arena *a, struct error *error);
 /* The result and the lock last until `a` is freed. NULL names the file and the cause. */
 struct data_directory *data_directory_open(struct arena *a, const struct data_directory_options *options,
                                            struct error *error);
+
+/* Seals the data key under `key`, or if that is NULL under a new one that is kept inside the directory. After a
+ * crash it is sealed under the old key or the new, and a key that is kept inside is found either way. */
+MUST_USE bool data_directory_change_key(struct arena *a, const struct data_directory *directory,
+                                        const struct master_key *key, struct error *error);

@@ -81,6 +81,17 @@ bool file_replace(const char *path, struct slice contents, struct error *error) 
     return ok && sync_parent(path, error);
 }
 
+bool file_create(const char *path, struct error *error) {
+    int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd < 0) return cannot(error, "create", path);
+    close(fd);
+    return sync_parent(path, error);
+}
+
+bool file_rename(const char *from, const char *to, struct error *error) {
+    return (rename(from, to) == 0 || cannot(error, "rename", from)) && sync_parent(to, error);
+}
+
 bool directory_make(const char *path, struct error *error) {
     struct arena a = {0};
     bool ok = true;

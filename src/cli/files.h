@@ -24,6 +24,9 @@ MUST_USE bool file_read(struct arena *a, const char *path, size_t max_len, struc
 MUST_USE bool file_write(int fd, struct slice contents);
 /* Mode 0600. After a crash the file is the old one or the new one; after success, the new one. */
 MUST_USE bool file_replace(const char *path, struct slice contents, struct error *error);
+/* Both are durable on success. */
+MUST_USE bool file_create(const char *path, struct error *error); /* an empty one */
+MUST_USE bool file_rename(const char *from, const char *to, struct error *error);
 
 /* Makes what is missing of an absolute path, durably and with mode 0700. */
 MUST_USE bool directory_make(const char *path, struct error *error);

@@ -63,11 +63,15 @@ bool master_key_read(const char *path, struct master_key *key, struct error *err
     return ok;
 }
 
-bool master_key_generate(const char *path, struct master_key *key, struct error *error) {
+bool master_key_write(const char *path, const struct master_key *key, struct error *error) {
     char line[2 * KEY_LEN + 1];
-    random_bytes(key->bytes, KEY_LEN);
     hex_write(line, slice_at(key->bytes, KEY_LEN));
     line[sizeof line - 1] = '\n';
-    key->source = path;
     return file_replace(path, slice_at(line, sizeof line), error);
+}
+
+bool master_key_generate(const char *path, struct master_key *key, struct error *error) {
+    random_bytes(key->bytes, KEY_LEN);
+    key->source = path;
+    return master_key_write(path, key, error);
 }

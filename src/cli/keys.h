@@ -23,3 +23,5 @@ MUST_USE bool master_key_given(const char *key_file, struct master_key *key, str
 /* Both borrow `path`. */
 MUST_USE bool master_key_read(const char *path, struct master_key *key, struct error *error);
 MUST_USE bool master_key_generate(const char *path, struct master_key *key, struct error *error);
+
+MUST_USE bool master_key_write(const char *path, const struct master_key *key, struct error *error);

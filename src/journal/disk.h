@@ -8,6 +8,7 @@
 
 enum disk_mode {
     DISK_READ,
+    DISK_READ_DIRECT, /* whole aligned blocks into aligned memory, past the page cache */
     DISK_CREATE, /* new or emptied; for writing */
     DISK_DIRECT, /* an existing file, for writing whole aligned blocks from aligned memory */
 };
@@ -16,6 +17,7 @@ enum { DISK_BLOCK = 4096 };
 
 struct disk {
     const char *path; /* for messages */
+    bool read_only;   /* set by its owner: a journal opened on it is replayed, and must not be written to */
     int (*open)(struct disk *, const char *name, enum disk_mode mode);
     void (*close)(struct disk *, int file);
     int64_t (*size)(struct disk *, int file);

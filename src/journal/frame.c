@@ -61,3 +61,38 @@ bool frame_header_intact(const char *header) {
 bool frame_was_begun(const char *header, uint64_t position) {
     return (has_magic(header) && !frame_header_intact(header)) || frame_load(header).position == position;
 }
+
+bool frame_records_intact(const char *header, const struct frame *frame, size_t room) {
+    if (frame_padded_len(frame->records_len) > room) return false;
+    struct reader r = {slice_at(header + FRAME_HEADER_BYTES, frame->records_len)};
+    if (journal_checksum(r.rest) != frame->records_checksum) return false;
+    while (r.rest.len && !r.overrun) read_bytes(&r, record_read_head(&r, 0).payload_len);
+    return !r.overrun;
+}
+
+/* A CRC is linear: a flipped bit changes it by an amount that depends only on how many bits follow. */
+static bool unflip(char *bytes, size_t len, uint32_t expected) {
+    const uint32_t polynomial = 0x82f63b78;
+    uint32_t difference = journal_checksum(slice_at(bytes, len)) ^ expected, change = polynomial;
+    for (size_t bit = 8 * len; bit-- > 0; change = change >> 1 ^ (change & 1 ? polynomial : 0)) {
+        if (change != difference) continue;
+        ((uint8_t *)bytes)[bit / 8] ^= 1U << bit % 8;
+        return true;
+    }
+    return false;
+}
+
+bool frame_mend_header(char *header) {
+    char *stored_at = put_bytes(header, FRAME_MAGIC);
+    uint32_t stored = (uint32_t)load_uint(stored_at, 4), actual = header_checksum(header);
+    if (__builtin_popcount(stored ^ actual) > 1)
+        return unflip(header + CHECKED_FROM, FRAME_HEADER_BYTES - CHECKED_FROM, stored);
+    put_uint(stored_at, actual, 4);
+    return true;
+}
+
+bool frame_mend_records(char *header, const struct frame *frame, size_t room) {
+    return frame_padded_len(frame->records_len) <= room &&
+           unflip(header + FRAME_HEADER_BYTES, frame->records_len, frame->records_checksum) &&
+           frame_records_intact(header, frame, room);
+}

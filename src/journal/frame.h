@@ -32,6 +32,12 @@ bool frame_header_intact(const char *header);
 /* True if a frame was begun here for this position, even if its header has come to harm. */
 bool frame_was_begun(const char *header, uint64_t position);
 
+/* True if the records after `header` lie within `room` bytes of it, are unharmed and well formed. */
+bool frame_records_intact(const char *header, const struct frame *frame, size_t room);
+/* These put right one flipped bit, which a checksum can locate. False if that was not the harm. */
+MUST_USE bool frame_mend_header(char *header);
+MUST_USE bool frame_mend_records(char *header, const struct frame *frame, size_t room);
+
 /* Whole blocks, so that writing the next frame never touches this one. */
 static inline size_t frame_padded_len(size_t records_len) {
     return (FRAME_HEADER_BYTES + records_len + DISK_BLOCK - 1) & ~(size_t)(DISK_BLOCK - 1);

@@ -25,9 +25,11 @@ static bool open_tail(struct journal *j, struct error *error) {
 }
 
 static bool start_empty(struct journal *j, struct error *error) {
+    journal_resume_at(j, 1, segment_start(j, 1));
+    if (j->disk->read_only) return true;
     int rc = file_create_segment(j->disk, 1, j->segment_bytes);
     if (rc < 0) return file_refuse(error, j->disk, 1, "cannot create: %s", strerror(-rc));
-    journal_resume_at(j, 1, segment_start(j, 1));
+    j->disk->remove(j->disk, NOT_BEGUN_MARK);
     return open_tail(j, error);
 }
 
@@ -94,6 +96,7 @@ static bool is_in_use(struct journal *j, enum file_kind kind, uint64_t number) {
 /* A leftover that cannot be removed does no harm, and the next start tries again. */
 static void remove_leftovers(struct journal *j, const struct survey *s) {
     j->disk->remove(j->disk, UNFINISHED_SEGMENT);
+    j->disk->remove(j->disk, NOT_BEGUN_MARK);
     for (enum file_kind kind = 0; kind < FILE_KINDS; kind++) {
         for (size_t i = 0; i < s->files[kind].count; i++) {
             uint64_t number = s->files[kind].numbers[i];
@@ -103,7 +106,9 @@ static void remove_leftovers(struct journal *j, const struct survey *s) {
 }
 
 static bool resume(struct journal *j, struct survey *s, struct error *error) {
-    if (!replay(j, s, error) || !open_tail(j, error) || !make_durable(j, s, error)) return false;
+    if (!replay(j, s, error)) return false;
+    if (j->disk->read_only) return true;
+    if (!open_tail(j, error) || !make_durable(j, s, error)) return false;
     remove_leftovers(j, s);
     return true;
 }

@@ -1,11 +1,5 @@
 #include "journal/scan.h"
 
-static bool records_well_formed(struct slice records) {
-    struct reader r = {records};
-    while (r.rest.len && !r.overrun) read_bytes(&r, record_read_head(&r, 0).payload_len);
-    return !r.overrun;
-}
-
 /* A recycled file is full of intact headers, but they hold the positions of its earlier life. */
 static bool header_at(const struct scan *scan, size_t offset, struct frame *frame) {
     if (offset + DISK_BLOCK > scan->bytes.len || !frame_header_intact(scan->bytes.ptr + offset)) return false;
@@ -24,7 +18,7 @@ bool scan_next(struct scan *scan, struct slice *records) {
     struct frame frame;
     if (scan->full || !header_at(scan, scan->offset, &frame) || !frame_fits(scan, &frame)) return false;
     *records = slice_at(scan->bytes.ptr + scan->offset + FRAME_HEADER_BYTES, frame.records_len);
-    if (journal_checksum(*records) != frame.records_checksum || !records_well_formed(*records)) return false;
+    if (!frame_records_intact(scan->bytes.ptr + scan->offset, &frame, scan->bytes.len - scan->offset)) return false;
 
     if (scan->offset == 0) scan->chain.before = frame.previous;
     scan->chain.after = frame.checksum;

@@ -18,7 +18,8 @@ static int compare_numbers(const void *a, const void *b) {
     return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static bool list_files(struct survey *s, struct error *error) {
+bool survey_list_files(struct survey *s, struct error *error) {
+    for (size_t kind = 0; kind < FILE_KINDS; kind++) s->files[kind].count = 0;
     int rc = s->disk->list(s->disk, note_file, s);
     if (rc < 0) return refuse(error, &ERROR_INTERNAL, "%s: cannot list: %s", s->disk->path, strerror(-rc));
     for (struct number_list *list = s->files; list < s->files + FILE_KINDS; list++) {
@@ -32,24 +33,24 @@ void survey_free(struct survey *s) {
     buffer_free(&s->summary);
 }
 
-static bool cannot_read(const struct survey *s, uint64_t number, int rc, struct error *error) {
+bool survey_cannot_read(const struct survey *s, uint64_t number, int rc, struct error *error) {
     if (rc == -ENOENT) return file_refuse(error, s->disk, number, "the segment is missing");
     return file_refuse(error, s->disk, number, "cannot read: %s", strerror(-rc));
 }
 
-static bool damaged(const struct survey *s, uint64_t number, size_t offset, struct error *error) {
+bool survey_damaged(const struct survey *s, uint64_t number, size_t offset, struct error *error) {
     return file_refuse(error, s->disk, number, "damaged at offset %zu, in data that had been synced", offset);
 }
 
-static bool check_size(const struct survey *s, uint64_t number, struct error *error) {
+bool survey_check_size(const struct survey *s, uint64_t number, struct error *error) {
     int64_t size = file_size(s->disk, file_name(FILE_SEGMENT, number));
-    if (size < 0) return cannot_read(s, number, (int)size, error);
+    if (size < 0) return survey_cannot_read(s, number, (int)size, error);
     if (size >= s->segment_bytes) return true;
     return file_refuse(error, s->disk, number, "the segment is cut short: %" PRId64 " of %" PRIu32 " bytes",
                        size, s->segment_bytes);
 }
 
-static bool check_format(const struct survey *s, uint64_t number, const char *header, struct error *error) {
+bool survey_check_format(const struct survey *s, uint64_t number, const char *header, struct error *error) {
     if (!frame_header_intact(header)) return true;
     struct frame frame = frame_load(header);
     if (frame.version > FRAME_VERSION) {
@@ -67,9 +68,9 @@ static struct scan fresh_scan(const struct survey *s, uint64_t number) {
 }
 
 static bool read_segment(struct survey *s, uint64_t number, struct error *error) {
-    if (!check_size(s, number, error)) return false;
+    if (!survey_check_size(s, number, error)) return false;
     int rc = file_load(s->disk, file_name(FILE_SEGMENT, number), s->bytes, s->segment_bytes);
-    return rc == 0 || cannot_read(s, number, rc, error);
+    return rc == 0 || survey_cannot_read(s, number, rc, error);
 }
 
 /* Reads a segment and moves the scan past its good frames. */
@@ -77,16 +78,16 @@ static bool scan_segment(struct survey *s, uint64_t number, const struct record_
                          struct error *error) {
     *scan = fresh_scan(s, number);
     return read_segment(s, number, error) && scan_all(scan, sink, error) &&
-           (scan->full || check_format(s, number, s->bytes + scan->offset, error));
+           (scan->full || survey_check_format(s, number, s->bytes + scan->offset, error));
 }
 
 /* Whether the file's first block was written for this number, and not in an earlier life or never. */
 static bool check_begun(struct survey *s, uint64_t number, bool *begun, struct error *error) {
     char header[FRAME_HEADER_BYTES] = {0};
     int rc = file_load(s->disk, file_name(FILE_SEGMENT, number), header, sizeof header);
-    if (rc < 0 && rc != -ENODATA) return cannot_read(s, number, rc, error);
+    if (rc < 0 && rc != -ENODATA) return survey_cannot_read(s, number, rc, error);
     *begun = frame_header_intact(header) && frame_load(header).position == number * s->segment_bytes;
-    return check_format(s, number, header, error);
+    return survey_check_format(s, number, header, error);
 }
 
 /* A segment is begun only once the one before is durable, so the highest that is begun holds the tail or
@@ -119,47 +120,48 @@ static bool find_tail(struct survey *s, struct error *error) {
 static bool check_no_witness_in(struct survey *s, uint64_t number, struct error *error) {
     struct scan scan = fresh_scan(s, number);
     return !scan_finds_witness(&scan, s->tail * s->segment_bytes + s->tail_offset) ||
-           damaged(s, s->tail, s->tail_offset, error);
+           survey_damaged(s, s->tail, s->tail_offset, error);
 }
 
 /* Damage may have taken the end of one segment and the start of the next. */
 static bool check_after_tail(struct survey *s, struct error *error) {
     int rc = file_load(s->disk, file_name(FILE_SEGMENT, s->tail + 1), s->bytes, s->segment_bytes);
     if (rc == -ENOENT || rc == -ENODATA) return true;
-    return rc == 0 ? check_no_witness_in(s, s->tail + 1, error) : cannot_read(s, s->tail + 1, rc, error);
+    return rc == 0 ? check_no_witness_in(s, s->tail + 1, error) : survey_cannot_read(s, s->tail + 1, rc, error);
 }
 
 bool survey_find_ends(struct survey *s, struct error *error) {
-    if (!list_files(s, error)) return false;
+    if (!survey_list_files(s, error)) return false;
     if (s->files[FILE_SEGMENT].count) {
-        return find_tail(s, error) && check_size(s, s->tail, error) && check_after_tail(s, error);
+        return find_tail(s, error) && survey_check_size(s, s->tail, error) && check_after_tail(s, error);
     }
     const struct number_list *summaries = &s->files[FILE_SUMMARY];
-    return summaries->count == 0 || cannot_read(s, summaries->numbers[0], -ENOENT, error);
+    return summaries->count == 0 || survey_cannot_read(s, summaries->numbers[0], -ENOENT, error);
 }
 
 static bool follows(const struct survey *s, uint64_t number, struct chain_ends chain) {
     return number == s->kept || chain.before == s->chain;
 }
 
+bool survey_out_of_chain(const struct survey *s, uint64_t number, struct error *error) {
+    return file_refuse(error, s->disk, number,
+                       "does not continue the segment before it: they come from different copies");
+}
+
 static bool check_follows(struct survey *s, uint64_t number, struct chain_ends chain, struct error *error) {
-    if (!follows(s, number, chain)) {
-        return file_refuse(error, s->disk, number,
-                           "does not continue the segment before it: they come from different copies");
-    }
+    if (!follows(s, number, chain)) return survey_out_of_chain(s, number, error);
     s->chain = chain.after;
     return true;
 }
 
-static bool load_summary(struct survey *s, uint64_t number, struct summary *summary) {
+bool survey_load_summary(struct survey *s, uint64_t number, struct summary *summary) {
     struct file_name name = file_name(FILE_SUMMARY, number);
     int64_t size = file_size(s->disk, name);
     if (size <= 0 || (size_t)size > summary_len_max(s->segment_bytes)) return false;
     s->summary.len = 0;
     if (file_load(s->disk, name, buffer_room(&s->summary, (size_t)size), (size_t)size) < 0) return false;
     s->summary.len = (size_t)size;
-    return summary_parse(buffer_slice(&s->summary), number * s->segment_bytes, s->segment_bytes, summary) &&
-           follows(s, number, summary->chain);
+    return summary_parse(buffer_slice(&s->summary), number * s->segment_bytes, s->segment_bytes, summary);
 }
 
 struct measuring_sink {
@@ -176,23 +178,23 @@ static bool measure_and_pass_on(void *context, const struct journal_record *reco
 bool survey_replay_full(struct survey *s, uint64_t number, const struct record_sink *sink,
                         struct summary_state *state, struct error *error) {
     struct summary summary;
-    if (load_summary(s, number, &summary)) {
+    if (survey_load_summary(s, number, &summary) && follows(s, number, summary.chain)) {
         *state = (struct summary_state){(uint32_t)s->summary.len, true};
         s->chain = summary.chain.after;
-        return check_size(s, number, error) && summary_replay(&summary, sink, error);
+        return survey_check_size(s, number, error) && summary_replay(&summary, sink, error);
     }
     struct measuring_sink measuring = {sink};
     struct scan scan;
     if (!scan_segment(s, number, &(struct record_sink){measure_and_pass_on, &measuring}, &scan, error))
         return false;
     *state = (struct summary_state){0, measuring.summary_len < summary_len_max(s->segment_bytes)};
-    return scan.full ? check_follows(s, number, scan.chain, error) : damaged(s, number, scan.offset, error);
+    return scan.full ? check_follows(s, number, scan.chain, error) : survey_damaged(s, number, scan.offset, error);
 }
 
 bool survey_replay_tail(struct survey *s, const struct record_sink *sink, struct error *error) {
     struct scan scan;
     if (!scan_segment(s, s->tail, sink, &scan, error)) return false;
-    if (scan.offset != s->tail_offset) return damaged(s, s->tail, scan.offset, error);
+    if (scan.offset != s->tail_offset) return survey_damaged(s, s->tail, scan.offset, error);
     return check_no_witness_in(s, s->tail, error) &&
            (scan.offset == 0 || check_follows(s, s->tail, scan.chain, error));
 }

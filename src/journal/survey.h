@@ -38,3 +38,17 @@ MUST_USE bool survey_replay_full(struct survey *survey, uint64_t number, const s
                                  struct summary_state *summary, struct error *error);
 /* After those. Leaves the tail segment in survey->bytes. */
 MUST_USE bool survey_replay_tail(struct survey *survey, const struct record_sink *sink, struct error *error);
+
+/* The parts of that work which a copy and a salvage also need. */
+
+MUST_USE bool survey_list_files(struct survey *survey, struct error *error);
+MUST_USE bool survey_check_size(const struct survey *survey, uint64_t number, struct error *error);
+/* Refuses only a header that is intact, and of another format. */
+MUST_USE bool survey_check_format(const struct survey *survey, uint64_t number, const char *header,
+                                  struct error *error);
+/* False if the segment has no good one. The result borrows survey->summary. */
+MUST_USE bool survey_load_summary(struct survey *survey, uint64_t number, struct summary *summary);
+/* These set the error and return false. */
+bool survey_cannot_read(const struct survey *survey, uint64_t number, int rc, struct error *error);
+bool survey_damaged(const struct survey *survey, uint64_t number, size_t offset, struct error *error);
+bool survey_out_of_chain(const struct survey *survey, uint64_t number, struct error *error);

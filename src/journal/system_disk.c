@@ -24,6 +24,10 @@ static int open_with(struct disk *disk, const char *name, int flags) {
 
 static int open_file(struct disk *disk, const char *name, enum disk_mode mode) {
     if (mode == DISK_READ) return open_with(disk, name, O_RDONLY);
+    if (mode == DISK_READ_DIRECT) {
+        int file = open_with(disk, name, O_RDONLY | O_DIRECT);
+        return file == -EINVAL ? open_with(disk, name, O_RDONLY) : file;
+    }
     if (mode == DISK_CREATE) return open_with(disk, name, O_WRONLY | O_CREAT | O_TRUNC);
     int file = open_with(disk, name, O_WRONLY | O_DIRECT);
     if (file == -EINVAL) return open_with(disk, name, O_WRONLY); /* a file system without direct writes */

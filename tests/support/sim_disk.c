@@ -184,7 +184,7 @@ static int sim_open(struct disk *disk, const char *name, enum disk_mode mode) {
         s->files = created;
         move_file(s, created, name);
     }
-    s->handles[handle] = (struct handle){find(s, name), mode};
+    s->handles[handle] = (struct handle){find(s, name), mode == DISK_READ_DIRECT ? DISK_READ : mode};
     if (!s->handles[handle].file) return leave(s, -ENOENT);
     s->public.open_files++;
     return leave(s, handle);
