@@ -78,7 +78,8 @@ static uint64_t first_sequence(const struct broker *b, const uint8_t salt[KEY_LE
 static void finish_recovery(struct broker *b, const struct broker_options *options) {
     LIST_EACH(link, &b->all_stores) {
         struct store *store = CONTAINER_OF(link, struct store, of_broker);
-        if (!store->owner) store_drop(b, store);
+        store->orphaned = !store->owner;
+        if (store->orphaned) store_drop(b, store);
     }
     resume_time(b, options->stopped_ms_max);
     b->next_sequence = first_sequence(b, options->salt);

@@ -38,6 +38,7 @@ struct store {
     struct queue messages;
     struct live_queue *owner;
     struct link of_broker;
+    bool orphaned; /* dropped because replay found no queue for it */
 };
 
 /* What the watcher of activity has yet to hear of a queue. */

@@ -59,7 +59,9 @@ void start_own_epoch(struct broker *b, const uint8_t salt[KEY_LEN]) {
 }
 
 void record_own_epoch(struct broker *b) {
-    if (b->own_epoch->pin.position) return;
+    /* Once a segment, so that damage to one does not take the key to the others. */
+    uint64_t recorded_at = b->own_epoch->pin.position;
+    if (recorded_at && (recorded_at ^ journal_end(b->journal)) < b->segment_bytes) return;
     struct record record = describe(&b->own_epoch->pin, NULL);
     add_record(b, &record, NO_SLICE);
 }

@@ -3,3 +3,7 @@
 
 int serve_command(int argc, char **argv);
 int env_command(int argc, char **argv);
+int check_command(int argc, char **argv);
+int backup_command(int argc, char **argv);
+int restore_command(int argc, char **argv);
+int rotate_key_command(int argc, char **argv);

@@ -115,14 +115,22 @@ static bool check_unchanged(struct opening *o, const char *what, const char *kep
                     o->directory->path, what, kept, given, what);
 }
 
+static bool decode_with(struct opening *o, struct slice text, const struct master_key *key) {
+    struct error ignored;
+    if (!key || !manifest_decode(o->arena, o->manifest_path, text, key, &o->directory->manifest, &ignored))
+        return false;
+    o->master = *key;
+    return true;
+}
+
 /* A change of key may have been cut short between its two renames. */
 static bool decode_with_next_key(struct opening *o, struct slice text) {
     const char *path = path_join(o->arena, o->directory->path, NEXT_KEY);
+    struct master_key next;
     struct error ignored;
-    if (!o->directory->key_is_inside || !master_key_read(path, &o->master, &ignored) ||
-        !manifest_decode(o->arena, o->manifest_path, text, &o->master, &o->directory->manifest, &ignored))
-        return false;
-    return o->options->access != DATA_REKEY || file_rename(path, o->master_key_path, o->error);
+    return o->directory->key_is_inside && master_key_read(path, &next, &ignored) &&
+           decode_with(o, text, &next) &&
+           (o->options->access != DATA_REKEY || file_rename(path, o->master_key_path, o->error));
 }
 
 static bool check_journal_exists(struct opening *o) {
@@ -135,8 +143,8 @@ static bool check_journal_exists(struct opening *o) {
     uint64_t number;
     for (; *names; names++)
         if (strcmp(*names, NOT_BEGUN_MARK) == 0 || file_name_parse(*names, &kind, &number)) return true;
-    return complain(o->error, "%s: every segment is missing, and the queues with them. Restore from a backup.",
-                    path);
+    return complain(o->error,
+                    "%s: every segment is missing, and the queues with them. Restore from a backup.", path);
 }
 
 static bool load(struct opening *o) {
@@ -144,7 +152,7 @@ static bool load(struct opening *o) {
     struct slice text;
     return file_read(o->arena, o->manifest_path, MANIFEST_BYTES_MAX, &text, o->error) &&
            (manifest_decode(o->arena, o->manifest_path, text, &o->master, &d->manifest, o->error) ||
-            decode_with_next_key(o, text)) &&
+            decode_with_next_key(o, text) || decode_with(o, text, o->options->other_key)) &&
            check_unchanged(o, "account", d->manifest.account, o->options->account) &&
            check_unchanged(o, "region", d->manifest.region, o->options->region) && check_journal_exists(o);
 }
@@ -198,6 +206,7 @@ bool data_directory_change_key(struct arena *a, const struct data_directory *d, 
     /* The old key is of no more use, unless the new one was put in its place. */
     struct master_key kept;
     struct error ignored;
-    if (master_key_read(inside, &kept, &ignored) && memcmp(kept.bytes, key->bytes, KEY_LEN) != 0) unlink(inside);
+    if (master_key_read(inside, &kept, &ignored) && memcmp(kept.bytes, key->bytes, KEY_LEN) != 0)
+        unlink(inside);
     return true;
 }

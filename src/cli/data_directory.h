@@ -16,10 +16,10 @@
 enum { MANIFEST_BYTES_MAX = 64 * KIB };
 
 enum data_access {
-    DATA_READ,   /* takes no lock and changes nothing */
+    DATA_READ,    /* takes no lock and changes nothing */
     DATA_INSPECT, /* changes nothing, but keeps servers out */
     DATA_REKEY,   /* for data_directory_change_key, which a running server does not notice */
-    DATA_CREATE, /* locks it, and sets it up if it is missing or empty */
+    DATA_CREATE,  /* locks it, and sets it up if it is missing or empty */
 };
 
 struct data_directory_options {
@@ -27,6 +27,7 @@ struct data_directory_options {
     enum data_access access;
     const char *key_file;         /* may be NULL */
     const char *account, *region; /* for a new directory, and checked against an old one; NULL for any */
+    const struct master_key *other_key; /* tried if the master key does not fit; may be NULL */
 };
 
 struct data_directory {
@@ -43,7 +44,7 @@ const char *data_directory_default(struct arena *a, struct error *error);
 struct data_directory *data_directory_open(struct arena *a, const struct data_directory_options *options,
                                            struct error *error);
 
-/* Seals the data key under `key`, or if that is NULL under a new one that is kept inside the directory. After a
- * crash it is sealed under the old key or the new, and a key that is kept inside is found either way. */
+/* Seals the data key under `key`, or if that is NULL under a new one that is kept inside the directory. After
+ * a crash it is sealed under the old key or the new, and a key that is kept inside is found either way. */
 MUST_USE bool data_directory_change_key(struct arena *a, const struct data_directory *directory,
                                         const struct master_key *key, struct error *error);

@@ -11,6 +11,10 @@ static const struct command {
 } commands[] = {
     {"serve", serve_command, "Run the server"},
     {"env", env_command, "Print the settings that point AWS tools at the server"},
+    {"backup", backup_command, "Copy the data directory, even of a running server"},
+    {"restore", restore_command, "Make a data directory from a backup"},
+    {"check", check_command, "Verify a data directory, or salvage a damaged one"},
+    {"rotate-key", rotate_key_command, "Change the master key"},
     {"bench", bench_command, "Measure the speed of an SQS endpoint"},
     {0},
 };
@@ -18,7 +22,7 @@ static const struct command {
 static void print_help(FILE *out) {
     fputs("Sluice is Amazon SQS that you run yourself.\n\nUsage: sluice COMMAND [flags]\n\nCommands:\n", out);
     for (const struct command *command = commands; command->name; command++)
-        fprintf(out, "  %-8s %s\n", command->name, command->summary);
+        fprintf(out, "  %-11s %s\n", command->name, command->summary);
     fputs("\nRun 'sluice COMMAND --help' for a command's flags, and 'sluice --version' for the version.\n",
           out);
 }

@@ -1,0 +1,100 @@
+#include "broker/audit.h"
+
+#include "base/bytes.h"
+#include "broker/internal.h"
+
+static bool is_readable(struct broker *b, const struct message *m, struct buffer *scratch) {
+    char *bytes = buffer_room(scratch, m->payload_len);
+    struct journal_hold hold = journal_hold(b->journal, m->payload_at);
+    int result = journal_read(b->journal, &hold, bytes, m->payload_len, true);
+    journal_release(b->journal, &hold);
+    return result == 0 && open_payload(b, m->stamp, slice_at(bytes, m->payload_len), bytes);
+}
+
+static void report(struct broker *b, struct audit *audit, const struct store *store,
+                   const struct message *m) {
+    struct arena a = {0};
+    char place[1024];
+    uint64_t identity = message_history(m).identity;
+    journal_describe(b->journal, m->payload_at, place, sizeof place);
+    audit->unreadable(audit, store->owner->document,
+                      broker_message_id(b, &a, identity ? identity : m->sequence), place);
+    audit->unreadable_messages++;
+    arena_free(&a);
+}
+
+static bool remove_all(struct broker *b, struct slice stores_and_sequences, struct error *error) {
+    bool removed = true;
+    broker_lock(b);
+    for (struct reader r = {stores_and_sequences}; removed && r.rest.len;) {
+        struct record record = {RECORD_REMOVE, .store = read_uint(&r, 8)};
+        record.sequence = read_uint(&r, 8);
+        removed = add_lone_record(b, &record);
+    }
+    broker_unlock(b);
+    return removed ||
+           refuse(error, &ERROR_UNAVAILABLE, "There is too little disk space for the new directory.");
+}
+
+bool broker_audit(struct broker *b, struct audit *audit, struct error *error) {
+    struct buffer scratch = {0}, doomed = {0};
+    struct ordered_cursor cursor = {0};
+    LIST_EACH(link, &b->all_stores) {
+        audit->queues +=
+            strcmp(CONTAINER_OF(link, struct store, of_broker)->owner->document->kind, QUEUE_KIND) == 0;
+    }
+    for (const struct message *m; (m = ordered_next(&b->messages_by_payload, &cursor));) {
+        const struct store *store = CONTAINER_OF(message_queue(m), struct store, messages);
+        if (!store->owner) continue;
+        if (is_readable(b, m, &scratch)) {
+            audit->readable_messages++;
+            continue;
+        }
+        report(b, audit, store, m);
+        put_uint(put_uint(buffer_room(&doomed, 16), store->id, 8), m->sequence, 8);
+        doomed.len += 16;
+    }
+    bool ok = !audit->remove || remove_all(b, buffer_slice(&doomed), error);
+    buffer_free(&scratch);
+    buffer_free(&doomed);
+    return ok;
+}
+
+/* Amazon's defaults, but for the longest retention. */
+static struct value *queue_for(struct broker *b, struct arena *a, const struct store *store) {
+    static const char *const ATTRIBUTES[][2] = {
+        {"DelaySeconds", "0"},
+        {"MaximumMessageSize", "1048576"},
+        {"MessageRetentionPeriod", "1209600"},
+        {"ReceiveMessageWaitTimeSeconds", "0"},
+        {"VisibilityTimeout", "30"},
+    };
+    struct value *queue = value_new(a, VALUE_OBJECT),
+                 *attributes = value_add(a, queue, "Attributes", VALUE_OBJECT);
+    for (size_t i = 0; i < COUNT_OF(ATTRIBUTES); i++)
+        value_add_text(a, attributes, ATTRIBUTES[i][0], slice_of(ATTRIBUTES[i][1]));
+    if (store->messages.fifo) value_add_text(a, attributes, "FifoQueue", S("true"));
+    value_add_int(a, queue, "Id", catalog_new_id(b));
+    value_add_int(a, queue, "Store", (int64_t)store->id);
+    value_add_int(a, queue, "CreatedTimestamp", broker_wall_ms(b) / 1000);
+    value_add_int(a, queue, "LastModifiedTimestamp", broker_wall_ms(b) / 1000);
+    return queue;
+}
+
+bool broker_adopt_orphans(struct broker *b, struct arena *a, struct slice *name, struct error *error) {
+    *name = NO_SLICE;
+    LIST_EACH(link, &b->dropped_stores) {
+        struct store *store = CONTAINER_OF(link, struct store, of_broker);
+        if (!store->orphaned || !store->messages.messages.count) continue;
+        list_remove(&b->dropped_stores, link);
+        list_push(&b->all_stores, link);
+        table_add(&b->stores, &store->link, scramble(store->id));
+
+        *name = arena_printf(a, "salvaged-%lx%s", store->id, store->messages.fifo ? ".fifo" : "");
+        catalog_lock(b);
+        bool adopted = catalog_put(b, QUEUE_KIND, *name, queue_for(b, a, store), error);
+        catalog_unlock(b);
+        return adopted;
+    }
+    return true;
+}

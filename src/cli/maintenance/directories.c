@@ -1,0 +1,129 @@
+#include "cli/maintenance/directories.h"
+
+#include <unistd.h>
+
+#include "cli/client/terminal.h"
+#include "cli/files.h"
+#include "journal/backup.h"
+
+int maintenance_run(const struct usage *usage, int argc, char **argv, maintenance *run) {
+    struct maintenance_settings settings = {0};
+    struct arena a = {0};
+    struct error error;
+    int status;
+    if (!options_read(usage, argc, argv, &settings, &status)) return status;
+    if (!settings.data) settings.data = data_directory_default(&a, &error);
+    bool ok = settings.data && run(&a, &settings, &error);
+    fflush(stdout);
+    if (!ok) print_note("sluice %s: %s", usage->command, error.message);
+    arena_free(&a);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static void close_disk(void *disk) { system_disk_close(disk); }
+
+struct disk *journal_disk(struct arena *a, const char *path, bool read_only, struct error *error) {
+    struct disk *disk = system_disk_open(path_join(a, path, JOURNAL), error);
+    if (!disk) return NULL;
+    disk->read_only = read_only;
+    arena_defer(a, close_disk, disk);
+    return disk;
+}
+
+static void close_broker(void *broker) { broker_close(broker); }
+
+struct broker *broker_on(struct arena *a, struct disk *disk, const struct manifest *manifest,
+                         struct error *error) {
+    struct clock *clock = ARENA_NEW(a, struct clock);
+    *clock = system_clock();
+    struct broker_options options = {.disk = disk, .clock = clock};
+    memcpy(options.data_key, manifest->data_key, KEY_LEN);
+    random_bytes(options.salt, KEY_LEN);
+    struct broker *b = broker_open(&options, error);
+    if (b) arena_defer(a, close_broker, b);
+    return b;
+}
+
+static void remove_file(void *disk, const char *name) { ((struct disk *)disk)->remove(disk, name); }
+
+static void discard_unless_finished(void *directory) {
+    const struct new_directory *d = directory;
+    if (d->finished) return;
+    struct arena a = {0};
+    d->disk->list(d->disk, remove_file, d->disk);
+    rmdir(d->disk->path);
+    unlink(path_join(&a, d->path, MASTER_KEY));
+    if (!d->existed) rmdir(d->path);
+    arena_free(&a);
+}
+
+static bool check_vacant(struct arena *a, const struct new_directory *d, const char *source,
+                         struct error *error) {
+    if (slice_starts_with(slice_of(path_join(a, d->path, "")), slice_of(path_join(a, source, ""))))
+        return complain(error, "%s is inside %s. Give a directory elsewhere.", d->path, source);
+    if (!d->existed) return true;
+    const char **names = directory_list(a, d->path, error);
+    if (names && *names && strcmp(*names, "lost+found") == 0) names++;
+    return names &&
+           (!*names || complain(error, "%s is not empty: it holds '%s'. Give a new or empty directory.",
+                                d->path, *names));
+}
+
+struct new_directory *new_directory_begin(struct arena *a, const char *path, const char *source,
+                                          struct error *error) {
+    struct new_directory *d = ARENA_NEW(a, struct new_directory);
+    d->path = path_absolute(a, path);
+    d->existed = !path_is_missing(d->path);
+    if (!check_vacant(a, d, path_absolute(a, source), error) ||
+        !directory_make(path_join(a, d->path, JOURNAL), error))
+        return NULL;
+    d->disk = journal_disk(a, d->path, false, error);
+    if (!d->disk) return NULL;
+    arena_defer(a, discard_unless_finished, d);
+    return d;
+}
+
+struct copy_progress {
+    struct progress line;
+    uint64_t tenths_logged;
+};
+
+/* A terminal gets a line that rewrites itself, and a log gets one for each tenth. */
+static void show_progress(void *context, uint64_t done_bytes, uint64_t total_bytes) {
+    struct copy_progress *progress = context;
+    uint64_t tenths = 10 * done_bytes / total_bytes;
+    if (isatty(STDERR_FILENO))
+        progress_show(&progress->line, "MiB copied:", (int64_t)(done_bytes / MIB),
+                      (int64_t)(total_bytes / MIB));
+    else if (tenths != progress->tenths_logged)
+        print_note("Copied %lu of %lu MiB.", done_bytes / MIB, total_bytes / MIB);
+    progress->tenths_logged = tenths;
+}
+
+bool new_directory_copy_journal(struct arena *a, struct new_directory *d, const char *source,
+                                struct error *error) {
+    struct copy_progress progress = {0};
+    struct journal_backup backup = {journal_disk(a, source, true, error), d->disk, .progress = show_progress,
+                                    .context = &progress};
+    bool copied = backup.from && journal_back_up(&backup, error);
+    progress_clear(&progress.line);
+    return copied;
+}
+
+bool new_directory_finish(struct arena *a, struct new_directory *d, struct slice manifest,
+                          const struct master_key *key, struct error *error) {
+    d->finished = (!key || master_key_write(path_join(a, d->path, MASTER_KEY), key, error)) &&
+                  file_replace(path_join(a, d->path, MANIFEST), manifest, error);
+    return d->finished;
+}
+
+static void print_unreadable(struct audit *audit, const struct document *queue, struct slice message_id,
+                             const char *place) {
+    printf("%s: message %.*s of queue %.*s %s\n", audit->remove ? "Lost" : place, SLICE_ARG(message_id),
+           SLICE_ARG(queue->name), audit->remove ? "could not be read" : "cannot be read");
+}
+
+bool audit_and_print(struct broker *b, struct audit *audit, struct error *error) {
+    audit->unreadable = print_unreadable;
+    return broker_audit(b, audit, error);
+}
