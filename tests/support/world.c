@@ -68,7 +68,10 @@ void world_free(struct world *w) {
 }
 
 bool world_start(struct world *w, struct error *error) {
-    struct broker_options options = {&w->disk->disk, w->max_disk_bytes, WORLD_SEGMENT_BYTES, &w->clock,
+    struct broker_options options = {.disk = &w->disk->disk,
+                                     .max_disk_bytes = w->max_disk_bytes,
+                                     .segment_bytes = WORLD_SEGMENT_BYTES,
+                                     .clock = &w->clock,
                                      .data_key = {1}};
     rng_fill(&w->rng, options.salt, sizeof options.salt);
     w->journal_failed = false;
