@@ -31,6 +31,7 @@ def in_background(server: Server, flags: str) -> Iterator[Callable[[], Outcome]]
     command = [str(server.settings.build / "sluice"), "bench", "--endpoint", server.endpoint, "--json"]
     if server.program.name in server.settings.query_only:
         command.append("--query")
+    variables = environment() | {"AWS_CA_BUNDLE": str(server.certificate)}
     cpu_before = server.cpu_seconds()
 
     def finish() -> Outcome:
@@ -44,7 +45,7 @@ def in_background(server: Server, flags: str) -> Iterator[Callable[[], Outcome]]
         return Outcome(result["messages"], result["messages_per_s"], cpu, result["latency_ms"])
 
     with subprocess.Popen(
-        command + flags.split(), env=environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        command + flags.split(), env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         try:
             yield finish

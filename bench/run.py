@@ -21,6 +21,7 @@ import depth
 import machine
 import results
 import suites
+import tls
 from compare import Case
 from settings import Settings
 
@@ -29,6 +30,7 @@ SUITES = {
     "workloads": suites.WORKLOADS,
     "latency": suites.LATENCY,
     "shapes": suites.SHAPES,
+    "tls": tls.TLS,
     "start": suites.START,
     "depth": depth.DEPTH,
 }

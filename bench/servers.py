@@ -18,6 +18,7 @@ from settings import BenchError, Settings
 
 KEY = "bench"
 START_PATIENCE_S = 300
+CERTIFICATE = "tls.pem"  # with its key, in a server's home
 HEALTH = b"GET /health HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n\r\n"
 
 
@@ -36,6 +37,12 @@ def sluice(settings: Settings, *flags: str, name: str = "Sluice") -> Program:
     storage = [] if "--memory" in flags else ["--data", "{data}"]
     command = [str(settings.build / "sluice"), "serve", "--listen", "127.0.0.1:{port}", *storage, *flags]
     return Program(name, command, answer=b"HTTP/1.1 200")
+
+
+def sluice_with_tls(settings: Settings) -> Program:
+    """The probe is plain HTTP, which it answers with a refusal."""
+    command = sluice(settings, "--tls-cert", CERTIFICATE, "--tls-key", CERTIFICATE).command
+    return Program("TLS", command, scheme="https")
 
 
 def redis() -> Program:
@@ -66,6 +73,12 @@ def _free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def _make_certificate(path: Path) -> None:
+    command = "openssl req -x509 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=bench"
+    contents = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", str(path), "-out", str(path)]
+    subprocess.run(command.split() + contents, check=True, capture_output=True)
+
+
 class Server:
     def __init__(self, program: Program, settings: Settings, home: Path) -> None:
         self.program = program
@@ -77,6 +90,9 @@ class Server:
         self._max_disk_mib = min(settings.max_disk, shutil.disk_usage(home).free * 0.9 / machine.MIB)
         self._cap_passed = ""
         self._process: subprocess.Popen[bytes] | None = None
+        self.certificate = home / CERTIFICATE
+        if program.scheme == "https":
+            _make_certificate(self.certificate)
 
     @property
     def pid(self) -> int:

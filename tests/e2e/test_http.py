@@ -128,7 +128,10 @@ def test_a_stranger_is_refused_before_a_large_body(server, connection, options, 
 
 @pytest.mark.parametrize(
     ("body", "words"),
-    [(b'{"a":' + b"[" * 100_000 + b"]" * 100_000 + b"}", "deep"), (b'{"a":[' + b"1," * MIB + b"1]}", "values")],
+    [
+        (b'{"a":' + b"[" * 100_000 + b"]" * 100_000 + b"}", "deep"),
+        (b'{"a":[' + b"1," * MIB + b"1]}", "values"),
+    ],
     ids=["nesting", "values"],
 )
 def test_json_past_its_limits_is_refused_by_name(server, connection, body, words):

@@ -101,7 +101,9 @@ def test_clients_that_never_read_hold_a_bounded_share_of_the_messages(start, con
     url = fill(server, "large", 12)
     small = ask(server, "CreateQueue", QueueName="small")["QueueUrl"]
     # With no timeout each of them could take the same 10 MiB: a gibibyte in all.
-    receive = call(server, "ReceiveMessage", {"QueueUrl": url, "MaxNumberOfMessages": 10, "VisibilityTimeout": 0})
+    receive = call(
+        server, "ReceiveMessage", {"QueueUrl": url, "MaxNumberOfMessages": 10, "VisibilityTimeout": 0}
+    )
     for connection in [connect(server, window=4 * KIB) for _ in range(100)]:
         connection.send(receive)
 
@@ -126,7 +128,9 @@ def test_a_client_that_pipelines_and_never_reads_is_held_back(start, connect):
 def stall_disk(tmp_path):
     """A library under which no sync ends while the server's home has a file named "stalled"."""
     library = tmp_path / "slow_disk.so"
-    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-o", library, "-"], input=SLOW_DISK.encode(), check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-o", library, "-"], input=SLOW_DISK.encode(), check=True
+    )
     return library
 
 

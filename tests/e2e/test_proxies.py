@@ -13,7 +13,9 @@ PROXY, STRANGER = "127.0.0.2", "127.0.0.9"
 
 @pytest.fixture(scope="module")
 def server():
-    with server_in_own_home("--trusted-proxy", "127.0.0.2/31, 10.0.0.0/8", "--trusted-proxy=fd00::/8") as server:
+    with server_in_own_home(
+        "--trusted-proxy", "127.0.0.2/31, 10.0.0.0/8", "--trusted-proxy=fd00::/8"
+    ) as server:
         yield server.start()
 
 
@@ -27,7 +29,10 @@ def meets(server, source, headers, condition):
     url = ask(server, source, {}, "CreateQueue", QueueName="q").json()["QueueUrl"]
     deny = {"Effect": "Deny", "Principal": "*", "Action": "sqs:SendMessage", "Resource": "*"}
     policy = json.dumps({"Version": "2012-10-17", "Statement": [deny | {"Condition": condition}]})
-    assert ask(server, source, {}, "SetQueueAttributes", QueueUrl=url, Attributes={"Policy": policy}).status == 200
+    assert (
+        ask(server, source, {}, "SetQueueAttributes", QueueUrl=url, Attributes={"Policy": policy}).status
+        == 200
+    )
     reply = ask(server, source, headers, "SendMessage", QueueUrl=url, MessageBody="x")
     assert reply.status == 200 or "AccessDenied" in reply.text
     return reply.status != 200
@@ -42,7 +47,11 @@ def meets(server, source, headers, condition):
         (PROXY, {"X-Forwarded-For": "192.0.2.9, 192.0.2.1:4711, 10.1.1.1, fd00::1"}, "192.0.2.1"),
         (PROXY, {"X-Forwarded-For": "192.0.2.9", "x-forwarded-for": "192.0.2.1"}, "192.0.2.1"),
         (PROXY, {"X-Forwarded-For": "10.2.2.2, 10.1.1.1"}, "10.2.2.2"),
-        (PROXY, {"Forwarded": 'for=192.0.2.9, For="[2001:db8::1]:80";proto=https, for=10.1.1.1'}, "2001:db8::1"),
+        (
+            PROXY,
+            {"Forwarded": 'for=192.0.2.9, For="[2001:db8::1]:80";proto=https, for=10.1.1.1'},
+            "2001:db8::1",
+        ),
         (PROXY, {"Forwarded": "for=192.0.2.1", "X-Forwarded-For": "::ffff:192.0.2.1"}, "192.0.2.1"),
     ],
 )
@@ -86,5 +95,7 @@ def test_headers_that_name_different_clients_are_refused(server):
 
 @pytest.mark.parametrize("text", ["proxy.test", "10.0.0.0/33", "10.0.0.0/"])
 def test_a_bad_range_is_named(tmp_path, text):
-    result = run_sluice("serve", "--memory", "--listen", "127.0.0.1:0", "--trusted-proxy", text, home=tmp_path)
+    result = run_sluice(
+        "serve", "--memory", "--listen", "127.0.0.1:0", "--trusted-proxy", text, home=tmp_path
+    )
     assert (result.returncode, f"not '{text}'" in result.stderr) == (2, True)

@@ -102,7 +102,9 @@ def call(server, action, members=None, **options):
 
 def chunked(body, size):
     pieces = [body[at : at + size] for at in range(0, len(body), size)]
-    return b"".join(b"%x;note=1\r\n%s\r\n" % (len(piece), piece) for piece in pieces) + b"0\r\nLate: 1\r\n\r\n"
+    return (
+        b"".join(b"%x;note=1\r\n%s\r\n" % (len(piece), piece) for piece in pieces) + b"0\r\nLate: 1\r\n\r\n"
+    )
 
 
 def peak_mib(server):
