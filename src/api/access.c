@@ -147,17 +147,15 @@ bool access_assume_role(struct api *api, struct arena *a, const struct identity 
     struct slice arn = entity_arn_or_guess(&scratch, server, &ROLE, found, name);
     bool trusted = server->no_auth || (found && role_trusts(server, &scratch, found, service));
     if (trusted) {
-        struct slice id = found ? value_text(found->value, "Id") : slice_of(ROLE.id_prefix);
-        struct identity made = {IDENTITY_SESSION,
-                                arena_printf(&scratch, "%.*s:%.*s", SLICE_ARG(id), SLICE_ARG(session_name)),
-                                found ? value_text(found->value, "Name") : name,
-                                .service = service->service,
-                                .source_arn = service->source_arn,
-                                .issued_ms = broker_wall_ms(server->broker)};
+        struct identity made = role_session(&scratch, found, name, session_name);
+        made.service = service->service;
+        made.source_arn = service->source_arn;
+        made.issued_ms = broker_wall_ms(server->broker);
         *session = identity_copy(a, &made);
     } else {
-        audit_denial(&(struct inquiry){{&scratch, .resource = arn}, server, rights_load(server, &scratch, service)},
-                     S("sts:AssumeRole"), NO_RESOURCE_ALLOWS);
+        audit_denial(
+            &(struct inquiry){{&scratch, .resource = arn}, server, rights_load(server, &scratch, service)},
+            S("sts:AssumeRole"), NO_RESOURCE_ALLOWS);
         error_set(error, &ERROR_ACCESS_DENIED, "The role %.*s cannot be assumed by %.*s: %s.",
                   SLICE_ARG(slice_head(role, ARN_SHOWN_MAX)), SLICE_ARG(service->service),
                   found ? "its trust policy does not allow that" : "it does not exist");

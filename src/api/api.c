@@ -1,11 +1,15 @@
 /* A call's way: find the action, fit the input, locate the resource, handle, then wait until the result is
  * durable. */
 #include "api/access/guard.h"
+#include "api/iam/iam.h"
 #include "api/sqs/sqs.h"
+#include "api/sts/sts.h"
 #include "monitor/monitor.h"
 
 static const struct service *const SERVICES[] = {
     &SQS_SERVICE,
+    &IAM_SERVICE,
+    &STS_SERVICE,
 };
 
 struct api {

@@ -25,7 +25,8 @@ static bool take_piece(struct slice *rest, struct piece *piece) {
     if (!start) return true;
 
     struct slice inside;
-    if (!slice_next(rest, '}', &inside) || !rest->ptr || !slice_next(&inside, ',', &piece->name)) return false;
+    if (!slice_next(rest, '}', &inside) || !rest->ptr || !slice_next(&inside, ',', &piece->name))
+        return false;
     piece->name = slice_trim(piece->name);
     if (!inside.ptr) return piece->name.len;
     inside = slice_trim(inside);
@@ -44,8 +45,12 @@ bool template_read(struct slice text, bool variables_allowed, struct template *o
 const struct value *evaluation_key(struct evaluation *e, struct slice name) {
     const struct value *key = e->question->key(e->question, name);
     if (!key || (key->type == VALUE_LIST && !key->count)) return NULL;
-    e->too_large |= key->count > KEY_VALUES_MAX;
-    ONE_OR_EACH(item, key) e->too_large |= item->text.len > MATCHED_BYTES_MAX;
+    size_t bytes = 0;
+    ONE_OR_EACH(item, key) {
+        e->too_large |= item->text.len > MATCHED_BYTES_MAX;
+        bytes += item->text.len;
+    }
+    e->too_large |= key->count > KEY_VALUES_MAX || bytes > 4 * (size_t)MATCHED_BYTES_MAX;
     return e->too_large ? NULL : key;
 }
 
@@ -82,7 +87,8 @@ bool template_matches_arn(const struct template *t, struct evaluation *e, struct
     if (!expanded.ptr) return false;
     struct arn_parts pattern = t->has_variables ? arn_split(expanded) : t->arn;
     if (!pattern.service.ptr || !arn->service.ptr) return wildcard_matches(expanded, text);
-    if (!wildcard_matches(pattern.resource, arn->resource) || !wildcard_matches(pattern.service, arn->service))
+    if (!wildcard_matches(pattern.resource, arn->resource) ||
+        !wildcard_matches(pattern.service, arn->service))
         return false;
     /* A built-in policy must not be confused with one of the same name that a user made. */
     whole |= slice_is(pattern.account, "aws") || slice_is(arn->account, "aws");

@@ -3,9 +3,10 @@
 #include "api/arn.h"
 #include "auth/policy.h"
 
-const struct entity_type USER = {"iam-user", "user", "User", "UserName", "UserId", "AIDA", 64, 10240};
-const struct entity_type ROLE = {"iam-role", "role", "Role", "RoleName", "RoleId", "AROA", 64, 10240};
-const struct entity_type MANAGED_POLICY = {"iam-policy", "policy", "Policy", "PolicyName", "PolicyId", "ANPA", 128};
+const struct entity_type USER = {"iam-user", "user", "User", "UserName", "UserId", "AIDA", 64};
+const struct entity_type ROLE = {"iam-role", "role", "Role", "RoleName", "RoleId", "AROA", 64};
+const struct entity_type MANAGED_POLICY = {"iam-policy", "policy", "Policy", "PolicyName",
+                                           "PolicyId",   "ANPA",   128};
 
 const struct document *entity_get(struct broker *b, struct arena *holder, const struct entity_type *type,
                                   struct slice name) {
@@ -21,8 +22,8 @@ struct slice entity_name_in_arn(const struct entity_type *type, struct slice tex
                : NO_SLICE;
 }
 
-static struct slice make_arn(struct arena *a, const struct api_options *server, const struct entity_type *type,
-                             struct slice path, struct slice name) {
+static struct slice make_arn(struct arena *a, const struct api_options *server,
+                             const struct entity_type *type, struct slice path, struct slice name) {
     return arena_printf(a, "arn:aws:iam::%s:%s%.*s%.*s", server->account, type->word, SLICE_ARG(path),
                         SLICE_ARG(name));
 }
@@ -30,13 +31,22 @@ static struct slice make_arn(struct arena *a, const struct api_options *server, 
 struct slice entity_arn(struct arena *a, const struct api_options *server, const struct entity_type *type,
                         const struct value *entity) {
     struct slice fixed = value_text(entity, "Arn");
-    return fixed.ptr ? fixed : make_arn(a, server, type, value_text(entity, "Path"), value_text(entity, "Name"));
+    return fixed.ptr ? fixed
+                     : make_arn(a, server, type, value_text(entity, "Path"), value_text(entity, "Name"));
 }
 
 struct slice entity_arn_or_guess(struct arena *a, const struct api_options *server,
                                  const struct entity_type *type, const struct document *entity,
                                  struct slice name) {
     return entity ? entity_arn(a, server, type, entity->value) : make_arn(a, server, type, S("/"), name);
+}
+
+struct identity role_session(struct arena *a, const struct document *role, struct slice role_name,
+                             struct slice session_name) {
+    struct slice id = role ? value_text(role->value, "Id") : slice_of(ROLE.id_prefix);
+    return (struct identity){IDENTITY_SESSION,
+                             arena_printf(a, "%.*s:%.*s", SLICE_ARG(id), SLICE_ARG(session_name)),
+                             role ? value_text(role->value, "Name") : role_name};
 }
 
 bool is_role(const struct document *document) {

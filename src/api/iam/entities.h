@@ -13,13 +13,12 @@
 #define ACCESS_KEY_KIND "iam-key"
 
 struct entity_type {
-    const char *kind;      /* in the catalog */
-    const char *word;      /* "role", as in ARNs */
-    const char *title;     /* "Role", as in replies */
+    const char *kind;                    /* in the catalog */
+    const char *word;                    /* "role", as in ARNs */
+    const char *title;                   /* "Role", as in replies */
     const char *name_member, *id_member; /* "RoleName", "RoleId" */
     const char *id_prefix;
     size_t name_max;
-    size_t inline_bytes_max; /* of a user's or role's policies together */
 };
 
 extern const struct entity_type USER, ROLE, MANAGED_POLICY;
@@ -35,6 +34,9 @@ struct slice entity_arn_or_guess(struct arena *a, const struct api_options *serv
                                  const struct entity_type *type, const struct document *entity,
                                  struct slice name);
 
+/* A session with no times yet. `role` is NULL for one that does not exist, as --no-auth allows. */
+struct identity role_session(struct arena *a, const struct document *role, struct slice role_name,
+                             struct slice session_name);
 bool is_role(const struct document *document); /* which may be NULL */
 bool is_built_in_arn(struct slice arn);
 /* A managed policy by its ARN, built in or not; NULL if there is none. A built-in one has an Arn member, and
