@@ -2,6 +2,8 @@
 
 FLAGS ?=
 FUZZ_SECONDS ?= 60
+SOAK_CRASHES ?= 100000
+SOAK_SEED ?= $(shell date +%s)000000
 # End-to-end tests mostly wait, so more of them run at once than there are cores.
 E2E_WORKERS ?= 6
 VENV ?= build/venv
@@ -13,7 +15,7 @@ fixed_addresses = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 ctest = $(fixed_addresses) ctest --output-on-failure --no-tests=error -j $(shell nproc) --test-dir
 pytest = $(fixed_addresses) $(VENV)/bin/pytest -q -n $(E2E_WORKERS) --maxschedchunk 1
 
-.PHONY: all run test test-unit test-e2e test-threads asan fuzz lint bench clean
+.PHONY: all run test test-unit test-e2e test-threads asan fuzz soak lint bench clean
 .NOTPARALLEL:
 
 all:
@@ -52,6 +54,12 @@ fuzz:
 	CC=clang CXX=clang++ $(cmake) build/fuzz -DSLUICE_TESTS=ON -DSLUICE_SANITIZE=address,undefined,fuzzer-no-link
 	cmake --build build/fuzz --target fuzzers
 	$(fixed_addresses) scripts/fuzz build/fuzz $(FUZZ_SECONDS)
+
+soak:
+	$(install) build test
+	$(cmake) build/soak -DSLUICE_TESTS=ON
+	cmake --build build/soak --target test_simulation
+	build/soak/tests/test_simulation $(SOAK_SEED) $(SOAK_CRASHES)
 
 lint: $(VENV)/ready
 	$(install) build test lint

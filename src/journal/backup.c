@@ -103,7 +103,8 @@ static bool copy_segments(struct copy *c, const struct journal_backup *backup, s
         if (backup->progress)
             backup->progress(backup->context, done, done + (MAX(c->needed, number) - number) * size);
         if (outcome == SEGMENT_TAIL) return is_whole(c) || fail_for_gap(c, error);
-        if (number++ >= c->needed && is_whole(c)) return true;
+        /* One further, since a full segment must have a successor. */
+        if (number++ > c->needed && is_whole(c)) return true;
     }
 }
 
@@ -119,8 +120,8 @@ static bool remove_trimmed(struct transcript *t, struct error *error) {
 
 bool journal_back_up(const struct journal_backup *backup, struct error *error) {
     struct copy c = {transcript_begin(backup->from, backup->to, backup->segment_bytes)};
-    bool copied = find_needed(&c, error) && copy_segments(&c, backup, error) &&
-                  transcript_end(&c.t, error) && remove_trimmed(&c.t, error);
+    bool copied = find_needed(&c, error) && copy_segments(&c, backup, error) && transcript_end(&c.t, error) &&
+                  remove_trimmed(&c.t, error);
     transcript_free(&c.t);
     return copied;
 }

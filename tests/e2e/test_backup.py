@@ -70,7 +70,9 @@ def test_damage_to_a_backups_last_write_is_noticed(source):
     last_write = data.rindex(b"SLJF", 0, data.rindex(b"SLJF"))
     data[last_write : last_write + 512] = bytes(512)
     segment.write_bytes(data)
-    assert f"{segment}: damaged" in fails(source, "restore", source.home / "backup", "--data", source.home / "new")
+    assert f"{segment}: damaged" in fails(
+        source, "restore", source.home / "backup", "--data", source.home / "new"
+    )
     assert not (source.home / "new").exists()
 
 
@@ -145,7 +147,9 @@ def test_a_running_server_carries_on_and_needs_the_new_key_at_its_next_start(sou
 def test_a_wrong_key_changes_nothing(source):
     source.stop()
     before = fingerprint(source.data)
-    assert "Wrong master key" in fails(source, "rotate-key", "--data", source.data, env={"SLUICE_MASTER_KEY": "0" * 64})
+    assert "Wrong master key" in fails(
+        source, "rotate-key", "--data", source.data, env={"SLUICE_MASTER_KEY": "0" * 64}
+    )
     assert fingerprint(source.data) == before
 
 
@@ -155,7 +159,9 @@ def test_a_rotation_that_is_killed_at_any_rename_loses_nothing(source, renames_d
     kill = f"inject=/^rename:signal=KILL:when={renames_done + 1}"
     for _ in range(2):
         command = ["strace", "-o", "/dev/null", "-e", kill, BINARY, "rotate-key", "--data", source.data]
-        assert subprocess.run(command, env=environment(source.home), check=False).returncode == -signal.SIGKILL
+        assert (
+            subprocess.run(command, env=environment(source.home), check=False).returncode == -signal.SIGKILL
+        )
         assert_serves_the_order(source.start())
         source.stop()
     rotate(source)

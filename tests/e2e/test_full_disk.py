@@ -36,7 +36,11 @@ def small_volume(new_server, monkeypatch):
 
 @pytest.fixture(params=["max-disk", "tmpfs"])
 def cramped(request, new_server):
-    return new_server("--max-disk", "80M") if request.param == "max-disk" else request.getfixturevalue("small_volume")
+    return (
+        new_server("--max-disk", "80M")
+        if request.param == "max-disk"
+        else request.getfixturevalue("small_volume")
+    )
 
 
 def try_send(queue, number):

@@ -2,6 +2,7 @@
  * the checksums, or the fuzzer would never get past them. */
 #include "journal/files.h"
 #include "journal/frame.h"
+#include "journal/salvage.h"
 #include "support/sim_disk.h"
 
 enum { SEGMENT = 16 * KIB, BLOCKS = SEGMENT / DISK_BLOCK, RECORDS = 20, FILES = 8, SUMMARY_CHECKED_FROM = 8 };
@@ -23,7 +24,11 @@ static bool replay(void *context, const struct journal_record *record, UNUSED st
 
 static struct journal *open_journal(struct sim_disk *sim, struct replayed *seen) {
     struct error error = {0};
-    struct journal_options options = {&sim->disk, 0, SEGMENT, sim->calls, replay, NULL, seen};
+    struct journal_options options = {.disk = &sim->disk,
+                                      .segment_bytes = SEGMENT,
+                                      .random = sim->calls,
+                                      .replay = replay,
+                                      .context = seen};
     struct journal *j = journal_open(&options, &error);
     ASSERT(j || error.kind);
     return j;
@@ -99,10 +104,28 @@ static void check_usable(struct sim_disk *sim, struct journal *j, const struct r
     journal_close(j);
 }
 
+static void ignore_finding(UNUSED void *context, UNUSED enum damage_outcome outcome,
+                           UNUSED const char *text) {}
+
+/* Whatever a salvage writes, recovery accepts. A small disk ends those that a forged trim mark makes long. */
+static void check_salvage(struct sim_disk *sim) {
+    struct sim_disk *saved = sim_disk_new(0);
+    struct error error;
+    saved->capacity_bytes = 64UL * SEGMENT;
+    if (journal_salvage(&(struct journal_salvaging){&sim->disk, &saved->disk, SEGMENT, ignore_finding},
+                        &error)) {
+        struct journal *j = open_journal(saved, &(struct replayed){0});
+        ASSERT(j);
+        journal_close(j);
+    }
+    sim_disk_free(saved);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct sim_disk *sim = sim_disk_new(0);
     write_good_journal(sim);
     for (struct reader r = {slice_at(data, size)}; r.rest.len && !r.overrun;) apply_edit(sim, &r);
+    check_salvage(sim);
     struct replayed seen = {0};
     struct journal *j = open_journal(sim, &seen);
     ASSERT(j || size > 0);

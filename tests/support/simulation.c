@@ -25,6 +25,8 @@ struct simulation {
     struct client_call *finished[POLLS + 1], *polls[POLLS];
     size_t finished_count;
     uint64_t attempts[LEDGER_QUEUES];
+    uint64_t capacity_bytes; /* of the disk, when no other program is using it */
+    bool found_full;         /* in this life */
     struct simulation_result result;
 };
 
@@ -76,6 +78,7 @@ static void called(struct simulation *s) { await_reply(new_call(s), broker_posit
 
 static bool accepted(struct simulation *s, enum broker_status status) {
     s->result.refusals_for_space += status == BROKER_DISK_FULL;
+    s->found_full |= status == BROKER_DISK_FULL;
     if (status == BROKER_OK) called(s);
     return status == BROKER_OK;
 }
@@ -109,6 +112,7 @@ static void send(struct simulation *s) {
     for (size_t i = 0; i < count; i++) {
         l->messages[l->count].sequence = sends[i].sequence;
         ledger_sent(l, sends[i].delay_s);
+        s->result.duplicates += l->messages[l->count - 1].stored.holds == NO;
     }
 }
 
@@ -133,6 +137,10 @@ static void finish_receives(struct simulation *s) {
         await_reply(call, call->receive.position);
         ledger_received(&s->ledger, call->queue, &call->receive, call->attempt, call->found);
         s->result.deliveries += call->receive.count;
+        for (size_t n = 0; n < call->receive.count; n++) {
+            s->result.dead_letters_delivered += call->receive.deliveries[n].dead_letter_source.len > 0;
+            s->result.redriven_delivered += call->receive.deliveries[n].redriven_wall_ms > 0;
+        }
     }
     s->finished_count = 0;
 }
@@ -223,6 +231,7 @@ static void administer(struct simulation *s) {
         put_queue(s, queue);
     } else if ((choice ? world_purge_queue : world_delete_queue)(s->w, name)) {
         called(s);
+        ++*(choice ? &s->result.purges : &s->result.queue_deletions);
         choice ? ledger_purged(&s->ledger, queue) : ledger_queue_changed(&s->ledger, queue, true);
     }
 }
@@ -249,17 +258,43 @@ static void flush(struct simulation *s) { broker_flush(s->w->broker); }
 static void sync_chore(struct simulation *s) { world_step(s->w, BROKER_SYNC); }
 static void tick_chore(struct simulation *s) { world_step(s->w, BROKER_TICK); }
 
+/* Faults are aimed here too, since carrying and trimming make few of the disk's calls. */
 static void maintain_chore(struct simulation *s) {
+    struct sim_disk *disk = s->w->disk;
+    bool aimed = !disk->die_in && !disk->dead && rng_one_in(s->rng, 40);
+    if (aimed) disk->die_in = 1 + (uint64_t)pick(s, 12);
+    uint64_t position = broker_position(s->w->broker);
     for (int steps = 1 + pick(s, 12); steps > 0; steps--) world_step(s->w, BROKER_MAINTAIN);
+    s->result.crashes_in_reclaiming += disk->dead && broker_position(s->w->broker) != position;
+    if (aimed) disk->die_in = 0;
+}
+
+/* Large messages that the ledger does not follow fill the disk, and must be carried past the others. */
+static void shift_ballast(struct simulation *s) {
+    static const char bytes[12000];
+    struct world *w = s->w;
+    struct send send = {world_queue(w, "ballast"), slice_at(bytes, 1 + (size_t)pick(s, sizeof bytes))};
+    if (!send.queue || rng_one_in(s->rng, 12)) {
+        UNUSED bool done = send.queue ? world_purge_queue(w, "ballast") : world_put_queue(w, "ballast", "");
+        return;
+    }
+    for (int n = pick(s, 16); n > 0 && broker_send(w->broker, &w->arena, &send, 1) == BROKER_OK; n--)
+        continue;
+}
+
+static void share_disk(struct simulation *s) {
+    struct sim_disk *disk = s->w->disk;
+    bool takes_all = rng_one_in(s->rng, 4) && s->result.crashes > 0;
+    disk->capacity_bytes = takes_all ? sim_disk_used_bytes(disk) : s->capacity_bytes;
 }
 
 static const struct {
     void (*run)(struct simulation *);
     int weight;
 } STEPS[] = {
-    {send, 12},      {receive, 16},        {long_poll, 4}, {delete_some, 10}, {change_visibility, 3},
-    {administer, 3}, {redrive, 1},         {pass_time, 8}, {flush, 16},       {sync_chore, 8},
-    {tick_chore, 7}, {maintain_chore, 12},
+    {send, 12},      {receive, 16},        {long_poll, 4},     {delete_some, 10}, {change_visibility, 3},
+    {administer, 3}, {redrive, 1},         {pass_time, 8},     {flush, 14},       {sync_chore, 8},
+    {tick_chore, 7}, {maintain_chore, 12}, {shift_ballast, 1}, {share_disk, 1},
 };
 
 static void step(struct simulation *s) {
@@ -334,6 +369,11 @@ static void live(struct simulation *s) {
     int fault = pick(s, 4);
     if (fault < 2) *(fault ? &w->disk->die_in : &w->disk->fail_in) = 1 + (uint64_t)pick(s, 150);
     for (int n = pick(s, STEPS_PER_LIFE); n > 0 && !w->disk->dead && !w->journal_failed; n--) step(s);
+    s->result.failed_syncs += w->journal_failed && !w->disk->dead;
+    s->result.crashes_on_a_full_disk += s->found_full;
+    s->found_full = false;
+    struct error error;
+    if (rng_one_in(s->rng, 10)) s->result.clean_stops += broker_checkpoint(w->broker, &error);
     world_run_tasks(w);
     ledger_crashed(&s->ledger);
     crash(s);
@@ -364,8 +404,10 @@ struct simulation_result simulate(uint64_t seed, enum sabotage sabotage) {
     uint64_t tight_bytes = (uint64_t)(7 + pick(s, 6)) * WORLD_SEGMENT_BYTES;
     if (seed % 3 == 1) w->max_disk_bytes = tight_bytes;
     if (seed % 3 == 2) w->disk->capacity_bytes = tight_bytes;
+    s->capacity_bytes = w->disk->capacity_bytes;
 
     for (int life = 0; life < LIVES && !s->ledger.broken[0] && recover(s); life++) live(s);
+    w->disk->capacity_bytes = s->capacity_bytes;
     if (!s->ledger.broken[0] && recover(s)) drain(s);
 
     struct simulation_result result = s->result;

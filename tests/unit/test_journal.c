@@ -69,7 +69,11 @@ static void expect_refusal(struct world *w, const char *words) {
 static int set_up(void **state) {
     struct world *w = *state = NEW(struct world);
     w->sim = sim_disk_new(1);
-    w->options = (struct journal_options){&w->sim->disk, 0, SEGMENT, 0, replay, wake, w};
+    w->options = (struct journal_options){.disk = &w->sim->disk,
+                                          .segment_bytes = SEGMENT,
+                                          .replay = replay,
+                                          .wants_maintenance = wake,
+                                          .context = w};
     restart(w);
     return 0;
 }

@@ -209,7 +209,8 @@ static bool run_seed(uint64_t seed, bool skip_syncs, uint64_t *crashes) {
     w->rng.state = seed;
     w->sim = sim_disk_new(seed);
     w->sim->skip_syncs = skip_syncs;
-    w->options = (struct journal_options){&w->sim->disk, 0, SEGMENT, .replay = replay, .context = w};
+    w->options = (struct journal_options){
+        .disk = &w->sim->disk, .segment_bytes = SEGMENT, .replay = replay, .context = w};
     uint64_t limit = 6 * SEGMENT + rng_below(&w->rng, 16 * SEGMENT);
     if (seed % 3 == 1) w->options.max_bytes = limit;
     if (seed % 3 == 2) w->sim->capacity_bytes = limit;

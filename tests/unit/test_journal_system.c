@@ -37,7 +37,12 @@ static void wake(void *context) { sem_post(&((struct world *)context)->wake); }
 static void restart(struct world *w) {
     if (w->j) journal_close(w->j);
     struct error error = {0};
-    struct journal_options options = {w->disk, 0, SEGMENT, w->count, replay, wake, w};
+    struct journal_options options = {.disk = w->disk,
+                                      .segment_bytes = SEGMENT,
+                                      .random = w->count,
+                                      .replay = replay,
+                                      .wants_maintenance = wake,
+                                      .context = w};
     w->replayed_to = 0;
     w->j = journal_open(&options, &error);
     assert_string_equal(error.message, "");

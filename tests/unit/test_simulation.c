@@ -1,5 +1,7 @@
 /* With no arguments, a fixed set of seeds. `test_simulation FIRST_SEED CRASHES` runs from any seed, for any
  * length. */
+#include <stdio.h>
+
 #include "support/simulation.h"
 #include "support/world.h"
 
@@ -8,18 +10,19 @@ static uint64_t first_seed = 1, crashes_wanted = 3000;
 TEST(no_crash_or_disk_fault_breaks_a_promise) {
     struct simulation_result total = {0};
     uint64_t seed = first_seed;
+    print_message("from seed %lu, for %lu crashes\n", first_seed, crashes_wanted);
+    fflush(stdout);
     for (; total.crashes < crashes_wanted; seed++) {
         struct simulation_result run = simulate(seed, SABOTAGE_NONE);
         if (run.broken[0]) fail_msg("seed %lu: %s", seed, run.broken);
-        total.crashes += run.crashes;
-        total.crashes_in_recovery += run.crashes_in_recovery;
-        total.deliveries += run.deliveries;
-        total.refusals_for_space += run.refusals_for_space;
+#define ADD(event) total.event += run.event;
+        SIMULATION_EVENTS(ADD)
     }
-    print_message("seeds %lu to %lu: %lu crashes (%lu in recovery), %lu deliveries, %lu refusals for space\n",
-                  first_seed, seed - 1, total.crashes, total.crashes_in_recovery, total.deliveries,
-                  total.refusals_for_space);
-    assert_true(total.deliveries > 0);
+    print_message("seeds %lu to %lu\n", first_seed, seed - 1);
+#define SHOW(event) print_message("%12lu " #event "\n", total.event);
+    SIMULATION_EVENTS(SHOW)
+#define EXPECT_SOME(event) assert_true(total.event >= crashes_wanted / 200);
+    SIMULATION_EVENTS(EXPECT_SOME)
 }
 
 static void expect_caught(enum sabotage sabotage) {
