@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
+
 from support import server as server_module
 from support.certificates import make_pair
 from support.raw_http import HEALTH, KIB, MIB, Connection, call, open_files, peak_mib, signed
@@ -118,7 +119,7 @@ def test_a_client_that_pipelines_and_never_reads_is_held_back(start, connect):
     server = start()
     flooding = connect(server, window=4 * KIB)
     flooding.socket.settimeout(1)
-    with pytest.raises(TimeoutError):  # noqa: PT012
+    with pytest.raises(TimeoutError):
         for _ in range(100):
             flooding.send(HEALTH * 32 * KIB)
     assert connect(server).ask(HEALTH).status == 200

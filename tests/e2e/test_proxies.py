@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from conftest import server_in_own_home
 from support.certificates import make_pair
 from support.raw_http import Connection, call

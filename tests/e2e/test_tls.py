@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from botocore.exceptions import SSLError
+
 from support import clients
 from support.certificates import make_pair, openssl
 from support.raw_http import HEALTH, MIB, Connection, call, trusting, wait_until
