@@ -78,9 +78,11 @@ static size_t item_count(const struct value *given) { return given->type == VALU
 static bool add_items(struct parser *p, const struct value *given, item_reader *read, struct templates *out) {
     if (!item_count(given)) return malformed(p->error, "%.*s must not be empty.", QUOTED(given->key));
     ONE_OR_EACH(item, given) {
-        if (item->type != VALUE_TEXT)
+        /* YAML takes an account for a number. */
+        struct slice text = item->type == VALUE_INT ? json_text(p->arena, item) : value_as_text(item);
+        if (!text.ptr)
             return malformed(p->error, "%.*s must be text or a list of texts.", QUOTED(given->key));
-        if (!read(p, item->text, &out->items[out->count++])) return false;
+        if (!read(p, text, &out->items[out->count++])) return false;
     }
     return true;
 }

@@ -28,7 +28,7 @@ bool iam_put_inline_policy(struct request *r) {
     if (size > INLINE_SIZE_MAX)
         return refuse(r->error, &IAM_LIMIT, "Maximum policy size of %d bytes exceeded for %s %.*s",
                       INLINE_SIZE_MAX, type_of(r)->word, SLICE_ARG(r->resource_name));
-    return value_equal(entity, r->resource->value) || save_entity(r, entity);
+    return save_entity(r, entity);
 }
 
 bool iam_get_inline_policy(struct request *r) {

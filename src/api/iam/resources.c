@@ -29,6 +29,7 @@ bool iam_commit(struct request *r, const struct change *changes, size_t count) {
 }
 
 bool save_entity(struct request *r, const struct value *entity) {
+    if (entity && r->resource && r->resource->kind && value_equal(entity, r->resource->value)) return true;
     struct change change = entity_change(r, r->resource_name, entity);
     return iam_commit(r, &change, 1);
 }

@@ -97,7 +97,7 @@ bool iam_create_access_key(struct request *r) {
     return true;
 }
 
-/* Sluice's own, for the config file: makes this id and secret an active key of the user. */
+/* Sluice's own, for the config file: gives the user this key. One that was disabled stays so until its secret changes. */
 bool iam_put_access_key(struct request *r) {
     struct slice id = value_text(r->input, "AccessKeyId"), secret = value_text(r->input, "SecretAccessKey");
     if (!iam_check_name(r, "AccessKeyId", 1, 128)) return false;
@@ -107,8 +107,7 @@ bool iam_put_access_key(struct request *r) {
     if (slice_is(id, r->server->root_key_id) || (key && !listed_key(r->resource->value, id)))
         return refuse(r->error, &IAM_EXISTS, "The AccessKeyId %.*s already belongs to %.*s.", SLICE_ARG(id),
                       SLICE_ARG(key ? value_text(key, "User") : S("root")));
-    return (value_bool(key, "Active", false) && secret_equal(value_text(key, "Secret"), secret)) ||
-           add_key(r, id, secret, KEYS_MAX);
+    return secret_equal(value_text(key, "Secret"), secret) || add_key(r, id, secret, KEYS_MAX);
 }
 
 static bool check_key_is_users(struct request *r, struct slice id) {

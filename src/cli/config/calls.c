@@ -91,6 +91,10 @@ static void take_result(struct config_calls *c, const struct pending *p) {
     if (!error->kind) {
         if (asked->on_output) asked->on_output(asked->context, p->call.output);
     } else if (!asked->harmless_error || strcmp(error->kind->code, asked->harmless_error) != 0) {
+        if (!asked->source) {
+            c->failure = *error;
+            return;
+        }
         const struct value *source =
             asked->blame_member ? member_named_in(asked->source, error->message) : asked->source;
         tree_blame(&c->failure, source, "%s", error->message);

@@ -7,7 +7,7 @@
 struct config_call {
     const char *service, *action;
     struct value *input;        /* in config_calls_arena */
-    const struct value *source; /* the node of the file that a failure is blamed on */
+    const struct value *source; /* the node of the file that a failure is blamed on, if any */
     bool blame_member;          /* or rather the member of it that the failure's message names */
     const char *harmless_error; /* a code that is no failure, such as a lookup's "not found" */
     /* If set, gets the output after a success. Runs in a later config_call or config_calls_wait. */

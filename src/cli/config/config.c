@@ -10,6 +10,8 @@ static const struct section {
     const char *name;
     section_applier *apply;
 } sections[] = {
+    {"users", config_apply_users},
+    {"roles", config_apply_roles},
     {"queues", config_apply_queues},
 };
 

@@ -16,4 +16,5 @@ struct config_pass {
  * Acts only through calls, makes no change that is not needed, and leaves none under way. */
 typedef bool section_applier(struct config_pass *pass, const struct value *entries);
 
+section_applier config_apply_users, config_apply_roles;
 section_applier config_apply_queues;
