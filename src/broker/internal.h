@@ -60,6 +60,7 @@ struct live_queue {
     struct unreported activity;
     uint64_t expiries_logged;
     int64_t next_log_ms, due_ms;
+    int64_t last_receive_ms; /* 0 if there has been none since the start */
     struct link touched;
     bool is_touched;
 };

@@ -82,8 +82,10 @@ enum broker_status broker_queue_stats(struct broker *b, const struct document *q
         catch_up(b, q);
         struct queue_counts counts = queue_count(&q->store->messages, b->now_ms);
         const struct message *oldest = queue_oldest(&q->store->messages);
-        *stats = (struct queue_stats){counts.available, counts.in_flight, counts.delayed,
-                                      oldest ? b->now_ms - (int64_t)oldest->enqueued_ms : 0, q->traffic};
+        *stats = (struct queue_stats){
+            counts.available, counts.in_flight,
+            counts.delayed,   oldest ? MAX(b->now_ms - (int64_t)oldest->enqueued_ms, 0) : 0,
+            q->traffic,       q->polls.first ? 0 : q->last_receive_ms ? b->now_ms - q->last_receive_ms : -1};
     }
     broker_unlock(b);
     return q ? BROKER_OK : BROKER_NO_QUEUE;

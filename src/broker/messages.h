@@ -26,6 +26,8 @@ enum broker_status {
 
 /* The MessageId that goes with a send's `sequence` or a delivery's `identity`. */
 struct slice broker_message_id(const struct broker *b, struct arena *a, uint64_t identity);
+/* The other way. False for an id that this broker did not make. */
+bool broker_message_identity(const struct broker *b, struct slice id, uint64_t *identity);
 
 struct send {
     const struct document *queue;
@@ -116,6 +118,7 @@ struct queue_stats {
     uint64_t available, in_flight, delayed;
     int64_t oldest_age_ms; /* 0 when empty */
     struct queue_traffic traffic;
+    int64_t since_receive_ms; /* 0 while a long poll waits; -1 if none has asked since the start */
 };
 
 /* Exact, and cheap at any depth. */

@@ -2,19 +2,7 @@
  * them. */
 #pragma once
 
-#include "broker/internal.h"
-
-/* What the lock's holder notes about a message for the thread that will deliver it. */
-struct taken {
-    struct journal_hold hold;
-    uint64_t sequence, stamp, group;
-    uint32_t payload_len;
-    int64_t received_ms;
-    struct history before; /* for putting it back */
-    char *bytes;           /* where it is read, if it is not cached, and decrypted */
-    size_t read_len;       /* what is still to be read from here on, which may cover the next messages too */
-    int read_error;
-};
+#include "broker/payloads.h"
 
 struct poll {
     struct broker *broker;

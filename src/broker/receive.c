@@ -26,7 +26,7 @@ static bool dead_letter(struct broker *b, struct live_queue *q, const struct mes
     struct history history = message_history(m);
     struct record move = describe_move(b, m, target);
     if (!q->settings->fifo) move.time_ms = m->enqueued_ms;
-    move.identity = history.identity ? history.identity : m->sequence;
+    move.identity = message_identity(m);
     move.receive_count = history.receive_count;
     move.first_received_wall_ms = history.first_received_wall_ms;
     move.redriven_wall_ms = history.redriven_wall_ms;
@@ -38,25 +38,10 @@ static bool dead_letter(struct broker *b, struct live_queue *q, const struct mes
 }
 
 static void note_taken(struct broker *b, struct poll *poll, const struct message *m, struct history before) {
-    const struct history *history = &message_tracked(m)->history;
-    poll->receive->deliveries[poll->taken_count] = (struct delivery){
-        .sequence = m->sequence,
-        .identity = history->identity ? history->identity : m->sequence,
-        .receive_count = history->receive_count,
-        .first_received_wall_ms = history->first_received_wall_ms,
-        .redriven_wall_ms = history->redriven_wall_ms,
-        .dead_letter_source = slice_of(history->source),
-    };
+    poll->receive->deliveries[poll->taken_count] = describe_delivery(m);
+    poll->taken[poll->taken_count] = hold_message(b, m);
+    poll->taken[poll->taken_count++].before = before;
     poll->taken_bytes += m->payload_len;
-    poll->taken[poll->taken_count++] = (struct taken){
-        .hold = journal_hold(b->journal, m->payload_at),
-        .sequence = m->sequence,
-        .stamp = m->stamp,
-        .group = message_group(m),
-        .payload_len = m->payload_len,
-        .received_ms = history->received_ms,
-        .before = before,
-    };
 }
 
 /* Asked before a message is hidden, so that waiting for memory hides none. */
@@ -154,6 +139,8 @@ static bool take_messages(struct broker *b, struct live_queue *q, struct poll *p
 
 /* True if the receive now has its answer: messages, or an error. */
 static bool try_receive(struct broker *b, struct live_queue *q, struct poll *poll) {
+    q->last_receive_ms = b->now_ms;
+    if (q->settings->paused) return false;
     bool answered = take_messages(b, q, poll);
     if (is_charged(poll)) budget_spend(poll->receive->budget, poll->taken_bytes);
     return answered;
@@ -172,6 +159,7 @@ static void park(struct broker *b, struct live_queue *q, struct poll *poll) {
 static void unpark(struct broker *b, struct poll *poll) {
     struct receive *receive = poll->receive;
     poll->parked_on->traffic.empty_receives += receive->status == BROKER_OK && poll->taken_count == 0;
+    poll->parked_on->last_receive_ms = b->now_ms;
     list_remove(&poll->parked_on->polls, &poll->link);
     ordered_remove(&b->poll_timers, poll, by_deadline);
     poll->parked_on = NULL;

@@ -35,13 +35,43 @@ bool receipt_decode(const struct broker *b, struct slice handle, struct receipt 
     return secret_equal(r.rest, slice_at(mac, sizeof mac)) && version == VERSION;
 }
 
-/* A keyed hash of a number that never repeats, so no id needs storing, and ids tell nothing of the traffic.
- */
-struct slice broker_message_id(const struct broker *b, struct arena *a, uint64_t identity) {
-    char number[8], text[UUID_TEXT_LEN];
-    uint8_t hash[16];
+/* An id is a number that never repeats, encrypted: a keyed hash of it, and the number masked by a hash of
+ * that. So no id needs storing, an id leads straight to its message, and ids tell nothing of the traffic. The
+ * hash lies where a UUID has its fixed bits, and the number's 64 lie around it. */
+enum { ID_BYTES = 16, NUMBER_LOW_BYTES = 6, TAG_AT = 6, TAG_BYTES = 8, NUMBER_HIGH_AT = 14 };
+
+static uint64_t mask_for(const struct broker *b, const char id[ID_BYTES]) {
+    char tag[TAG_BYTES + 1] = {0}; /* longer than a number, so that no mask is also a tag */
+    put_uint(tag, load_uint(id + TAG_AT, TAG_BYTES) & ~UINT64_C(0xc000f0), TAG_BYTES);
+    return keyed_hash(b->id_key, slice_at(tag, sizeof tag));
+}
+
+static void write_id(const struct broker *b, uint64_t identity, char text[UUID_TEXT_LEN]) {
+    char number[8], id[ID_BYTES];
     put_uint(number, identity, sizeof number);
-    keyed_hash_wide(b->id_key, slice_at(number, sizeof number), hash);
-    uuid_write(text, hash);
-    return arena_copy(a, slice_at(text, sizeof text));
+    put_uint(id + TAG_AT, keyed_hash(b->id_key, slice_at(number, sizeof number)), TAG_BYTES);
+    uint64_t masked = identity ^ mask_for(b, id);
+    put_uint(id, masked, NUMBER_LOW_BYTES);
+    put_uint(id + NUMBER_HIGH_AT, masked >> 8 * NUMBER_LOW_BYTES, ID_BYTES - NUMBER_HIGH_AT);
+    uuid_write(text, (uint8_t *)id);
+}
+
+struct slice broker_message_id(const struct broker *b, struct arena *a, uint64_t identity) {
+    char *text = arena_alloc(a, UUID_TEXT_LEN + 1);
+    write_id(b, identity, text);
+    text[UUID_TEXT_LEN] = '\0';
+    return slice_at(text, UUID_TEXT_LEN);
+}
+
+bool broker_message_identity(const struct broker *b, struct slice text, uint64_t *identity) {
+    char digits[UUID_TEXT_LEN], id[ID_BYTES], expected[UUID_TEXT_LEN];
+    size_t count = 0;
+    for (size_t i = 0; text.len == UUID_TEXT_LEN && i < text.len; i++)
+        if (text.ptr[i] != '-') digits[count++] = text.ptr[i];
+    if (!hex_decode(slice_at(digits, count), id, sizeof id)) return false;
+    uint64_t masked = load_uint(id, NUMBER_LOW_BYTES) |
+                      load_uint(id + NUMBER_HIGH_AT, ID_BYTES - NUMBER_HIGH_AT) << 8 * NUMBER_LOW_BYTES;
+    *identity = masked ^ mask_for(b, id);
+    write_id(b, *identity, expected);
+    return slice_equal_nocase(text, slice_at(expected, sizeof expected));
 }

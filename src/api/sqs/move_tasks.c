@@ -1,5 +1,5 @@
 /* Starting, cancelling and listing the tasks that take messages out of a dead-letter queue. */
-#include "api/sqs/handlers.h"
+#include "api/sqs/extensions.h"
 #include "base/json.h"
 #include "broker/move_task.h"
 
@@ -37,17 +37,22 @@ static bool is_dead_letter_queue(struct request *r) {
     return false;
 }
 
+bool check_move_destination(struct request *r, const struct document *destination) {
+    if (!destination)
+        return refuse(r->error, &SQS_NOT_FOUND,
+                      "The resource that you specified for the DestinationArn parameter doesn't exist.");
+    return queue_settings(destination)->fifo == queue_settings(r->resource)->fifo ||
+           refuse(r->error, &ERROR_INVALID_PARAMETER,
+                  "The source queue and destination queue must be of the same queue type.");
+}
+
 static bool read_destination(struct request *r, struct move_task *task) {
     struct slice arn = value_text(r->input, "DestinationArn");
     if (!arn.len) return true;
     const struct document *destination = queue_by_arn(r, arn);
-    if (!destination)
-        return refuse(r->error, &SQS_NOT_FOUND,
-                      "The resource that you specified for the DestinationArn parameter doesn't exist.");
+    if (!check_move_destination(r, destination)) return false;
     task->destination = destination->name;
-    return queue_settings(destination)->fifo == queue_settings(r->resource)->fifo ||
-           refuse(r->error, &ERROR_INVALID_PARAMETER,
-                  "The source queue and destination queue must be of the same queue type.");
+    return true;
 }
 
 bool sqs_start_message_move_task(struct request *r) {
