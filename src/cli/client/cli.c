@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "cli/files.h"
@@ -14,6 +15,20 @@ bool cli_flush(struct cli *cli) {
         raise(SIGPIPE);
     }
     return complain(cli->error, "Cannot write to standard output: %s.", strerror(errno));
+}
+
+static void close_descriptor(void *fd) { close(*(int *)fd); }
+
+int cli_catch_signals(struct cli *cli, const int *signals) {
+    sigset_t set;
+    sigemptyset(&set);
+    for (; *signals; signals++) sigaddset(&set, *signals);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    int *fd = ARENA_NEW(cli->arena, int);
+    *fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    ASSERT(*fd >= 0);
+    arena_defer(cli->arena, close_descriptor, fd);
+    return *fd;
 }
 
 bool cli_confirm(struct cli *cli, const char *question, ...) {

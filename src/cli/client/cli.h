@@ -40,3 +40,5 @@ int cli_run(const struct usage *usage, int argc, char **argv, struct cli *cli, b
 PRINTF_LIKE(2) MUST_USE bool cli_confirm(struct cli *cli, const char *question, ...);
 /* Fails if anything printed so far could not be written. */
 MUST_USE bool cli_flush(struct cli *cli);
+/* From now on these signals, which end with 0, only make the returned signalfd readable. */
+int cli_catch_signals(struct cli *cli, const int *signals);
