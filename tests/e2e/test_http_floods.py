@@ -96,7 +96,6 @@ def test_uploads_past_the_budget_get_a_503_and_stalled_ones_make_way(start, conn
     assert connect(server).ask(head + body).status == 200
 
 
-@pytest.mark.threads
 def test_clients_that_never_read_hold_a_bounded_share_of_the_messages(start, connect):
     server = start()
     url = fill(server, "large", 12)
