@@ -51,6 +51,11 @@ static void read_cold(struct task *task) {
 }
 
 void deliver(struct poll *poll) {
+    if (!poll->taken) {
+        finish(poll);
+        return;
+    }
+    arena_defer(poll->receive->arena, free, poll->taken);
     if (is_charged(poll)) budget_refund_with(poll->receive->budget, poll->receive->arena, poll->taken_bytes);
     plan_reads(poll->broker, poll->receive->arena, poll->taken, poll->taken_count);
     if (read_payloads(poll->broker, poll->taken, poll->taken_count, false)) {

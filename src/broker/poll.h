@@ -16,7 +16,9 @@ struct poll {
     struct link link;
     uint64_t serial;
     size_t taken_count, taken_bytes;
-    struct taken taken[];
+    /* With the deliveries behind it. Made for the first message, so that a parked poll stays small, and not
+     * in the arena, which is another thread's. */
+    struct taken *taken;
 };
 
 /* Whether what it took is paid from its budget. */

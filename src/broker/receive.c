@@ -37,7 +37,14 @@ static bool dead_letter(struct broker *b, struct live_queue *q, const struct mes
     return true;
 }
 
+static void make_room_to_take(struct poll *poll) {
+    size_t room = poll->attempt_key ? BATCH_MAX : (size_t)poll->receive->max;
+    poll->taken = allocate(room * (sizeof(struct taken) + sizeof(struct delivery)));
+    poll->receive->deliveries = (struct delivery *)(poll->taken + room);
+}
+
 static void note_taken(struct broker *b, struct poll *poll, const struct message *m, struct history before) {
+    if (!poll->taken) make_room_to_take(poll);
     poll->receive->deliveries[poll->taken_count] = describe_delivery(m);
     poll->taken[poll->taken_count] = hold_message(b, m);
     poll->taken[poll->taken_count++].before = before;
@@ -234,12 +241,10 @@ static bool receive_or_park(struct broker *b, struct poll *poll) {
 void broker_receive(struct broker *b, struct receive *receive) {
     ASSERT(receive->max >= 1 && receive->max <= BATCH_MAX);
     bool has_attempt = receive->attempt_id.len && queue_settings(receive->queue)->fifo;
-    size_t room = has_attempt ? BATCH_MAX : (size_t)receive->max;
-    struct poll *poll = receive->in_progress =
-        arena_alloc(receive->arena, sizeof *poll + room * sizeof(struct taken));
+    struct poll *poll = receive->in_progress = arena_alloc(receive->arena, sizeof *poll);
     *poll = (struct poll){b, receive,
                           .attempt_key = has_attempt ? keyed_hash(b->hash_key, receive->attempt_id) : 0};
-    receive->deliveries = arena_alloc(receive->arena, room * sizeof(struct delivery));
+    receive->deliveries = NULL;
     receive->status = BROKER_OK;
     receive->count = 0;
 
@@ -251,7 +256,8 @@ void broker_receive(struct broker *b, struct receive *receive) {
 }
 
 static void put_back(struct broker *b, struct live_queue *q, const struct poll *poll) {
-    for (const struct taken *taken = poll->taken; taken < poll->taken + poll->taken_count; taken++) {
+    for (size_t i = 0; i < poll->taken_count; i++) {
+        const struct taken *taken = &poll->taken[i];
         const struct message *m = queue_find(&q->store->messages, taken->sequence);
         if (!m || message_history(m).receive_count != taken->before.receive_count + 1) continue;
         struct record undo = describe_visibility(m);
