@@ -7,3 +7,5 @@ int check_command(int argc, char **argv);
 int backup_command(int argc, char **argv);
 int restore_command(int argc, char **argv);
 int rotate_key_command(int argc, char **argv);
+int logs_command(int argc, char **argv);
+int completion_command(int argc, char **argv);

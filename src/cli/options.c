@@ -167,6 +167,9 @@ void options_print_completions(const struct usage *usage, int argc, char **argv,
     if (slice_contains(placeholder, S("QUEUE"))) fputs(":queues\n", out);
     if (slice_contains(placeholder, S("FILE")) || slice_contains(placeholder, S("DIR")))
         fputs(":files\n", out);
+    for (struct slice choices = placeholder, choice;
+         slice_contains(placeholder, S("|")) && slice_next(&choices, '|', &choice);)
+        fprintf(out, "%.*s\n", SLICE_ARG(choice));
     for (const struct option *option = usage->options; !placeholder.ptr && option->flag; option++)
         fprintf(out, "--%s\t%.*s\n", option->flag, (int)strcspn(option->help, "\n"), option->help);
 }
