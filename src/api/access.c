@@ -71,6 +71,7 @@ bool access_guard(struct request *r) {
     unsigned flags = r->action->flags;
     bool closed = flags & ACTION_INTERNAL || (!r->action->permission && !(flags & ACTION_ANY_CALLER));
     if (caller->kind == IDENTITY_SERVER || (r->server->no_auth && !closed)) return true;
+    if (caller->kind == IDENTITY_NOBODY && flags & ACTION_BY_LINK) return true;
     if (caller->kind == IDENTITY_ROOT && !closed && resource && !is_role(resource) &&
         (flags & ACTION_REPAIRS || !policy_of_resource(resource)))
         return true;
@@ -97,6 +98,10 @@ bool access_allows(struct request *r, const char *permission, struct slice arn,
     if (is_exempt(r)) return true;
     struct inquiry inquiry = inquiry_for(r, slice_of(permission), arn, resource);
     return decide(&inquiry) == ALLOWED;
+}
+
+struct slice access_caller_arn(struct request *r) {
+    return principal_name(rights_of_caller(r));
 }
 
 static struct slice role_name(struct slice arn_or_name) {

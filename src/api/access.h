@@ -16,6 +16,8 @@ MUST_USE bool access_require(struct request *r, const char *permission, struct s
 /* The same question, with no error and no audit line. */
 bool access_allows(struct request *r, const char *permission, struct slice arn,
                    const struct document *resource);
+/* As a denial would name the caller. */
+struct slice access_caller_arn(struct request *r);
 /* Requires iam:PassRole for handing the role to a service such as "lambda.amazonaws.com". Whether the role
  * exists and trusts the service is access_assume_role's to say. */
 MUST_USE bool access_pass_role(struct request *r, struct slice role_arn, const char *service);

@@ -52,8 +52,9 @@ enum action_flags {
     ACTION_REPAIRS = 8,       /* root needs it to read or mend a resource's policy, so no Deny stops root */
     ACTION_ANY_CALLER = 16,   /* needs a valid key but no permission */
     ACTION_INTERNAL = 32,     /* for IDENTITY_SERVER alone */
-    ACTION_AUDITED = 64, /* changes settings outside the catalog; edits of the catalog are audited anyway */
-    ACTION_DRAINS = 128, /* frees space, so on a full disk it waits for room and runs again */
+    ACTION_AUDITED = 64,  /* changes settings outside the catalog; edits of the catalog are audited anyway */
+    ACTION_DRAINS = 128,  /* frees space, so on a full disk it waits for room and runs again */
+    ACTION_BY_LINK = 256, /* also for IDENTITY_NOBODY, whose token the handler checks */
 };
 
 struct action {

@@ -2,12 +2,14 @@
  * durable. */
 #include "api/access/guard.h"
 #include "api/iam/iam.h"
+#include "api/sns/sns.h"
 #include "api/sqs/sqs.h"
 #include "api/sts/sts.h"
 #include "monitor/monitor.h"
 
 static const struct service *const SERVICES[] = {
     &SQS_SERVICE,
+    &SNS_SERVICE,
     &IAM_SERVICE,
     &STS_SERVICE,
 };

@@ -2,16 +2,11 @@
 #include "api/access.h"
 #include "api/sqs/handlers.h"
 #include "api/sqs/sqs.h"
+#include "api/statements.h"
 #include "auth/policy.h"
 #include "base/json.h"
 
-enum {
-    POLICY_BYTES_MAX = 8192,
-    STATEMENTS_MAX = 20,
-    ACTIONS_MAX = 7,
-    PRINCIPALS_MAX = 50,
-    ACCOUNT_DIGITS = 12
-};
+enum { POLICY_BYTES_MAX = 8192, STATEMENTS_MAX = 20, ACTIONS_MAX = 7, PRINCIPALS_MAX = 50 };
 
 #define INVALID_POLICY "Invalid value for the parameter Policy."
 
@@ -87,49 +82,21 @@ static bool save_policy(struct request *r, const struct value *policy) {
     return check_size(r, text) && save_queue(r, queue);
 }
 
-static struct value *labelled(const struct value *statements, struct slice label) {
-    VALUE_EACH(statement, statements) {
-        if (label.len && slice_equal(value_text(statement, "Sid"), label)) return statement;
-    }
-    return NULL;
-}
-
-/* A list of one is written as that one. */
-static void add_one_or_many(struct value *parent, const char *key, struct value *list) {
-    value_append(parent, slice_of(key), list->count == 1 ? list->first : list);
-}
-
-static bool add_principals(struct request *r, struct value *statement) {
-    const struct value *accounts = value_get(r->input, "AWSAccountIds");
-    struct value *arns = value_new(r->arena, VALUE_LIST);
+static bool check_principals(struct request *r, const struct value *accounts) {
     if (!value_count(accounts)) return refuse_missing(r->error, "AWSAccountIds");
     if (accounts->count > PRINCIPALS_MAX)
         return refuse(r->error, &SQS_OVER_LIMIT, "%u Principals were found, maximum allowed is %d.",
                       accounts->count, PRINCIPALS_MAX);
-    VALUE_EACH(account, accounts) {
-        if (account->text.len != ACCOUNT_DIGITS || !is_digits(account->text))
-            return refuse_value(r->error, account->text, "PrincipalId", "Unable to verify.");
-        value_add_text(r->arena, arns, NULL,
-                       arena_printf(r->arena, "arn:aws:iam::%.*s:root", SLICE_ARG(account->text)));
-    }
-    add_one_or_many(value_add(r->arena, statement, "Principal", VALUE_OBJECT), "AWS", arns);
-    return true;
+    const struct value *stranger = first_that_is_no_account(accounts);
+    return !stranger || refuse_value(r->error, stranger->text, "PrincipalId", "Unable to verify.");
 }
 
-static bool add_actions(struct request *r, struct value *statement) {
-    const struct value *actions = value_get(r->input, "Actions");
-    struct value *names = value_new(r->arena, VALUE_LIST);
+static bool check_granted_actions(struct request *r, const struct value *actions) {
     if (!value_count(actions)) return refuse_missing(r->error, "Actions");
     if (actions->count > ACTIONS_MAX)
         return refuse(r->error, &SQS_OVER_LIMIT, "%u Actions were found, maximum allowed is %d.",
                       actions->count, ACTIONS_MAX);
-    VALUE_EACH(action, actions) {
-        if (!check_action(r, action->text)) return false;
-        value_add_text(r->arena, names, NULL,
-                       arena_printf(r->arena, "SQS:%.*s", SLICE_ARG(slice_after_last(action->text, ':'))));
-    }
-    add_one_or_many(statement, "Action", names);
-    return true;
+    return check_actions(r, actions);
 }
 
 bool sqs_add_permission(struct request *r) {
@@ -139,23 +106,25 @@ bool sqs_add_permission(struct request *r) {
         return refuse_value(
             r->error, label, "Label",
             "Can only include alphanumeric characters, hyphens, or underscores. 1 to 80 in length.");
-    if (labelled(statements, label)) return refuse_value(r->error, label, "Label", "Already exists.");
+    if (statement_labelled(statements, label))
+        return refuse_value(r->error, label, "Label", "Already exists.");
     if (statements->count >= STATEMENTS_MAX)
         return refuse(r->error, &SQS_OVER_LIMIT, "%u Statements were found, maximum allowed is %d. ",
                       statements->count + 1, STATEMENTS_MAX);
 
-    struct value *statement = value_add(r->arena, statements, NULL, VALUE_OBJECT);
-    value_add_text(r->arena, statement, "Sid", label);
-    value_add_text(r->arena, statement, "Effect", S("Allow"));
-    if (!add_principals(r, statement) || !add_actions(r, statement)) return false;
-    value_add_text(r->arena, statement, "Resource", queue_arn(r, r->resource_name));
+    const struct value *accounts = value_get(r->input, "AWSAccountIds"),
+                       *actions = value_get(r->input, "Actions");
+    if (!check_principals(r, accounts) || !check_granted_actions(r, actions)) return false;
+    value_append(
+        statements, NO_SLICE,
+        statement_allowing(r->arena, label, accounts, "SQS", actions, queue_arn(r, r->resource_name)));
     return save_policy(r, policy);
 }
 
 bool sqs_remove_permission(struct request *r) {
     struct slice label = value_text(r->input, "Label");
     struct value *policy = current_policy(r), *statements = value_get(policy, "Statement"),
-                 *statement = labelled(statements, label);
+                 *statement = statement_labelled(statements, label);
     if (!statement) return refuse_value(r->error, label, "Label", "can't find label.");
     value_remove(statements, statement);
     return save_policy(r, policy);
