@@ -15,7 +15,7 @@ fixed_addresses = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 ctest = $(fixed_addresses) ctest --output-on-failure --no-tests=error -j $(shell nproc) --test-dir
 pytest = $(fixed_addresses) $(VENV)/bin/pytest -q -n $(E2E_WORKERS) --maxschedchunk 1
 
-.PHONY: all run test test-unit test-e2e test-threads asan fuzz soak lint bench clean
+.PHONY: all run test test-unit test-e2e test-threads test-cluster chaos cluster asan fuzz soak lint bench clean
 .NOTPARALLEL:
 
 all:
@@ -27,6 +27,12 @@ run:
 	$(install) build
 	@$(MAKE) --no-print-directory all
 	exec build/sluice serve $(if $(wildcard sluice.yaml),--config sluice.yaml) $(FLAGS)
+
+cluster:
+	$(install) build
+	@scripts/install-nats
+	@$(MAKE) --no-print-directory all
+	exec scripts/cluster $(if $(wildcard sluice.yaml),--config sluice.yaml) $(FLAGS)
 
 test: test-unit test-e2e test-threads
 
@@ -48,6 +54,16 @@ test-threads: $(VENV)/ready
 	cmake --build build/tsan --target sluice threaded_tests
 	$(ctest) build/tsan -L threads
 	SLUICE_BINARY=build/tsan/sluice $(pytest) -m threads
+
+test-cluster: asan $(VENV)/ready
+	$(install) cluster
+	@scripts/install-nats
+	SLUICE_BINARY=build/asan/sluice $(pytest) -rs tests/cluster
+
+chaos: asan $(VENV)/ready
+	$(install) cluster
+	@scripts/install-nats
+	SLUICE_BINARY=build/asan/sluice $(fixed_addresses) $(VENV)/bin/python tests/cluster/chaos.py --faults 200 $(FLAGS)
 
 fuzz:
 	$(install) build test fuzz

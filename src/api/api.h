@@ -6,6 +6,11 @@
 #include "broker/broker.h"
 #include "wire/service_wire.h"
 
+/* For DescribeCluster: adds what the node knows to an object. Safe on any thread. */
+struct cluster_view {
+    void (*describe)(struct cluster_view *, struct arena *a, struct value *out);
+};
+
 struct api_options {
     struct broker *broker;
     const char *account, *region;          /* borrowed */
@@ -13,6 +18,7 @@ struct api_options {
     bool no_auth;                          /* evaluate no policy, role or consent */
     bool audit;                            /* log denials and changes */
     const char *root_key_id, *root_secret; /* borrowed */
+    struct cluster_view *cluster;          /* borrowed; NULL on a single node */
 };
 
 struct api;

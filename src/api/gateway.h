@@ -19,7 +19,8 @@ struct gateway;
 struct gateway *gateway_new(const struct gateway_options *options);
 void gateway_free(struct gateway *gateway);
 
-/* An http_server's `body_limit`, `handle` and `reject`, with the gateway as their context. */
+/* An http_server's `body_limit`, `handle` and `reject`, with the gateway as their context. For the first and
+ * last it may be NULL, as on a cluster's standby: then no caller counts as a stranger. */
 size_t gateway_body_limit(void *gateway, struct http_exchange *x);
 void gateway_handle(void *gateway, struct http_exchange *x);
 void gateway_reject(void *gateway, struct http_exchange *x, int status, const char *reason);

@@ -100,7 +100,8 @@ static void make_private(const char *path) {
 
 static bool set_up(struct opening *o) {
     struct data_directory *d = o->directory;
-    d->manifest = manifest_generate(o->arena, o->options->account, o->options->region);
+    d->manifest = o->options->manifest ? *o->options->manifest
+                                       : manifest_generate(o->arena, o->options->account, o->options->region);
     return (o->master.source || master_key_generate(o->master_key_path, &o->master, o->error)) &&
            directory_make(d->journal_path, o->error) &&
            file_create(path_join(o->arena, d->journal_path, NOT_BEGUN_MARK), o->error) &&
@@ -209,4 +210,15 @@ bool data_directory_change_key(struct arena *a, const struct data_directory *d, 
     if (master_key_read(inside, &kept, &ignored) && memcmp(kept.bytes, key->bytes, KEY_LEN) != 0)
         unlink(inside);
     return true;
+}
+
+bool data_directory_exists(struct arena *a, const char *path) {
+    return !path_is_missing(path_join(a, path, MANIFEST));
+}
+
+bool data_directory_master_key(struct arena *a, const struct data_directory_options *options,
+                               struct master_key *key, struct error *error) {
+    const char *own = path_join(a, options->path, MASTER_KEY);
+    return master_key_given(options->key_file, key, error) &&
+           (key->source || path_is_missing(own) || master_key_read(own, key, error));
 }

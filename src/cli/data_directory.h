@@ -4,6 +4,7 @@
  *   master.key   only if no master key was given
  *   master.key.next  its successor, while the master key is being changed
  *   sluice.lock  locked by the one process that may write
+ *   cluster      only on a node of a cluster, whose copy the journal then is
  *   journal/     the broker's */
 #pragma once
 
@@ -28,6 +29,7 @@ struct data_directory_options {
     const char *key_file;         /* may be NULL */
     const char *account, *region; /* for a new directory, and checked against an old one; NULL for any */
     const struct master_key *other_key; /* tried if the master key does not fit; may be NULL */
+    const struct manifest *manifest;    /* for a new directory, in place of a generated one; may be NULL */
 };
 
 struct data_directory {
@@ -48,3 +50,9 @@ struct data_directory *data_directory_open(struct arena *a, const struct data_di
  * a crash it is sealed under the old key or the new, and a key that is kept inside is found either way. */
 MUST_USE bool data_directory_change_key(struct arena *a, const struct data_directory *directory,
                                         const struct master_key *key, struct error *error);
+
+/* Whether it has been set up. */
+bool data_directory_exists(struct arena *a, const char *path);
+/* The key that is given, or else the directory's own. Leaves key->source NULL if there is neither. */
+MUST_USE bool data_directory_master_key(struct arena *a, const struct data_directory_options *options,
+                                        struct master_key *key, struct error *error);

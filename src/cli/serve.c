@@ -45,6 +45,28 @@ static const struct option options[] = {
      "How many event loops serve requests. Default: one for each usable core but one", .min = 1, .max = 1024},
     {"runtime-dir", OPTION_TEXT, AT(runtime_directory), "DIR", "SLUICE_RUNTIME_DIR",
      "Where 'sluice env' finds this server and its root key. Default: /dev/shm/sluice-UID"},
+    {"cluster", OPTION_TEXT, AT(cluster.nats.urls), "URL,...", "SLUICE_CLUSTER",
+     "Be a node of a cluster that keeps its journal on these NATS servers."},
+    {"advertise", OPTION_TEXT, AT(cluster.advertise), "URL", "SLUICE_ADVERTISE",
+     "Where the cluster's other nodes reach this one."},
+    {"cluster-name", OPTION_TEXT, AT(cluster.name), "NAME", "SLUICE_CLUSTER_NAME",
+     "Tells apart clusters that share NATS servers. Default: sluice"},
+    {"shards", OPTION_NUMBER, AT(cluster.shards), "COUNT", "SLUICE_SHARDS", "Only 1 is implemented.",
+     .min = 1},
+    {"lease", OPTION_NUMBER, AT(cluster.lease_s), "SECONDS", "SLUICE_LEASE",
+     "How long an owner may be silent before another node takes over. Default: 15", .min = 3, .max = 600},
+    {"new-keys", OPTION_SWITCH, AT(cluster.new_keys), NULL, "SLUICE_NEW_KEYS",
+     "Make this node's root key and master key the cluster's."},
+    {"nats-credentials", OPTION_TEXT, AT(cluster.nats.login.credentials_file), "FILE",
+     "SLUICE_NATS_CREDENTIALS", "Log in to NATS with this .creds file."},
+    {"nats-system-credentials", OPTION_TEXT, AT(cluster.system_login.credentials_file), "FILE",
+     "SLUICE_NATS_SYSTEM_CREDENTIALS",
+     "The same for NATS's system account, to check the servers' sync setting."},
+    {"nats-ca", OPTION_TEXT, AT(cluster.nats.ca_file), "FILE", "SLUICE_NATS_CA",
+     "Reach NATS over TLS, trusting these authorities."},
+    {"nats-cert", OPTION_TEXT, AT(cluster.nats.certificate_file), "FILE", "SLUICE_NATS_CERT",
+     "Show NATS this client certificate."},
+    {"nats-key", OPTION_TEXT, AT(cluster.nats.key_file), "FILE", "SLUICE_NATS_KEY", "Its private key."},
     {0},
 };
 
@@ -54,7 +76,11 @@ static const struct usage usage = {
     "  SLUICE_ACCESS_KEY_ID, SLUICE_SECRET_ACCESS_KEY\n"
     "        Root's access key, of any text. Default: one generated at the first start\n"
     "  SLUICE_MASTER_KEY\n"
-    "        The master key, as 64 hex digits, in place of --key-file."};
+    "        The master key, as 64 hex digits, in place of --key-file.\n"
+    "  SLUICE_NATS_USER, SLUICE_NATS_PASSWORD, or SLUICE_NATS_TOKEN\n"
+    "        The login to NATS.\n"
+    "  SLUICE_NATS_SYSTEM_USER, SLUICE_NATS_SYSTEM_PASSWORD\n"
+    "        A login to NATS's system account, to check the servers' sync setting."};
 
 #define DIGITS "0123456789"
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
@@ -90,6 +116,21 @@ static bool read_proxies(struct arena *a, struct server_settings *s, struct erro
     return ok;
 }
 
+static bool check_cluster(struct arena *a, struct server_settings *s, struct error *error) {
+    const char *url = s->cluster.advertise;
+    if (s->memory && s->cluster.nats.urls)
+        return complain(error, "--memory cannot go with --cluster: each node keeps a copy on disk.");
+    if (url) s->cluster.advertise = origin_of(a, url);
+    if (url && !s->cluster.advertise)
+        return complain(
+            error, "--advertise must be a scheme and a host, such as http://10.0.0.5:9324, not '%s'.", url);
+    if (url && !s->tls_certificate && slice_starts_with(slice_of(url), S("https:")) && !s->proxy_texts.count)
+        return complain(error, "--advertise is an https URL, but this node has no --tls-cert.");
+    if (url && s->tls_certificate && slice_starts_with(slice_of(url), S("http:")))
+        return complain(error, "--advertise must be an https URL, since this node has a --tls-cert.");
+    return cluster_settings_check(&s->cluster, error);
+}
+
 static bool check_settings(struct arena *a, struct server_settings *s, struct error *error) {
     const char *url = s->public_url;
     if (!endpoint_of_listen(a, s->listen))
@@ -110,7 +151,8 @@ static bool check_settings(struct arena *a, struct server_settings *s, struct er
         return complain(
             error, "--public-url must be a scheme and a host, such as https://sqs.example.com, not '%s'.",
             url);
-    return read_proxies(a, s, error) && access_key_from_environment(&s->root_key, error);
+    return read_proxies(a, s, error) && check_cluster(a, s, error) &&
+           access_key_from_environment(&s->root_key, error);
 }
 
 static void tune_process(void) {

@@ -1,7 +1,9 @@
 #include "cli/server.h"
 
 #include <malloc.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "api/gateway.h"
 #include "base/log.h"
@@ -10,6 +12,7 @@
 #include "cli/data_directory.h"
 #include "cli/endpoint.h"
 #include "cli/files.h"
+#include "cluster/front.h"
 
 struct server {
     struct server_settings settings;
@@ -25,11 +28,22 @@ struct server {
     struct tls *tls;
     struct http_server *http;
     struct disk *disk;
+
+    /* In a cluster these come and go with the shard. */
     struct broker *broker;
     struct broker_threads *threads;
     struct api *api;
     struct gateway *gateway;
     atomic_bool serving; /* the loops run from before there is a broker */
+
+    /* Only in a cluster. */
+    const struct membership *membership;
+    struct node *node;
+    struct front *front;
+    struct node_host host;
+    struct cluster_view view;
+    atomic_bool started, node_failed;
+    struct error node_error;
 };
 
 static void before_wait(void *context) {
@@ -38,15 +52,24 @@ static void before_wait(void *context) {
 }
 
 static size_t body_limit(void *context, struct http_exchange *x) {
-    return gateway_body_limit(((struct server *)context)->gateway, x);
+    struct server *s = context;
+    return s->front ? front_body_limit(s->front, x) : gateway_body_limit(s->gateway, x);
 }
 
 static void handle(void *context, struct http_exchange *x) {
-    gateway_handle(((struct server *)context)->gateway, x);
+    struct server *s = context;
+    if (s->front)
+        front_handle(s->front, x);
+    else
+        gateway_handle(s->gateway, x);
 }
 
 static void reject(void *context, struct http_exchange *x, int status, const char *reason) {
-    gateway_reject(((struct server *)context)->gateway, x, status, reason);
+    struct server *s = context;
+    if (s->front)
+        front_reject(s->front, x, status, reason);
+    else
+        gateway_reject(s->gateway, x, status, reason);
 }
 
 struct server *server_new(const struct server_settings *settings) {
@@ -107,8 +130,14 @@ static bool open_storage(struct server *s, struct error *error) {
                                              .key_file = given->key_file,
                                              .account = given->account,
                                              .region = given->region};
-    const struct data_directory *directory =
-        options.path ? data_directory_open(&s->arena, &options, error) : NULL;
+    const struct data_directory *directory = NULL;
+    if (options.path && given->cluster.nats.urls) {
+        struct joining joining = {&given->cluster, options, given->root_key, given->no_auth};
+        s->membership = cluster_join(&s->arena, &joining, error);
+        if (s->membership) directory = s->membership->directory;
+    } else if (options.path && check_not_in_cluster(&s->arena, options.path, error)) {
+        directory = data_directory_open(&s->arena, &options, error);
+    }
     if (!directory) return false;
     s->manifest = directory->manifest;
     s->facts.running.data_path = directory->path;
@@ -116,10 +145,14 @@ static bool open_storage(struct server *s, struct error *error) {
     return s->disk != NULL;
 }
 
-static bool open_broker(struct server *s, struct error *error) {
+static bool open_broker(struct server *s, struct replica *replica, int64_t stopped_ms_max,
+                        struct error *error) {
     s->clock = system_clock();
-    struct broker_options options = {
-        .disk = s->disk, .max_disk_bytes = (uint64_t)s->settings.max_disk_bytes, .clock = &s->clock};
+    struct broker_options options = {.disk = s->disk,
+                                     .replica = replica,
+                                     .stopped_ms_max = stopped_ms_max,
+                                     .max_disk_bytes = (uint64_t)s->settings.max_disk_bytes,
+                                     .clock = &s->clock};
     memcpy(options.data_key, s->manifest.data_key, KEY_LEN);
     random_bytes(options.salt, KEY_LEN);
     s->broker = broker_open(&options, error);
@@ -128,7 +161,117 @@ static bool open_broker(struct server *s, struct error *error) {
 
 bool server_open(struct server *s, struct error *error) {
     return load_tls(s, error) && take_port(s, error) && read_config(s, error) && open_storage(s, error) &&
-           open_broker(s, error);
+           (s->membership || open_broker(s, NULL, 0, error));
+}
+
+/* A takeover reads and applies the file as a start does, but a cluster is not to fall over a fault in it. */
+static bool configure(struct server *s, const struct api_options *api_options, struct error *error) {
+    if ((s->config || read_config(s, error)) && apply_config(s, api_options, error)) return true;
+    if (s->started) log_error("Serving without the config file. %s", error->message);
+    return s->started;
+}
+
+static bool start_services(struct server *s, struct error *error) {
+    const struct running_server *running = &s->facts.running;
+    s->threads = broker_threads_start(s->broker);
+    struct api_options api_options = {.broker = s->broker,
+                                      .account = s->manifest.account,
+                                      .region = s->manifest.region,
+                                      .strict = s->settings.strict,
+                                      .no_auth = s->settings.no_auth,
+                                      .audit = true,
+                                      .cluster = s->node ? &s->view : NULL,
+                                      .root_key_id = running->root_key.id,
+                                      .root_secret = running->root_key.secret};
+    s->api = api_new(&api_options);
+    if (!configure(s, &api_options, error)) return false;
+
+    s->gateway = gateway_new(&(struct gateway_options){.dispatcher = api_dispatcher(s->api),
+                                                       .root = api_root(s->api),
+                                                       .root_key_id = running->root_key.id,
+                                                       .root_secret = running->root_key.secret,
+                                                       .no_auth = s->settings.no_auth,
+                                                       .public_url = s->settings.public_url,
+                                                       .loop_count = s->loop_count});
+    atomic_store_explicit(&s->serving, true, memory_order_release);
+    s->surroundings.dispatcher = api_dispatcher(s->api);
+    s->surroundings.data_path = running->data_path;
+    return api_start(s->api, &s->surroundings, error);
+}
+
+static void free_services(struct server *s) {
+    if (s->gateway) gateway_free(s->gateway);
+    if (s->api) api_free(s->api);
+    if (s->broker) broker_close(s->broker);
+    s->gateway = NULL;
+    s->api = NULL;
+    s->broker = NULL;
+    s->threads = NULL;
+}
+
+/* The server as the host of a cluster's node. */
+
+static struct server *server_of(struct node_host *host) { return CONTAINER_OF(host, struct server, host); }
+
+static bool host_replay(struct node_host *host, struct replica *replica, int64_t stopped_ms_max,
+                        struct error *error) {
+    return open_broker(server_of(host), replica, stopped_ms_max, error);
+}
+
+static bool host_start(struct node_host *host, struct error *error) {
+    return start_services(server_of(host), error);
+}
+static void host_drain(struct node_host *host) { broker_stop_waiting(server_of(host)->broker); }
+
+static void host_checkpoint(struct node_host *host) {
+    struct error logged;
+    UNUSED bool synced = broker_checkpoint(server_of(host)->broker, &logged);
+}
+
+static void do_nothing(UNUSED void *context) {}
+
+static void host_close(struct node_host *host) {
+    struct server *s = server_of(host);
+    if (s->api) api_stop(s->api);
+    s->serving = false;
+    /* Once each loop has been round, none is still inside the broker. */
+    loop_run_and_wait(s->surroundings.loop, do_nothing, NULL);
+    for (size_t i = 0; i < s->loop_count; i++) loop_run_and_wait(s->loops[i], do_nothing, NULL);
+    if (s->threads) broker_threads_stop(s->threads);
+    free_services(s);
+    malloc_trim(0);
+}
+
+static void host_failed(struct node_host *host, const struct error *error) {
+    struct server *s = server_of(host);
+    s->node_error = *error;
+    s->node_failed = true;
+    kill(getpid(), SIGTERM);
+}
+
+static void describe_cluster(struct cluster_view *view, struct arena *a, struct value *out) {
+    node_describe(CONTAINER_OF(view, struct server, view)->node, a, out);
+}
+
+static void start_node(struct server *s) {
+    const struct shard *shard = &s->membership->shard;
+    s->host =
+        (struct node_host){host_replay, host_start, host_drain, host_checkpoint, host_close, host_failed};
+    s->view = (struct cluster_view){describe_cluster};
+    s->node = node_new(shard, s->disk, &s->host);
+    s->front = front_new(&(struct front_options){s->node, shard, &s->gateway, s->loops, s->loop_count});
+    node_start(s->node);
+}
+
+/* So that "ready" is true as a rule. A node that has to wait longer says so at /health. */
+static bool await_owner(struct server *s, struct error *error) {
+    const int patience_ms = 5000, pause_ms = 10;
+    for (int waited_ms = 0; waited_ms < patience_ms && !s->node_failed && !node_is_ready(s->node);
+         waited_ms += pause_ms)
+        uv_sleep(pause_ms);
+    if (!atomic_exchange(&s->node_failed, false)) return true;
+    *error = s->node_error;
+    return false;
 }
 
 static void publish(struct server *s) {
@@ -155,33 +298,16 @@ const struct server_facts *server_start(struct server *s, struct error *error) {
     running->region = s->manifest.region;
     running->root_key = s->settings.root_key.id ? s->settings.root_key : s->manifest.root_key;
     s->facts.account = s->manifest.account;
-
-    s->threads = broker_threads_start(s->broker);
-    struct api_options api_options = {.broker = s->broker,
-                                      .account = s->manifest.account,
-                                      .region = s->manifest.region,
-                                      .strict = s->settings.strict,
-                                      .no_auth = s->settings.no_auth,
-                                      .audit = true,
-                                      .root_key_id = running->root_key.id,
-                                      .root_secret = running->root_key.secret};
-    s->api = api_new(&api_options);
-    if (!apply_config(s, &api_options, error)) return NULL;
-
-    s->gateway = gateway_new(&(struct gateway_options){.dispatcher = api_dispatcher(s->api),
-                                                       .root = api_root(s->api),
-                                                       .root_key_id = running->root_key.id,
-                                                       .root_secret = running->root_key.secret,
-                                                       .no_auth = s->settings.no_auth,
-                                                       .public_url = s->settings.public_url,
-                                                       .loop_count = s->loop_count});
-    atomic_store_explicit(&s->serving, true, memory_order_release);
-    s->surroundings.dispatcher = api_dispatcher(s->api);
-    s->surroundings.data_path = running->data_path;
     s->surroundings.endpoint = endpoint_of_address(&s->arena, http_server_plain_address(s->http));
-    if (!api_start(s->api, &s->surroundings, error)) return NULL;
+
+    if (s->membership)
+        start_node(s);
+    else if (!start_services(s, error))
+        return NULL;
     publish(s);
     http_server_start(s->http);
+    if (s->node && !await_owner(s, error)) return NULL;
+    s->started = true;
     return &s->facts;
 }
 
@@ -198,9 +324,13 @@ void server_reload(struct server *s) {
 }
 
 bool server_close(struct server *s, struct error *error) {
+    if (s->node) node_stop(s->node);
+    if (s->front) front_drain(s->front);
     if (s->http) http_server_drain(s->http);
     if (s->threads) broker_stop_waiting(s->broker);
     if (s->http) http_server_close(s->http);
+    if (s->front) front_free(s->front);
+    if (s->node) node_free(s->node);
     if (s->api) api_stop(s->api);
     loop_stop(s->surroundings.loop);
     for (size_t i = 0; i < s->loop_count; i++) loop_stop(s->loops[i]);
@@ -208,14 +338,14 @@ bool server_close(struct server *s, struct error *error) {
     bool started = s->threads != NULL;
     if (started) broker_threads_stop(s->threads);
     bool synced = !started || broker_checkpoint(s->broker, error);
+    if (s->node_failed) *error = s->node_error;
+    bool ok = synced && !s->node_failed;
 
     if (s->tls) tls_free(s->tls);
-    if (s->gateway) gateway_free(s->gateway);
-    if (s->api) api_free(s->api);
-    if (s->broker) broker_close(s->broker);
+    free_services(s);
     if (s->disk) system_disk_close(s->disk);
     arena_free(&s->config_arena);
     arena_free(&s->arena);
     free(s);
-    return synced;
+    return ok;
 }

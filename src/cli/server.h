@@ -1,6 +1,7 @@
 /* The server's parts, put together and taken apart in order. */
 #pragma once
 
+#include "cli/membership.h"
 #include "cli/options.h"
 #include "cli/running.h"
 #include "http/server.h"
@@ -13,6 +14,7 @@ struct server_settings {
     int64_t max_disk_bytes, threads;
     struct option_list proxy_texts;
     struct trusted_proxies proxies;
+    struct cluster_settings cluster;
     struct access_key root_key; /* in place of the generated one */
 };
 
@@ -28,8 +30,8 @@ struct server;
 
 /* Starts the loops, with nothing to do yet. */
 struct server *server_new(const struct server_settings *settings);
-/* Takes the port, then the data directory, and replays the journal. May take long, but starts no thread, and
- * the process may end at any point of it. */
+/* Takes the port, then the data directory, and replays the journal or joins the cluster. May take long, but
+ * starts no thread that takes signals, and the process may end at any point of it. */
 MUST_USE bool server_open(struct server *server, struct error *error);
 /* Applies the config file and starts to accept. The facts last until server_close; NULL on failure. */
 const struct server_facts *server_start(struct server *server, struct error *error);

@@ -92,6 +92,7 @@ static bool ensure_segment(struct journal_copy *c, uint64_t number, struct error
     note_number(c, number);
     if (file_size(c->disk, file_name(FILE_SEGMENT, number)) >= c->segment_bytes) return true;
     int rc = file_create_segment(c->disk, number, c->segment_bytes);
+    if (rc == 0) c->disk->remove(c->disk, NOT_BEGUN_MARK);
     return rc == 0 || fail(c, number, "create", rc, error);
 }
 
@@ -179,6 +180,8 @@ bool copy_wipe(struct journal_copy *c, struct error *error) {
     close_file(c);
     c->scan = (struct scan){0};
     c->written = 0;
+    int mark = c->disk->open(c->disk, NOT_BEGUN_MARK, DISK_CREATE);
+    if (mark >= 0) c->disk->close(c->disk, mark);
     if (!remove_below(c, c->highest + 1, error)) return false;
     c->lowest = UINT64_MAX;
     c->highest = 0;

@@ -107,6 +107,7 @@ static const struct action ACTIONS[] = {
     {"ListMessageMoveTasks", sqs_list_message_move_tasks,
      SHAPE({"SourceArn", VALUE_TEXT, .required = true}, {"MaxResults", VALUE_INT}), "ListMessageMoveTasks",
      &QUEUE_BY_SOURCE_ARN},
+    {"DescribeCluster", sqs_describe_cluster, (const struct field[]){{0}}, "DescribeCluster"},
     {0},
 };
 

@@ -88,3 +88,7 @@ bool sqs_cancel_message_move_task(struct request *r);
 bool sqs_list_message_move_tasks(struct request *r);
 /* NULL unless it decodes to an object with a taskId and a sourceArn. */
 const struct value *task_handle_read(struct arena *a, struct slice handle);
+
+/* cluster.c */
+
+bool sqs_describe_cluster(struct request *r);

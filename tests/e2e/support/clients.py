@@ -69,12 +69,12 @@ def sign(method, url, *, headers=None, body=b"", service="sqs", key=ACCESS_KEY, 
     return dict(request.headers)
 
 
-def signed_request(method, url, *, headers=None, body=b"", signed=True, **signing):
+def signed_request(method, url, *, headers=None, body=b"", signed=True, timeout_s=TIMEOUT_S, **signing):
     if signed:
         headers = sign(method, url, headers=headers, body=body, **signing)
     with requests.Session() as http:
         http.trust_env = False
-        return http.request(method, url, headers=headers, data=body, timeout=TIMEOUT_S, allow_redirects=False)
+        return http.request(method, url, headers=headers, data=body, timeout=timeout_s, allow_redirects=False)
 
 
 def json_request(action, members):

@@ -1,0 +1,281 @@
+#include "cli/membership.h"
+
+#include <signal.h>
+#include <uv.h>
+
+#include "base/clock.h"
+#include "base/encoding.h"
+#include "base/log.h"
+#include "cli/files.h"
+#include "cluster/fitness.h"
+#include "journal/copy.h"
+#include "journal/journal.h"
+
+/* The stream's metadata. */
+#define MANIFEST_KEY "sluice.manifest"
+#define DATA_KEY_ID "sluice.data-key-id"
+#define ACCESS_ID "sluice.access-id"
+#define SEED_END "sluice.seed-end"
+
+#define MARKER "cluster"
+
+enum { PATIENCE_MS = 60 * 1000, PAUSE_MS = 200, COMPLAINT_MS = 5000 };
+
+static const char *from_environment(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+bool cluster_settings_check(struct cluster_settings *s, struct error *error) {
+    static const char NAME_CHARACTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
+    struct nats_options *nats = &s->nats;
+    if (s->shards > 1)
+        return complain(error,
+                        "--shards above 1 is not implemented: a cluster has one shard, with one owner.");
+    if (!nats->urls)
+        return !(s->advertise || s->name || s->lease_s || s->new_keys) ||
+               complain(error, "--advertise, --cluster-name, --lease and --new-keys go only with --cluster.");
+    if (!s->advertise)
+        return complain(error, "--cluster needs --advertise, the URL at which other nodes reach this one.");
+    if (strlen(s->advertise) > NODE_URL_MAX)
+        return complain(error, "--advertise may be %d characters long.", NODE_URL_MAX);
+    if (!s->name) s->name = "sluice";
+    if (strlen(s->name) > STREAM_NAME_MAX || s->name[strspn(s->name, NAME_CHARACTERS)])
+        return complain(error,
+                        "--cluster-name must be up to %d letters, digits, dashes and underscores, not '%s'.",
+                        STREAM_NAME_MAX, s->name);
+    if (!nats->certificate_file != !nats->key_file)
+        return complain(error, "--nats-cert and --nats-key go together.");
+
+    if (!s->lease_s) s->lease_s = LEASE_MS_DEFAULT / 1000;
+    nats->timeout_ms = lease_request_ms(s->lease_s * 1000);
+    nats->login.user = from_environment("SLUICE_NATS_USER");
+    nats->login.password = from_environment("SLUICE_NATS_PASSWORD");
+    nats->login.token = from_environment("SLUICE_NATS_TOKEN");
+    s->system_login.user = from_environment("SLUICE_NATS_SYSTEM_USER");
+    s->system_login.password = from_environment("SLUICE_NATS_SYSTEM_PASSWORD");
+    return true;
+}
+
+struct attempt {
+    struct arena *arena;
+    const struct joining *given;
+    struct membership *membership; /* its directory is NULL while there is none */
+    struct master_key master;
+    bool servers_checked;
+    struct error *error;
+};
+
+static const char *marker_path(struct arena *a, const char *data_path) {
+    return path_join(a, data_path, MARKER);
+}
+
+bool check_not_in_cluster(struct arena *a, const char *data_path, struct error *error) {
+    const char *marker = marker_path(a, data_path);
+    return path_is_missing(marker) || complain(error,
+                                               "%s is a cluster node's copy, and may lack the cluster's "
+                                               "latest writes. Start it with --cluster, "
+                                               "or remove %s to take it out of the cluster for good.",
+                                               data_path, marker);
+}
+
+/* These two let nodes compare secrets without showing them to NATS. */
+
+static struct slice fingerprint(struct arena *a, const struct manifest *manifest, struct slice what) {
+    uint8_t mac[SHA256_LEN];
+    hmac(slice_at(manifest->data_key, KEY_LEN), what, mac);
+    return hex_encode(a, slice_at(mac, sizeof mac / 2));
+}
+
+static struct slice access_id(const struct attempt *t, const struct manifest *manifest) {
+    const struct access_key *root = t->given->root_key.id ? &t->given->root_key : &manifest->root_key;
+    return fingerprint(t->arena, manifest,
+                       arena_printf(t->arena, "access %d %zu %s%s", t->given->no_auth, strlen(root->id),
+                                    root->id, root->secret));
+}
+
+static struct slice data_key_id(struct arena *a, const struct manifest *manifest) {
+    return fingerprint(a, manifest, S("data key id"));
+}
+
+static void put_keys(const struct attempt *t, struct value *metadata, const struct manifest *manifest) {
+    value_set_text(t->arena, metadata, MANIFEST_KEY, manifest_encode(t->arena, manifest, &t->master));
+    value_set_text(t->arena, metadata, DATA_KEY_ID, data_key_id(t->arena, manifest));
+    value_set_text(t->arena, metadata, ACCESS_ID, access_id(t, manifest));
+}
+
+static bool skip_record(UNUSED void *context, UNUSED const struct journal_record *record,
+                        UNUSED struct error *error) {
+    return true;
+}
+
+/* Recovery comes first, so that damage is reported and not taken for the journal's end. */
+static bool find_journal_end(const char *path, uint64_t *end, struct error *error) {
+    struct disk *disk = system_disk_open(path, error);
+    struct journal *journal =
+        disk ? journal_open(&(struct journal_options){disk, .replay = skip_record}, error) : NULL;
+    if (journal) journal_close(journal);
+    struct journal_copy *copy = journal ? copy_open(disk, 0, error) : NULL;
+    if (copy) {
+        *end = copy_end(copy);
+        copy_close(copy);
+    }
+    if (disk) system_disk_close(disk);
+    return copy != NULL;
+}
+
+static bool found_cluster(struct attempt *t) {
+    const struct data_directory *directory = t->membership->directory;
+    const struct data_directory_options *options = &t->given->directory;
+    if (directory && !path_is_missing(marker_path(t->arena, directory->path)))
+        return refuse(
+            t->error, &ERROR_UNAVAILABLE,
+            "NATS has no stream for the cluster '%s', of which %s is a copy. If the stream is lost for "
+            "good, remove %s on the last owner and start that node first.",
+            t->given->cluster->name, directory->path, marker_path(t->arena, directory->path));
+    uint64_t end = 0;
+    if (directory && !find_journal_end(directory->journal_path, &end, t->error)) return false;
+    struct manifest manifest =
+        directory ? directory->manifest : manifest_generate(t->arena, options->account, options->region);
+    struct value *metadata = value_new(t->arena, VALUE_OBJECT);
+    put_keys(t, metadata, &manifest);
+    value_set_text(t->arena, metadata, SEED_END, arena_int(t->arena, (int64_t)end));
+    return stream_create(&t->membership->shard.stream, t->arena, metadata, t->error);
+}
+
+static bool check_same_data(struct attempt *t, const struct value *metadata) {
+    const struct data_directory *directory = t->membership->directory;
+    return !directory ||
+           slice_equal(value_text(metadata, DATA_KEY_ID), data_key_id(t->arena, &directory->manifest)) ||
+           complain(
+               t->error,
+               "%s holds other data than the cluster '%s' does. To join, give this node an empty --data. To "
+               "found a cluster with this data, give it another --cluster-name and start this node first.",
+               directory->path, t->given->cluster->name);
+}
+
+/* Only a node that can already read the cluster's data may do this. */
+static bool replace_keys(struct attempt *t, struct value *config) {
+    const struct data_directory *directory = t->membership->directory;
+    if (!directory)
+        return complain(t->error, "--new-keys needs the data directory of one of the cluster's nodes.");
+    put_keys(t, value_get(config, "metadata"), &directory->manifest);
+    return stream_update(&t->membership->shard.stream, t->arena, config, t->error);
+}
+
+static bool check_given(struct attempt *t, const char *flag, const char *kept, const char *given) {
+    return !given || strcmp(kept, given) == 0 ||
+           complain(t->error, "The cluster has the %s %s, which cannot change to %s.", flag, kept, given);
+}
+
+static bool adopt(struct attempt *t, const struct value *metadata) {
+    struct membership *m = t->membership;
+    struct data_directory_options options = t->given->directory;
+    struct manifest manifest;
+    int64_t seed_end;
+    const char *what = arena_printf(t->arena, "the cluster '%s'", t->given->cluster->name).ptr;
+    if (!slice_to_int(value_text(metadata, SEED_END), &seed_end))
+        return complain(t->error, "NATS has a stream by the name of %s that is not Sluice's.", what);
+    if (!manifest_decode(t->arena, what, value_text(metadata, MANIFEST_KEY), &t->master, &manifest,
+                         t->error) ||
+        !check_given(t, "account", manifest.account, options.account) ||
+        !check_given(t, "region", manifest.region, options.region))
+        return false;
+    if (!slice_equal(value_text(metadata, ACCESS_ID), access_id(t, &manifest)))
+        return complain(t->error,
+                        "This node's root key, or its --no-auth, is not that of %s. Give every node the same "
+                        "SLUICE_ACCESS_KEY_ID and SLUICE_SECRET_ACCESS_KEY.",
+                        what);
+
+    uint8_t key[KEY_LEN];
+    hmac(slice_at(manifest.data_key, KEY_LEN), S("cluster"), key);
+    hmac_prepare(&m->shard.key, slice_at(key, KEY_LEN));
+    m->shard.seed_end = (uint64_t)seed_end;
+    options.manifest = &manifest;
+    if (!m->directory) m->directory = data_directory_open(t->arena, &options, t->error);
+    return m->directory &&
+           file_replace(marker_path(t->arena, m->directory->path),
+                        arena_printf(t->arena, "This directory is a copy of %s.\n", what), t->error);
+}
+
+static bool check_sync(struct attempt *t) {
+    struct nats_options options = t->given->cluster->nats;
+    options.login = t->given->cluster->system_login;
+    if (!options.login.user && !options.login.credentials_file) {
+        log_warning("Without a login to NATS's system account, Sluice cannot check that each NATS server has "
+                    "'sync_interval: always'. One that has not can lose acknowledged messages.");
+        return true;
+    }
+    struct nats *as_system = nats_connect(&options, t->error);
+    bool ok = as_system && check_sync_setting(as_system, t->error);
+    if (as_system) nats_close(as_system);
+    return ok;
+}
+
+static void close_nats(void *nats) { nats_close(nats); }
+
+static bool try_to_join(struct attempt *t) {
+    struct stream *stream = &t->membership->shard.stream;
+    if (!stream->nats) {
+        stream->nats = nats_connect(&t->given->cluster->nats, t->error);
+        if (!stream->nats) return false;
+        arena_defer(t->arena, close_nats, stream->nats);
+    }
+    /* Before any stream is made, and again once there is a quorum, since servers may still be starting. */
+    if (!check_servers(stream->nats, t->error)) return false;
+    struct value *info = stream_describe(stream, t->arena, t->error);
+    if (!info || !(t->servers_checked = t->servers_checked || check_sync(t))) return false;
+    if (!value_has_members(info)) {
+        if (!found_cluster(t) || !(info = stream_describe(stream, t->arena, t->error))) return false;
+        if (!value_has_members(info))
+            return refuse(t->error, &ERROR_UNAVAILABLE, "The stream is not there yet.");
+    }
+    struct value *config = value_get(info, "config"), *metadata = value_get(config, "metadata");
+    return check_stream(config, t->error) && check_same_data(t, metadata) &&
+           (!t->given->cluster->new_keys || replace_keys(t, config)) && adopt(t, metadata);
+}
+
+/* The threads that libnats starts must not take the signals that stop the server. */
+static bool try_without_signals(struct attempt *t) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    bool joined = try_to_join(t);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return joined;
+}
+
+static bool join_patiently(struct attempt *t) {
+    int64_t began_ms = system_steady_ms(), complained_ms = began_ms;
+    while (!try_without_signals(t)) {
+        int64_t now_ms = system_steady_ms();
+        if (t->error->kind != &ERROR_UNAVAILABLE || now_ms - began_ms > PATIENCE_MS) return false;
+        if (now_ms - complained_ms > COMPLAINT_MS) {
+            log_warning("Waiting for NATS, with JetStream on %d servers: %s", STREAM_REPLICAS,
+                        t->error->message);
+            complained_ms = now_ms;
+        }
+        uv_sleep(PAUSE_MS);
+    }
+    return true;
+}
+
+const struct membership *cluster_join(struct arena *a, const struct joining *joining, struct error *error) {
+    const struct cluster_settings *settings = joining->cluster;
+    struct membership *m = ARENA_NEW(a, struct membership);
+    struct attempt t = {a, joining, m, .error = error};
+    const struct data_directory_options *options = &joining->directory;
+    m->shard = (struct shard){
+        .stream.name = settings->name, .url = settings->advertise, .lease_ms = settings->lease_s * 1000};
+    random_bytes(&m->shard.run, sizeof m->shard.run);
+
+    bool ok =
+        data_directory_master_key(a, options, &t.master, error) &&
+        (t.master.source || complain(error, "--cluster needs the master key that all its nodes share, in "
+                                            "SLUICE_MASTER_KEY or --key-file: 64 hex digits.")) &&
+        (!data_directory_exists(a, options->path) ||
+         (m->directory = data_directory_open(a, options, error))) &&
+        join_patiently(&t);
+    explicit_bzero(&t.master, sizeof t.master);
+    return ok ? m : NULL;
+}

@@ -1,0 +1,37 @@
+/* What a server needs to be a node of a cluster: its flags, and the keys and settings that all nodes share.
+ * Those are kept with the stream, whose creation settles them in one step. */
+#pragma once
+
+#include "cli/data_directory.h"
+#include "cluster/lease.h"
+
+/* The strings are borrowed, and NULL where nothing was given. */
+struct cluster_settings {
+    struct nats_options nats; /* `urls` is NULL on a single node */
+    struct nats_login system_login;
+    const char *advertise, *name;
+    int64_t shards, lease_s;
+    bool new_keys;
+};
+
+/* Reads the secrets from the environment and fills in defaults. */
+MUST_USE bool cluster_settings_check(struct cluster_settings *settings, struct error *error);
+
+struct joining {
+    const struct cluster_settings *cluster;
+    struct data_directory_options directory;
+    struct access_key root_key; /* if one was given */
+    bool no_auth;
+};
+
+struct membership {
+    struct shard shard;
+    const struct data_directory *directory;
+};
+
+/* Checks NATS, founds the cluster if nobody has, and opens the data directory as a copy of it. Waits a minute
+ * for NATS. The result, its connections and its lock last until `a` is freed. NULL on failure. */
+const struct membership *cluster_join(struct arena *a, const struct joining *joining, struct error *error);
+
+/* Fails if the directory is a node's copy, which a single server would take apart from its cluster. */
+MUST_USE bool check_not_in_cluster(struct arena *a, const char *data_path, struct error *error);

@@ -1,0 +1,195 @@
+#include "cluster/watch.h"
+
+#include <pthread.h>
+
+#include "base/bytes.h"
+#include "base/clock.h"
+
+enum { STANDBYS_MAX = 64, FORGET_MS = 60 * 60 * 1000, SURVEY_MS = 30 * 1000 };
+
+struct standby {
+    char url[NODE_URL_MAX + 1];
+    uint64_t end;
+    int64_t heard_ms;
+};
+
+struct watch {
+    const struct shard *shard;
+    struct arena arena;
+    const char *reports_subject;
+    struct nats_inbox *reports;
+    struct arena leader_arena;
+    struct slice leader_name, leader_id;
+    int64_t surveyed_ms;
+
+    pthread_mutex_t mutex; /* of all below */
+    struct lease lease;
+    uint64_t lease_sequence;
+    int64_t renewed_ms; /* when that lease was first seen */
+    bool has_quorum;
+    _Atomic int twin_renewals;
+    struct standby standbys[STANDBYS_MAX];
+    struct arena quorum_arena;
+    struct value *quorum;
+};
+
+struct watch *watch_new(const struct shard *shard) {
+    struct watch *w = NEW(struct watch);
+    w->shard = shard;
+    w->reports_subject = arena_printf(&w->arena, "%s.nodes", shard->stream.name).ptr;
+    w->has_quorum = true;
+    pthread_mutex_init(&w->mutex, NULL);
+    return w;
+}
+
+void watch_free(struct watch *w) {
+    nats_inbox_close(w->reports);
+    arena_free(&w->quorum_arena);
+    arena_free(&w->leader_arena);
+    arena_free(&w->arena);
+    pthread_mutex_destroy(&w->mutex);
+    free(w);
+}
+
+void watch_owner(struct watch *w) {
+    struct arena a = {0};
+    struct stream_entry entry;
+    struct lease lease;
+    struct error shown_by_route;
+    bool answered = stream_last_lease(&w->shard->stream, &a, &entry, &shown_by_route);
+    pthread_mutex_lock(&w->mutex);
+    w->has_quorum = answered;
+    if (answered && entry.sequence > w->lease_sequence && lease_decode(w->shard, entry.bytes, &lease)) {
+        bool is_twins = lease.run != w->shard->run && strcmp(lease.url, w->shard->url) == 0;
+        w->twin_renewals = is_twins ? w->twin_renewals + 1 : 0;
+        w->lease = lease;
+        w->lease_sequence = entry.sequence;
+        w->renewed_ms = system_steady_ms();
+    }
+    pthread_mutex_unlock(&w->mutex);
+    arena_free(&a);
+}
+
+/* The first is from this node's last run, and so may be a second that was still on its way. */
+bool watch_sees_twin(struct watch *w) { return w->twin_renewals > 2; }
+
+struct route watch_route(struct watch *w) {
+    pthread_mutex_lock(&w->mutex);
+    const struct lease *lease = &w->lease;
+    int64_t silent_ms = system_steady_ms() - w->renewed_ms;
+    bool is_another = lease->epoch && strcmp(lease->url, w->shard->url) != 0;
+    struct route route = {w->has_quorum ? ROUTE_NO_OWNER : ROUTE_NO_QUORUM, lease->epoch,
+                          .given_up = silent_ms > lease_give_up_ms(lease->lease_ms)};
+    if (is_another && !lease->released && silent_ms < lease_doubt_ms(lease->lease_ms)) route.kind = ROUTE_ELSEWHERE;
+    memcpy(route.url, lease->url, sizeof route.url);
+    pthread_mutex_unlock(&w->mutex);
+    return route;
+}
+
+/* A report has the form of a lease, which authenticates it. With no epoch it could never pass for one. */
+void watch_report(struct watch *w, uint64_t end) {
+    struct arena a = {0};
+    struct lease report = lease_of(w->shard, 0, end);
+    nats_announce(w->shard->stream.nats, w->reports_subject, lease_encode(w->shard, &a, &report));
+    arena_free(&a);
+}
+
+static void note_report(struct watch *w, const struct lease *report) {
+    struct standby *place = w->standbys;
+    for (struct standby *s = w->standbys; s < w->standbys + STANDBYS_MAX; s++)
+        if (strcmp(place->url, report->url) != 0 && (strcmp(s->url, report->url) == 0 || s->heard_ms < place->heard_ms))
+            place = s;
+    *place = (struct standby){.end = report->end, .heard_ms = system_steady_ms()};
+    memcpy(place->url, report->url, sizeof place->url);
+}
+
+void watch_take_reports(struct watch *w, bool as_owner) {
+    struct error tried_again_later;
+    if (!as_owner || !nats_inbox_is_current(w->reports)) {
+        nats_inbox_close(w->reports);
+        w->reports = as_owner ? nats_listen(w->shard->stream.nats, w->reports_subject, &tried_again_later) : NULL;
+    }
+    struct nats_message message;
+    struct lease report;
+    while (w->reports && nats_take(w->reports, &message)) {
+        if (!lease_decode(w->shard, message.body, &report)) continue;
+        pthread_mutex_lock(&w->mutex);
+        note_report(w, &report);
+        pthread_mutex_unlock(&w->mutex);
+    }
+}
+
+/* An append that goes straight to the leader is copied once less. */
+static void move_to_leader(struct watch *w, struct slice name) {
+    struct nats *nats = w->shard->stream.nats;
+    int64_t now_ms = system_steady_ms();
+    if (slice_equal(name, w->leader_name) && (nats_prefer(nats, w->leader_id) || now_ms - w->surveyed_ms < SURVEY_MS))
+        return;
+    w->surveyed_ms = now_ms;
+    arena_free(&w->leader_arena);
+    w->leader_name = arena_copy(&w->leader_arena, name);
+    w->leader_id = NO_SLICE;
+    VALUE_EACH(answer, nats_survey(nats, &w->leader_arena, &WHO_IS_THERE, 1)) {
+        const struct value *server = value_get(answer, "server");
+        if (slice_equal(value_text(server, "name"), name)) w->leader_id = value_text(server, "id");
+    }
+    nats_prefer(nats, w->leader_id);
+}
+
+static void add_server(struct arena *a, struct value *servers, struct slice name, const struct value *replica) {
+    struct value *server = value_add(a, servers, NULL, VALUE_OBJECT);
+    value_add_text(a, server, "Name", arena_copy(a, name));
+    value_add_bool(a, server, "Current", !replica || value_bool(replica, "current", false));
+    value_add_bool(a, server, "Offline", value_bool(replica, "offline", false));
+    value_add_int(a, server, "Lag", value_int(replica, "lag", 0));
+}
+
+static struct value *describe_quorum(struct arena *a, const struct value *group) {
+    struct value *quorum = value_new(a, VALUE_OBJECT), *servers = value_add(a, quorum, "Servers", VALUE_LIST);
+    struct slice leader = arena_copy(a, value_text(group, "leader"));
+    bool healthy = leader.len;
+    if (leader.len) add_server(a, servers, leader, NULL);
+    VALUE_EACH(replica, value_get(group, "replicas")) {
+        add_server(a, servers, value_text(replica, "name"), replica);
+        healthy &= value_bool(replica, "current", false) && !value_bool(replica, "offline", false);
+    }
+    value_add_text(a, quorum, "Leader", leader);
+    value_add_bool(a, quorum, "Healthy", healthy);
+    return quorum;
+}
+
+uint64_t watch_quorum(struct watch *w) {
+    struct arena a = {0};
+    struct error shown_by_quorum;
+    const struct value *info = stream_describe(&w->shard->stream, &a, &shown_by_quorum);
+    const struct value *group = value_get(info, "cluster");
+    pthread_mutex_lock(&w->mutex);
+    arena_free(&w->quorum_arena);
+    w->quorum = describe_quorum(&w->quorum_arena, group);
+    pthread_mutex_unlock(&w->mutex);
+    if (value_text(group, "leader").len) move_to_leader(w, value_text(group, "leader"));
+    uint64_t bytes = (uint64_t)value_int(value_get(info, "state"), "bytes", -1);
+    arena_free(&a);
+    return bytes;
+}
+
+static void add_node(struct arena *a, struct value *nodes, const char *role, const struct standby *s, uint64_t end) {
+    struct value *node = value_add(a, nodes, NULL, VALUE_OBJECT);
+    value_add_text(a, node, "Url", arena_copy(a, slice_of(s->url)));
+    value_add_text(a, node, "Role", slice_of(role));
+    value_add_int(a, node, "LagBytes", (int64_t)(end - MIN(s->end, end)));
+    value_add_int(a, node, "LastSeenMsAgo", system_steady_ms() - s->heard_ms);
+}
+
+void watch_describe(struct watch *w, struct arena *a, uint64_t end, struct value *out) {
+    struct standby self = {.end = end, .heard_ms = system_steady_ms()};
+    struct value *nodes = value_add(a, out, "Nodes", VALUE_LIST);
+    put_bytes(self.url, slice_head(slice_of(w->shard->url), NODE_URL_MAX));
+    add_node(a, nodes, "owner", &self, end);
+    pthread_mutex_lock(&w->mutex);
+    for (const struct standby *s = w->standbys; s < w->standbys + STANDBYS_MAX; s++)
+        if (s->url[0] && self.heard_ms - s->heard_ms < FORGET_MS && strcmp(s->url, self.url) != 0)
+            add_node(a, nodes, "standby", s, end);
+    value_append(out, S("Quorum"), w->quorum ? value_copy(a, w->quorum) : describe_quorum(a, NULL));
+    pthread_mutex_unlock(&w->mutex);
+}

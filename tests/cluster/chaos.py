@@ -1,0 +1,108 @@
+"""Strikes a cluster with faults while clients work, then checks what they saw. Exits with 1 on a broken promise."""
+
+import argparse
+import os
+import random
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+
+from rig import namespaces
+from rig.faults import FAULTS, LEASE_S, put_on_other_machines
+from rig.history import Delivery, Send, violations
+from rig.processes import Cluster, NatsCluster
+from rig.workload import Workload
+
+from support.server import BINARY
+
+FENCE = b"Nats-Expected-Last-Sequence"
+
+
+def build_without_fence(home):
+    """NATS ignores a header that it does not know."""
+    program = BINARY.read_bytes()
+    assert FENCE in program
+    copy = home / "sluice-without-fence"
+    copy.write_bytes(program.replace(FENCE, FENCE.replace(b"Nats", b"Void")))
+    copy.chmod(0o700)
+    return copy
+
+
+def schedule(names, count, draw):
+    """Every kind comes up once before any comes up again."""
+    rounds = [draw.sample(names, len(names)) for _ in range(0, count, len(names))]
+    return [name for order in rounds for name in order][:count]
+
+
+def strike(cluster, workload, arguments):
+    draw = random.Random(arguments.seed)
+    names = arguments.only or list(FAULTS)
+    for number, name in enumerate(schedule(names, arguments.faults or len(names), draw), 1):
+        workload.await_progress()
+        time.sleep(draw.random())
+        began = time.monotonic()
+        FAULTS[name](cluster, draw)
+        if not arguments.without_fence:
+            cluster.await_service(patience_s=120)
+        print(f"{number:4} {name}: {time.monotonic() - began:.1f} s", flush=True)
+
+
+def run(home, arguments):
+    network = namespaces.Namespaces()
+    nats = NatsCluster(home, network)
+    cluster = Cluster(home, network, nats, flags=["--lease", str(LEASE_S)])
+    try:
+        nats.start()
+        put_on_other_machines([cluster.add_node() for _ in range(3)], home)
+        binary = build_without_fence(home) if arguments.without_fence else BINARY
+        for node in cluster.nodes:
+            node.binary = binary
+            node.start()
+            cluster.await_service()
+        workload = Workload(cluster, arguments.seed)
+        strike(cluster, workload, arguments)
+        if arguments.without_fence:
+            return workload.history, violations(workload.history, drained=False)
+        history = workload.finish()
+        for node in cluster.nodes:
+            node.stop()
+        return history, violations(history) + workload.surprises
+    finally:
+        cluster.close()
+        nats.close()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faults", type=int, help="how many; default: one of each kind")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+    parser.add_argument("--only", nargs="+", choices=FAULTS, metavar="KIND", help=", ".join(FAULTS))
+    parser.add_argument("--without-fence", action="store_true", help="to see the checker catch that")
+    parser.add_argument("--keep", action="store_true", help="leave the logs and data behind")
+    arguments = parser.parse_args()
+    namespaces.enter()
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
+
+    home = Path(tempfile.mkdtemp(prefix="sluice-chaos-"))
+    print(f"Seed {arguments.seed}, in {home}", flush=True)
+    try:
+        history, problems = run(home, arguments)
+    finally:
+        if not arguments.keep:
+            shutil.rmtree(home)
+    sends = history.of(Send)
+    print(
+        f"{len(history.calls)} calls: {sum(send.ok for send in sends)} sends acknowledged, "
+        f"{sum(not send.ok for send in sends)} failed, {len(history.of(Delivery))} deliveries"
+    )
+    print(*problems[:50], f"{len(problems)} violations", sep="\n")
+    return 1 if problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

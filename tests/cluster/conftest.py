@@ -1,0 +1,83 @@
+"""Fixtures for tests of a cluster. They need nats-server, which scripts/install-nats builds."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("rig", "support")
+
+from rig.processes import Cluster, Loopback, NatsCluster  # noqa: E402
+
+
+def pytest_configure():
+    """Keeps the user's own AWS set-up away from every client."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.get_closest_marker("slow") is None)
+
+
+def new_home(stack):
+    home = Path(tempfile.mkdtemp(prefix="sluice-test-"))
+    stack.callback(shutil.rmtree, home)
+    return home
+
+
+@pytest.fixture
+def stack():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def home(stack):
+    return new_home(stack)
+
+
+@pytest.fixture(scope="session")
+def shared_nats():
+    """For tests that leave NATS in peace."""
+    with contextlib.ExitStack() as stack:
+        yield stack.enter_context(contextlib.closing(NatsCluster(new_home(stack), Loopback()))).start()
+
+
+@pytest.fixture
+def new_nats(stack):
+    """new_nats(count=3, sync="always", extra="") gives NATS servers of the test's own."""
+
+    def create(**settings):
+        return stack.enter_context(
+            contextlib.closing(NatsCluster(new_home(stack), Loopback(), **settings))
+        ).start()
+
+    return create
+
+
+@pytest.fixture
+def new_cluster(request, stack):
+    """new_cluster(*flags, nats=the shared one, env={}) gives a cluster with no nodes yet."""
+
+    def create(*flags, nats=None, env=None):
+        name = f"test{uuid.uuid4().hex[:8]}"
+        if not nats:
+            nats = request.getfixturevalue("shared_nats")
+            stack.callback(nats.ask, f"$JS.API.STREAM.DELETE.{name}-0")
+        cluster = Cluster(new_home(stack), Loopback(), nats, name, flags, env)
+        return stack.enter_context(contextlib.closing(cluster))
+
+    return create
+
+
+@pytest.fixture
+def cluster(new_cluster):
+    """Three nodes with default settings."""
+    return new_cluster().start()

@@ -1,0 +1,1 @@
+"""Real NATS servers and Sluice nodes, on loopback or each in a network namespace."""
