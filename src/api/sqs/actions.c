@@ -1,5 +1,5 @@
 /* The table of SQS actions, with the shapes of their inputs. */
-#include "api/sqs/handlers.h"
+#include "api/sqs/extensions.h"
 #include "api/sqs/sqs.h"
 
 #define QUEUE_URL \
@@ -21,6 +21,12 @@
         {"MessageAttributes", VALUE_MAP, VALUE_OBJECT, MESSAGE_ATTRIBUTE_SHAPE, "MessageAttribute"}, {   \
         "MessageSystemAttributes", VALUE_MAP, VALUE_OBJECT, MESSAGE_ATTRIBUTE_SHAPE,                     \
             "MessageSystemAttribute"                                                                     \
+    }
+
+#define CONDITIONS                                                                                \
+    QUEUE_URL, NAMES("MessageIds", "MessageId"), {"State", VALUE_TEXT}, {"Text", VALUE_TEXT},     \
+        {"Pattern", VALUE_TEXT}, {"AttributeName", VALUE_TEXT}, {"AttributeValue", VALUE_TEXT}, { \
+        "MessageGroupId", VALUE_TEXT                                                              \
     }
 
 const struct field MESSAGE_ATTRIBUTE_SHAPE[] = {
@@ -108,6 +114,22 @@ static const struct action ACTIONS[] = {
      SHAPE({"SourceArn", VALUE_TEXT, .required = true}, {"MaxResults", VALUE_INT}), "ListMessageMoveTasks",
      &QUEUE_BY_SOURCE_ARN},
     {"DescribeCluster", sqs_describe_cluster, (const struct field[]){{0}}, "DescribeCluster"},
+
+    /* Sluice's own. */
+    {"ListQueueSummaries", sqs_list_queue_summaries, SHAPE({"QueueNamePrefix", VALUE_TEXT}, PAGE), NULL,
+     &ALL_QUEUES, ACTION_ANY_CALLER},
+    {"BrowseMessages", sqs_browse_messages, SHAPE(CONDITIONS, PAGE, {"MaxBodyBytes", VALUE_INT}),
+     "ReceiveMessage", &QUEUE_BY_URL, ACTION_DEFERRED},
+    {"ListBlockedGroups", sqs_list_blocked_groups, SHAPE(QUEUE_URL, PAGE, {"MaxBodyBytes", VALUE_INT}),
+     "ReceiveMessage", &QUEUE_BY_URL, ACTION_DEFERRED},
+    {"DeleteMatchingMessages", sqs_delete_matching_messages,
+     SHAPE(CONDITIONS, {"All", VALUE_BOOL}, {"NextToken", VALUE_TEXT}), "DeleteMessage", &QUEUE_BY_URL,
+     ACTION_DEFERRED | ACTION_DRAINS | ACTION_AUDITED},
+    {"RedriveMatchingMessages", sqs_redrive_matching_messages,
+     SHAPE(CONDITIONS, {"All", VALUE_BOOL}, {"NextToken", VALUE_TEXT}, {"DestinationArn", VALUE_TEXT}),
+     "DeleteMessage", &QUEUE_BY_URL, ACTION_DEFERRED | ACTION_AUDITED},
+    {"PauseQueue", sqs_pause_queue, QUEUE_ONLY, "SetQueueAttributes", &QUEUE_BY_URL, EDITS},
+    {"ResumeQueue", sqs_resume_queue, QUEUE_ONLY, "SetQueueAttributes", &QUEUE_BY_URL, EDITS},
     {0},
 };
 
