@@ -106,6 +106,7 @@ struct broker {
         uint64_t rotation_end;               /* 0 between rotations */
         uint64_t live_bytes_before, appends; /* at the rotation's start, and since */
         int64_t stubborn_garbage;
+        uint64_t ration_bytes, rationed_bytes; /* for each segment of the rotation, and for all that remain */
         uint64_t growth, growth_mark, later_growth; /* not yet carried: from before the mark, and after */
         bool drain_refused;
         uint64_t refused_limit;

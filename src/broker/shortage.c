@@ -31,7 +31,8 @@ void note_growth(struct broker *b, const struct record *record, uint32_t payload
 static void keep_headroom(struct broker *b, enum journal_need need) {
     uint64_t possible = need == JOURNAL_GROW ? b->messages_by_payload.count * GROWTH_MAX : 0;
     possible += possible * 4 * DISK_BLOCK >> __builtin_ctz(b->segment_bytes); /* its copies' padding */
-    journal_keep_headroom(b->journal, need, b->shortage.growth + b->shortage.later_growth + possible);
+    uint64_t more = need == JOURNAL_GROW ? possible : b->shortage.rationed_bytes;
+    journal_keep_headroom(b->journal, need, b->shortage.growth + b->shortage.later_growth + more);
 }
 
 static bool is_tight(const struct broker *b) {
@@ -59,8 +60,20 @@ static void mark_growth(struct broker *b, uint64_t position) {
     b->shortage.growth_mark = position;
 }
 
+/* A rotation of a large log takes minutes, and may free nothing until its end. So the room that draining has
+ * is given out evenly along the way: many short waits rather than one that no client would sit through. */
+static void start_rationing(struct broker *b, const struct journal_usage *usage) {
+    uint64_t taken = journal_end(b->journal) + b->segment_bytes,
+             limit = journal_limit(b->journal, JOURNAL_DRAIN);
+    uint64_t segments = (b->shortage.rotation_end - usage->start) / b->segment_bytes;
+    b->shortage.ration_bytes = limit > taken ? (limit - taken) / segments : 0;
+}
+
 struct journal_usage weigh_space(struct broker *b) {
-    if (journal_usage(b->journal).start >= b->shortage.growth_mark) {
+    uint64_t start = journal_usage(b->journal).start;
+    uint64_t segments_left = (MAX(b->shortage.rotation_end, start) - start) / b->segment_bytes;
+    b->shortage.rationed_bytes = segments_left * b->shortage.ration_bytes;
+    if (start >= b->shortage.growth_mark) {
         b->shortage.growth = 0;
         mark_growth(b, journal_end(b->journal));
     }
@@ -91,6 +104,7 @@ bool is_rotating(struct broker *b, const struct journal_usage *usage, int64_t ga
     b->shortage.live_bytes_before = b->live_bytes;
     b->shortage.appends = 0;
     mark_growth(b, b->shortage.rotation_end);
+    start_rationing(b, usage);
     return true;
 }
 

@@ -161,7 +161,13 @@ void ledger_queue_changed(struct ledger *l, int queue, bool deleted) {
     ledger_purged(l, queue);
 }
 
-void ledger_unseen_receive(struct ledger *l) { EACH_MESSAGE(m, l) m->receives += LEDGER_MAX_RECEIVES; }
+void ledger_unseen_receive(struct ledger *l) {
+    EACH_MESSAGE(m, l) {
+        m->receives += LEDGER_MAX_RECEIVES;
+        /* If it repeated an attempt, it may have shortened the timeout. */
+        if (m->attempt) m->hidden_until_ms = (struct bound){0};
+    }
+}
 
 static void cast_doubt(const struct ledger *l, struct fact *fact) {
     if (fact->holds == YES && fact->call > l->acknowledged) fact->holds = MAYBE;

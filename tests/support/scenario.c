@@ -42,7 +42,7 @@ static void mark_done(struct receive *receive) {
     CONTAINER_OF(receive, struct pending_receive, receive)->done = true;
 }
 
-struct pending_receive *receive_with(struct world *w, const char *queue, struct receive_options options) {
+struct pending_receive *begin_receive(struct world *w, const char *queue, struct receive_options options) {
     struct pending_receive *r = ARENA_NEW(&w->arena, struct pending_receive);
     r->receive = (struct receive){
         .queue = world_queue(w, queue),
@@ -56,6 +56,11 @@ struct pending_receive *receive_with(struct world *w, const char *queue, struct 
         .done = mark_done,
     };
     broker_receive(w->broker, &r->receive);
+    return r;
+}
+
+struct pending_receive *receive_with(struct world *w, const char *queue, struct receive_options options) {
+    struct pending_receive *r = begin_receive(w, queue, options);
     world_settle(w);
     return r;
 }

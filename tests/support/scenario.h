@@ -40,6 +40,8 @@ struct pending_receive {
 /* The result lives until the broker stops. A long poll may not be done yet. */
 #define start_receive(w, queue, ...) receive_with(w, queue, (struct receive_options){__VA_ARGS__})
 struct pending_receive *receive_with(struct world *w, const char *queue, struct receive_options options);
+/* The same, but runs no task or chore. */
+struct pending_receive *begin_receive(struct world *w, const char *queue, struct receive_options options);
 /* The bodies with spaces between, or "(waiting)", or "(refused)". */
 struct slice bodies_of(struct world *w, const struct pending_receive *r);
 

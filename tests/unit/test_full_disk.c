@@ -122,12 +122,39 @@ TEST(it_can_be_purged_after_every_receive_failed) { try_every_fullness(by_purgin
 TEST(it_drains_after_every_message_became_a_dead_letter) { try_every_fullness(by_way_of_dead_letters); }
 TEST(it_drains_by_expiry) { try_every_fullness(by_expiry); }
 
+/* Clients that are quicker than the reclaimer must not spend all the room at the start of a long rotation. */
+TEST(on_a_large_disk_room_is_given_out_evenly_over_a_rotation) {
+    const int segments = 400;
+    struct world *w = world_new(1);
+    w->max_disk_bytes = (uint64_t)segments * WORLD_SEGMENT_BYTES;
+    restart(w);
+    given_queue(w, QUEUE, "VisibilityTimeout=0");
+    fill(&(struct trial){w, 4000});
+
+    size_t served[10] = {0}, total = 0;
+    uint64_t start = broker_position(w->broker), tenth = w->max_disk_bytes / 10;
+    for (size_t part; (part = (broker_position(w->broker) - start) / tenth) < COUNT_OF(served);) {
+        struct pending_receive *r = begin_receive(w, QUEUE, (struct receive_options){.max = 1});
+        world_run_tasks(w);
+        if (r->receive.status == BROKER_OK) {
+            served[part]++;
+            total++;
+            broker_step(w->broker, BROKER_SYNC);
+        }
+        broker_step(w->broker, BROKER_MAINTAIN);
+    }
+    for (size_t part = 0; part < COUNT_OF(served); part++)
+        assert_in_range(served[part], total / 20, total / 5);
+    world_free(w);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_drains_one_message_at_a_time),
         cmocka_unit_test(it_can_be_purged_after_every_receive_failed),
         cmocka_unit_test(it_drains_after_every_message_became_a_dead_letter),
         cmocka_unit_test(it_drains_by_expiry),
+        cmocka_unit_test(on_a_large_disk_room_is_given_out_evenly_over_a_rotation),
     };
     world_hush_log();
     return cmocka_run_group_tests(tests, NULL, NULL);
