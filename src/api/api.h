@@ -33,6 +33,7 @@ struct surroundings {
     struct dispatcher *dispatcher; /* for their calls */
     const char *data_path;         /* the data directory; NULL when nothing is kept on disk */
     const char *endpoint;          /* by which this machine's processes reach the server */
+    const char *public_endpoint;   /* by which others do, as far as the server knows */
 };
 
 /* Both from a thread that may block, while the broker's chores run and no caller's call is under way. An API

@@ -4,6 +4,7 @@
 
 #include "api/plain_routes.h"
 #include "api/routing.h"
+#include "api/sns/links.h"
 #include "auth/browser.h"
 #include "auth/verifier.h"
 #include "base/clock.h"
@@ -260,13 +261,31 @@ size_t gateway_body_limit(void *gateway, struct http_exchange *x) {
     return service && service->body_bytes_max ? service->body_bytes_max : HTTP_BODY_BYTES_MAX;
 }
 
+/* A topic's link bears a token in place of a signature. */
+static bool is_link(const struct passage *p) {
+    return !p->claim.key_id.ptr && p->protocol != &PROTOCOL_JSON && topic_link_action(p->exchange).ptr;
+}
+
+static void follow_link(struct passage *p) {
+    bool decoded = find_endpoint(p) && decode(p);
+    p->service = service_of_scope(S("sns"));
+    p->call.caller = (struct identity){IDENTITY_NOBODY};
+    p->call.action = topic_link_action(p->exchange); /* whatever a second Action says */
+    if (decoded)
+        dispatch(p);
+    else
+        respond(&p->call);
+}
+
 void gateway_handle(void *gateway, struct http_exchange *x) {
     struct passage *p = passage_begin(gateway, x);
-    if (plain_route_respond(x)) return;
+    if (plain_route_respond(x) || topic_certificate_respond(p->gateway->options.dispatcher, x)) return;
 
     bool claim_will_do = read_claim(p);
     if (!p->protocol || speaks_wrong_json(p))
         respond_to_no_protocol(p);
+    else if (claim_will_do && is_link(p))
+        follow_link(p);
     else if (claim_will_do && check_target(p) && find_endpoint(p) && authenticate(p) && decode(p) &&
              check_scope(p))
         dispatch(p);

@@ -299,6 +299,7 @@ const struct server_facts *server_start(struct server *s, struct error *error) {
     running->root_key = s->settings.root_key.id ? s->settings.root_key : s->manifest.root_key;
     s->facts.account = s->manifest.account;
     s->surroundings.endpoint = endpoint_of_address(&s->arena, http_server_plain_address(s->http));
+    s->surroundings.public_endpoint = s->settings.public_url ? s->settings.public_url : running->endpoint;
 
     if (s->membership)
         start_node(s);

@@ -12,7 +12,7 @@ bool came_by_link(const struct request *r) { return r->call->caller.kind == IDEN
 struct slice links_base_url(const struct request *r) {
     const struct sns *sns = sns_of(r);
     bool from_outside = r->call->source_ip.ptr;
-    return from_outside ? r->call->endpoint : slice_of(sns ? sns->surroundings->endpoint : NULL);
+    return from_outside ? r->call->endpoint : slice_of(sns ? sns->surroundings->public_endpoint : NULL);
 }
 
 static void sign_token(const struct request *r, char token[TOKEN_BYTES]) {

@@ -175,7 +175,7 @@ static void run_job(void *context, struct job *job) {
         job_finish(job);
         return;
     }
-    if (!n.base_url.ptr) n.base_url = slice_of(sns->surroundings->endpoint);
+    if (!n.base_url.ptr) n.base_url = slice_of(sns->surroundings->public_endpoint);
     struct attempt *attempt = ARENA_NEW(&job->arena, struct attempt);
     attempt->push = (struct push){sns, &job->arena, s, n,
                                   delivery_policy_effective(&topic_of(topic)->delivery, &s->delivery)};
