@@ -16,6 +16,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import access
 import chart
 import depth
 import machine
@@ -31,6 +32,7 @@ SUITES = {
     "latency": suites.LATENCY,
     "shapes": suites.SHAPES,
     "tls": tls.TLS,
+    "access": access.ACCESS,
     "start": suites.START,
     "depth": depth.DEPTH,
 }
