@@ -21,6 +21,7 @@ static struct tasks read_tasks(const struct document *document) {
             .status = (enum move_status)value_int(v, "Status", 0),
             .destination = value_text(v, "Destination"),
             .rate = (int)value_int(v, "Rate", 0),
+            .linked_only = value_bool(v, "LinkedOnly", false),
             .moved = value_int(v, "Moved", 0),
             .to_move = value_int(v, "ToMove", 0),
             .started_wall_ms = value_int(v, "Started", 0),
@@ -38,6 +39,7 @@ static struct change change_for(struct arena *a, struct slice source, const stru
         value_add_int(a, v, "Status", task->status);
         value_add_text(a, v, "Destination", task->destination);
         value_add_int(a, v, "Rate", task->rate);
+        value_add_bool(a, v, "LinkedOnly", task->linked_only);
         value_add_int(a, v, "Moved", task->moved);
         value_add_int(a, v, "ToMove", task->to_move);
         value_add_int(a, v, "Started", task->started_wall_ms);
@@ -61,6 +63,7 @@ bool move_task_start(struct broker *b, const struct document *source, struct mov
                                MOVE_RUNNING,
                                task->destination,
                                task->rate,
+ task->linked_only,
                                .to_move = (int64_t)stats.available,
                                .started_wall_ms = broker_wall_ms(b)};
 
@@ -100,6 +103,8 @@ static enum move_status move_one(struct broker *b, struct live_queue *source, st
     if (!name.ptr) return MOVE_SOURCE_UNKNOWN;
     struct live_queue *destination = live_queue_named(b, name);
     if (!destination || destination->settings->fifo != source->settings->fifo) return MOVE_DESTINATION_GONE;
+    if (task->linked_only && (m->sequence > task->id || !slice_equal(destination->settings->dead_letter_queue, source->document->name)))
+        return MOVE_FORBIDDEN;
 
     struct record move = describe_move(b, m, destination);
     move.redriven_wall_ms = broker_wall_ms(b);
