@@ -1,4 +1,5 @@
 /* Starting, cancelling and listing the tasks that take messages out of a dead-letter queue. */
+#include "api/access.h"
 #include "api/sqs/extensions.h"
 #include "base/json.h"
 #include "broker/move_task.h"
@@ -13,6 +14,7 @@ static const struct {
     [MOVE_CANCELLED] = {"CANCELLED"},
     [MOVE_DESTINATION_GONE] = {"FAILED", LEGACY "NonExistentQueue"},
     [MOVE_SOURCE_UNKNOWN] = {"FAILED", "CouldNotDetermineMessageSource"},
+    [MOVE_FORBIDDEN] = {"FAILED", "AccessDenied"},
 };
 
 static struct slice task_handle(const struct request *r, const struct move_task *task) {
@@ -46,10 +48,37 @@ bool check_move_destination(struct request *r, const struct document *destinatio
                   "The source queue and destination queue must be of the same queue type.");
 }
 
+static bool require_sending_to(struct request *r, struct slice name, const struct document *queue) {
+    return access_require(r, "sqs:SendMessage", queue_arn(r, name), queue);
+}
+
+static bool require_draining(struct request *r) {
+    static const char *const NEEDED[] = {"sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"};
+    for (size_t i = 0; i < COUNT_OF(NEEDED); i++)
+        if (!access_require(r, NEEDED[i], queue_arn(r, r->resource_name), r->resource)) return false;
+    return true;
+}
+
+/* A message goes back to where it came from, which may by now have another dead-letter queue. */
+static bool require_sending_back(struct request *r, bool *linked_only) {
+    struct document_page queues = catalog_list(r->broker, r->arena, QUEUE_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
+    *linked_only = !access_allows(r, "sqs:SendMessage", queue_arn(r, S("*")), NULL);
+    for (size_t i = 0; i < queues.count; i++) {
+        const struct document *queue = queues.documents[i];
+        if (slice_equal(queue_settings(queue)->dead_letter_queue, r->resource_name)) {
+            if (!require_sending_to(r, queue->name, queue)) return false;
+        } else if (!*linked_only && !slice_equal(queue->name, r->resource_name)) {
+            *linked_only = !access_allows(r, "sqs:SendMessage", queue_arn(r, queue->name), queue);
+        }
+    }
+    return true;
+}
+
 static bool read_destination(struct request *r, struct move_task *task) {
     struct slice arn = value_text(r->input, "DestinationArn");
-    if (!arn.len) return true;
+    if (!arn.len) return require_sending_back(r, &task->linked_only);
     const struct document *destination = queue_by_arn(r, arn);
+    if (!require_sending_to(r, slice_after_last(arn, ':'), destination)) return false;
     if (!check_move_destination(r, destination)) return false;
     task->destination = destination->name;
     return true;
@@ -63,6 +92,7 @@ bool sqs_start_message_move_task(struct request *r) {
                             "You must enter a number that's between 1 and 500.");
 
     struct move_task task = {.rate = (int)rate}, earlier[MOVE_TASKS_KEPT];
+    if (!require_draining(r)) return false;
     if (!is_dead_letter_queue(r))
         return refuse(r->error, &ERROR_INVALID_PARAMETER,
                       "Source queue must be configured as a Dead Letter Queue.");

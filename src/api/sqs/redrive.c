@@ -1,6 +1,7 @@
 /* The two attributes that tie a queue to its dead-letter queue. */
 #include <inttypes.h>
 
+#include "api/access.h"
 #include "api/sqs/handlers.h"
 #include "base/json.h"
 
@@ -38,6 +39,9 @@ bool read_redrive_policy(struct request *r, struct slice *text) {
             SLICE_ARG(count_text));
 
     const struct document *target = queue_by_arn(r, arn);
+    /* Dead letters are sent on the word of whoever chose their queue. */
+    bool chosen_before = target && r->resource && slice_equal(queue_settings(r->resource)->dead_letter_queue, target->name);
+    if (!chosen_before && !access_require(r, "sqs:SendMessage", queue_arn(r, slice_after_last(arn, ':')), target)) return false;
     if (!target) return refuse_value(r->error, *text, name, "Dead letter target does not exist.");
     if (queue_settings(target)->fifo != slice_ends_with(r->resource_name, S(".fifo")))
         return refuse_value(r->error, *text, name,

@@ -32,7 +32,7 @@ def _session(protocol):
 
 
 def make_client(
-    endpoint, service, *, protocol="json", key=ACCESS_KEY, secret=SECRET_KEY, region=REGION, **config
+    endpoint, service, *, protocol="json", key=ACCESS_KEY, secret=SECRET_KEY, token=None, region=REGION, **config
 ):
     """`endpoint()` is asked before each call. `protocol` chooses between SQS's two.
 
@@ -52,6 +52,7 @@ def make_client(
             region_name=region,
             aws_access_key_id=key,
             aws_secret_access_key=secret,
+            aws_session_token=token,
             config=defaults.merge(Config(**config)),
         )
 
