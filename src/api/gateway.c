@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "api/access.h"
+#include "api/access/guard.h"
 #include "api/plain_routes.h"
 #include "api/routing.h"
 #include "api/sns/links.h"
@@ -28,6 +30,7 @@ struct passage {
     const struct protocol *protocol;
     const struct service_wire *service; /* the best guess, until the request is decoded */
     struct claim claim;
+    struct slice secret; /* of the claim's key */
     char request_id[UUID_TEXT_LEN];
     struct call call;
 };
@@ -180,7 +183,7 @@ static bool find_endpoint(struct passage *p) {
 static bool identify(struct passage *p) {
     const struct gateway_options *options = &p->gateway->options;
     struct error *error = &p->call.error;
-    p->call.caller = options->root;
+    p->call.caller = api_root(options->api);
     if (options->no_auth)
         return !is_from_browser(&p->http) ||
                refuse(
@@ -189,15 +192,17 @@ static bool identify(struct passage *p) {
                    "any "
                    "page could send one. Use an SDK or curl, or run without --no-auth and sign the request.");
     if (!p->claim.key_id.ptr) return refuse_unsigned(error, p->call.endpoint);
-    return secret_equal(p->claim.key_id, slice_of(options->root_key_id)) || refuse_unknown_key(error);
+    return access_find_key(options->api, p->exchange->executor, p->call.arena, p->claim.key_id,
+                           p->claim.token, &p->call.caller, &p->secret, error);
 }
 
 static bool authenticate(struct passage *p) {
     const struct gateway_options *options = &p->gateway->options;
-    return identify(p) &&
-           (options->no_auth ||
-            verifier_check(&p->gateway->verifiers[p->exchange->loop_index], &p->http, &p->claim,
-                           slice_of(options->root_secret), system_wall_ms(), &p->call.error));
+    bool genuine = identify(p) && (options->no_auth ||
+                                   verifier_check(&p->gateway->verifiers[p->exchange->loop_index], &p->http,
+                                                  &p->claim, p->secret, system_wall_ms(), &p->call.error));
+    if (!genuine) audit_stranger(&p->call, p->claim.key_id);
+    return genuine;
 }
 
 static bool decode(struct passage *p) {

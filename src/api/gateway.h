@@ -7,8 +7,7 @@
 /* The strings are borrowed. */
 struct gateway_options {
     struct dispatcher *dispatcher;
-    struct identity root;
-    const char *root_key_id, *root_secret;
+    struct api *api;        /* knows whose each key is */
     bool no_auth;           /* any key, or none, acts as root; web pages are still kept out */
     const char *public_url; /* scheme://host for the URLs handed out; NULL takes each request's Host */
     size_t loop_count;

@@ -84,6 +84,7 @@ static bool read_header_form(struct arena *a, const struct sigv4_request *reques
             error,
             "The Authorization header must have Credential, SignedHeaders and Signature, and no more.");
 
+    claim->token = sigv4_header(request, S("x-amz-security-token"));
     claim->time = sigv4_header(request, S("x-amz-date"));
     if (!claim->time.ptr) claim->time = time_from_date_header(a, sigv4_header(request, S("date")));
     return read_credential(credential, claim, error);
@@ -103,6 +104,9 @@ static bool read_presigned_form(struct arena *a, struct slice query, struct clai
     struct slice credential;
     if (!slice_is(form_find(query, S("X-Amz-Algorithm")), SIGV4_ALGORITHM))
         return incomplete(error, "X-Amz-Algorithm must be " SIGV4_ALGORITHM ".");
+    if (form_find(query, S("X-Amz-Security-Token")).len &&
+        !read_parameter(a, query, "X-Amz-Security-Token", &claim->token, error))
+        return false;
     return read_parameter(a, query, "X-Amz-Credential", &credential, error) &&
            read_parameter(a, query, "X-Amz-Date", &claim->time, error) &&
            read_parameter(a, query, "X-Amz-SignedHeaders", &claim->signed_headers, error) &&

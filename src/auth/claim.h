@@ -8,6 +8,7 @@ extern const struct error_kind ERROR_INCOMPLETE_SIGNATURE;
 /* Borrows from the request and the arena. None of it is true until it has been verified. */
 struct claim {
     struct slice key_id; /* absent if the request is not signed */
+    struct slice token;  /* of temporary credentials */
     struct slice scope, date, region, service;
     struct slice time; /* in the form 20260102T030405Z */
     struct slice signed_headers, signature;

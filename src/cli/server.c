@@ -187,9 +187,7 @@ static bool start_services(struct server *s, struct error *error) {
     if (!configure(s, &api_options, error)) return false;
 
     s->gateway = gateway_new(&(struct gateway_options){.dispatcher = api_dispatcher(s->api),
-                                                       .root = api_root(s->api),
-                                                       .root_key_id = running->root_key.id,
-                                                       .root_secret = running->root_key.secret,
+                                                       .api = s->api,
                                                        .no_auth = s->settings.no_auth,
                                                        .public_url = s->settings.public_url,
                                                        .loop_count = s->loop_count});

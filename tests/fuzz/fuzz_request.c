@@ -31,7 +31,7 @@ static void serve(struct slice input, struct buffer *replies) {
     struct api *api = api_new(&(struct api_options){broker, "000000000000", "us-east-1", .no_auth = true,
                                                     .root_key_id = "key", .root_secret = "secret"});
     struct gateway *gateway = gateway_new(&(struct gateway_options){
-        .dispatcher = api_dispatcher(api), .root = api_root(api), .no_auth = true, .loop_count = 1});
+        .dispatcher = api_dispatcher(api), .api = api, .no_auth = true, .loop_count = 1});
     struct loop *loop = loop_start(flush, broker);
     struct http_server *server = http_server_listen(
         &(struct http_server_options){.listen = "127.0.0.1:0",
