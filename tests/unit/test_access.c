@@ -4,6 +4,7 @@
 #include "api/access.h"
 #include "api/iam/entities.h"
 #include "auth/policy.h"
+#include "base/json.h"
 
 #define TRUSTING(principal) \
     "{\"Statement\":{\"Effect\":\"Allow\",\"Action\":\"sts:AssumeRole\",\"Principal\":" principal "}}"
@@ -19,7 +20,8 @@ static int set_up(void **state) {
     struct error error;
     f->world = world_new(1);
     assert_true(world_start(f->world, &error));
-    f->api = api_new(&(struct api_options){.broker = f->world->broker, .account = "000000000000", .region = "us-east-1"});
+    f->api = api_new(
+        &(struct api_options){.broker = f->world->broker, .account = "000000000000", .region = "us-east-1"});
     return 0;
 }
 
@@ -34,11 +36,16 @@ static int tear_down(void **state) {
 
 static void on_done(struct call *call) { call->done = NULL; }
 
-static const struct call *call_with(struct fixture *f, struct identity who, const char *service, const char *action,
-                                    struct value *input) {
+static const struct call *call_with(struct fixture *f, struct identity who, const char *service,
+                                    const char *action, struct value *input) {
     struct call *call = ARENA_NEW(&f->arena, struct call);
-    *call = (struct call){.arena = &f->arena, .executor = &f->world->executor, .caller = who,
-                          .service = slice_of(service), .action = slice_of(action), .input = input, .done = on_done};
+    *call = (struct call){.arena = &f->arena,
+                          .executor = &f->world->executor,
+                          .caller = who,
+                          .service = slice_of(service),
+                          .action = slice_of(action),
+                          .input = input,
+                          .done = on_done};
     api_dispatcher(f->api)->call(api_dispatcher(f->api), call);
     world_settle(f->world);
     assert_null(call->done);
@@ -67,20 +74,23 @@ static const char *signing_in(struct fixture *f, struct slice key_id, struct sli
     struct error error = {0};
     struct identity identity;
     struct slice secret;
-    bool found = access_find_key(f->api, &f->world->executor, &f->arena, key_id, token, &identity, &secret, &error);
+    bool found =
+        access_find_key(f->api, &f->world->executor, &f->arena, key_id, token, &identity, &secret, &error);
     return found ? "OK" : outcome_of(&error);
 }
 
 static struct slice plausible_text(struct arena *a, const struct service *service, struct slice member) {
     if (slice_is(member, "PolicyArn")) return S("arn:aws:iam::aws:policy/AWSDenyAll");
-    if (slice_is(member, "RoleArn") || slice_is(member, "PolicySourceArn")) return S("arn:aws:iam::1:role/thing");
+    if (slice_is(member, "RoleArn") || slice_is(member, "PolicySourceArn"))
+        return S("arn:aws:iam::1:role/thing");
     if (slice_is(member, "Path")) return S("/");
     if (!slice_ends_with(lower_case(a, member), S("arn"))) return S("thing");
     return arena_printf(a, "arn:aws:%s:us-east-1:000000000000:thing", service->wire.name);
 }
 
 /* Every text member, and every other that is required. */
-static struct value *plausible_input(struct arena *a, const struct service *service, const struct field *shape) {
+static struct value *plausible_input(struct arena *a, const struct service *service,
+                                     const struct field *shape) {
     struct value *input = value_new(a, VALUE_OBJECT);
     for (const struct field *field = shape; field && field->name; field++) {
         struct slice name = slice_of(field->name);
@@ -98,34 +108,57 @@ static struct value *plausible_input(struct arena *a, const struct service *serv
 static bool fails_to_locate(struct fixture *f, const struct service *service, const struct action *action,
                             const struct call *call) {
     struct error error = {0};
-    struct request r = {.api = f->api, .server = api_options(f->api), .broker = f->world->broker, .action = action,
-                        .call = call, .arena = &f->arena, .error = &error, .service = service};
-    r.input = shape_fit(r.arena, action->input, plausible_input(r.arena, service, action->input), DIALECT_TYPED, &error);
+    struct request r = {.api = f->api,
+                        .server = api_options(f->api),
+                        .broker = f->world->broker,
+                        .action = action,
+                        .call = call,
+                        .arena = &f->arena,
+                        .error = &error,
+                        .service = service};
+    r.input = shape_fit(r.arena, action->input, plausible_input(r.arena, service, action->input),
+                        DIALECT_TYPED, &error);
     return !r.input || (action->resource && !action->resource->locate(&r));
+}
+
+/* Those that need no permission. One tells callers who they are, and one lists what they may read. */
+static void expect_harmless(struct fixture *f, struct identity who, const struct service *service,
+                            const struct action *action) {
+    if (strcmp(action->name, "GetCallerIdentity") == 0) return;
+    assert_string_equal(action->name, "ListQueueSummaries");
+    const struct call *call =
+        call_with(f, who, service->wire.name, action->name, value_new(&f->arena, VALUE_OBJECT));
+    assert_non_null(call->output);
+    assert_false(slice_contains(json_text(&f->arena, call->output), S("thing")));
 }
 
 static void every_row_of_every_service_is_guarded(void **state) {
     struct fixture *f = *state;
-    const struct value *user = value_get(as_root(f, "iam", "CreateUser", TEXTS("UserName", "powerless")), "User");
+    const struct value *user =
+        value_get(as_root(f, "iam", "CreateUser", TEXTS("UserName", "powerless")), "User");
     struct identity powerless = {IDENTITY_USER, value_text(user, "UserId"), S("powerless")};
+    as_root(f, "sqs", "CreateQueue", TEXTS("QueueName", "thing"));
     size_t rows = 0, denied = 0;
     const struct service *service;
     for (size_t i = 0; (service = api_service(i)); i++) {
         for (const struct action *action = service->actions; action->name; action++, rows++) {
             if (action->flags & ACTION_ANY_CALLER) {
-                assert_string_equal(action->name, "GetCallerIdentity");
+                expect_harmless(f, powerless, service, action);
                 continue;
             }
-            if (!action->permission && !(action->flags & ACTION_INTERNAL)) fail_msg("%s has no permission", action->name);
+            if (!action->permission && !(action->flags & ACTION_INTERNAL))
+                fail_msg("%s has no permission", action->name);
             if (action->resource && action->resource->missing && !action->resource->arn)
                 fail_msg("%s acts on a resource that policies cannot name", action->name);
 
-            const struct call *call =
-                call_with(f, powerless, service->wire.name, action->name, plausible_input(&f->arena, service, action->input));
-            if (call->error.kind && strstr(call->error.message, "user/powerless is not authorized to perform"))
+            const struct call *call = call_with(f, powerless, service->wire.name, action->name,
+                                                plausible_input(&f->arena, service, action->input));
+            if (call->error.kind &&
+                strstr(call->error.message, "user/powerless is not authorized to perform"))
                 denied++;
             else if (!call->error.kind || !fails_to_locate(f, service, action, call))
-                fail_msg("%s:%s let a user with no rights in: %s", service->wire.name, action->name, outcome_of(&call->error));
+                fail_msg("%s:%s let a user with no rights in: %s", service->wire.name, action->name,
+                         outcome_of(&call->error));
         }
     }
     print_message("%zu of %zu rows got as far as a denial\n", denied, rows);
@@ -144,8 +177,10 @@ static void every_built_in_policy_parses(void **state) {
 static void a_session_ends_on_time(void **state) {
     struct fixture *f = *state;
     as_root(f, "iam", "CreateRole", TEXTS("RoleName", "shop", "AssumeRolePolicyDocument", TRUSTING("\"*\"")));
-    const struct value *issued = value_get(
-        as_root(f, "sts", "AssumeRole", TEXTS("RoleArn", "arn:aws:iam::1:role/shop", "RoleSessionName", "s1")), "Credentials");
+    const struct value *issued =
+        value_get(as_root(f, "sts", "AssumeRole",
+                          TEXTS("RoleArn", "arn:aws:iam::1:role/shop", "RoleSessionName", "s1")),
+                  "Credentials");
     struct slice key_id = value_text(issued, "AccessKeyId"), token = value_text(issued, "SessionToken");
     world_advance(f->world, 3598L * 1000);
     assert_string_equal(signing_in(f, key_id, token), "OK");
@@ -157,18 +192,22 @@ static void a_session_ends_on_time(void **state) {
 static void a_service_holds_a_role_for_as_long_as_it_is_trusted(void **state) {
     struct fixture *f = *state;
     struct error error;
-    struct identity session, lambda = identity_of_service("lambda.amazonaws.com", S("arn:aws:lambda:r:1:function:f")),
-                             sns = identity_of_service("sns.amazonaws.com", NO_SLICE);
+    struct identity session,
+        lambda = identity_of_service("lambda.amazonaws.com", S("arn:aws:lambda:r:1:function:f")),
+        sns = identity_of_service("sns.amazonaws.com", NO_SLICE);
     assert_false(access_assume_role(f->api, &f->arena, &lambda, S("shop"), S("f"), &session, &error));
     as_root(f, "iam", "CreateRole",
-            TEXTS("RoleName", "shop", "AssumeRolePolicyDocument", TRUSTING("{\"Service\":\"lambda.amazonaws.com\"}")));
+            TEXTS("RoleName", "shop", "AssumeRolePolicyDocument",
+                  TRUSTING("{\"Service\":\"lambda.amazonaws.com\"}")));
     assert_false(access_assume_role(f->api, &f->arena, &sns, S("shop"), S("f"), &session, &error));
     assert_true(access_assume_role(f->api, &f->arena, &lambda, S("shop"), S("f"), &session, &error));
     assert_string_equal(listing_queues(f, session), "AccessDenied");
-    as_root(f, "iam", "AttachRolePolicy", TEXTS("RoleName", "shop", "PolicyArn", "arn:aws:iam::aws:policy/AmazonSQSFullAccess"));
+    as_root(f, "iam", "AttachRolePolicy",
+            TEXTS("RoleName", "shop", "PolicyArn", "arn:aws:iam::aws:policy/AmazonSQSFullAccess"));
     assert_string_equal(listing_queues(f, session), "OK");
 
-    struct credentials kept = access_lend(f->api, &f->arena, &session), returned = access_lend(f->api, &f->arena, &session);
+    struct credentials kept = access_lend(f->api, &f->arena, &session),
+                       returned = access_lend(f->api, &f->arena, &session);
     world_advance(f->world, 30L * 24 * 3600 * 1000);
     assert_string_equal(signing_in(f, returned.key_id, returned.token), "OK");
     access_withdraw(f->api, returned.key_id);
