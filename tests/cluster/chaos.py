@@ -1,4 +1,4 @@
-"""Strikes a cluster with faults while clients work, then checks what they saw. Exits with 1 on a broken promise."""
+"""Strikes a cluster with faults while clients work, and exits with 1 if they saw a promise broken."""
 
 import argparse
 import os

@@ -52,12 +52,11 @@ def shared_nats():
 
 @pytest.fixture
 def new_nats(stack):
-    """new_nats(count=3, sync="always", extra="") gives NATS servers of the test's own."""
+    """new_nats(count=3, sync="always", extra="", start=True) gives NATS servers of the test's own."""
 
-    def create(**settings):
-        return stack.enter_context(
-            contextlib.closing(NatsCluster(new_home(stack), Loopback(), **settings))
-        ).start()
+    def create(start=True, **settings):
+        nats = stack.enter_context(contextlib.closing(NatsCluster(new_home(stack), Loopback(), **settings)))
+        return nats.start() if start else nats
 
     return create
 

@@ -18,7 +18,7 @@ class Call:
 
 @dataclass
 class Send(Call):
-    name: str  # of the message: "GROUP/NUMBER" in the FIFO queue, where a failed send is repeated until it succeeds
+    name: str  # "GROUP/NUMBER" in the FIFO queue, where a send is repeated until it succeeds
 
 
 @dataclass

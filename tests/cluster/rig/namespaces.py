@@ -1,4 +1,4 @@
-"""A private network of one namespace for each process. All of it goes when the process that entered it ends."""
+"""A private network of one namespace for each process. It goes when they have all ended."""
 
 import os
 import subprocess
