@@ -37,6 +37,8 @@ target_link_libraries(sluice PRIVATE sluice_core)
 
 add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
 target_compile_definitions(floor PRIVATE _GNU_SOURCE)
+add_executable(work_queue EXCLUDE_FROM_ALL bench/work_queue.c)
+target_link_libraries(work_queue PRIVATE PkgConfig::system Threads::Threads)
 
 if(SLUICE_TESTS)
   enable_testing()

@@ -41,19 +41,35 @@ class Cluster:
         return sum(server.cpu_seconds() for server in self.nats + self.nodes)
 
     def run_load(self, node: int, flags: str, seconds: int | None = None) -> load.Outcome:
-        outcome = load.run(self.nodes[node], f"{flags} --timeout 60 --seconds {seconds or self.settings.seconds}")
+        outcome = load.run(
+            self.nodes[node], f"{flags} --timeout 60 --seconds {seconds or self.settings.seconds}"
+        )
         time.sleep(0.5)  # for the standbys to catch up
         return outcome
 
 
 def nats_programs(home: Path) -> list[Program]:
     with contextlib.ExitStack() as stack:
-        ports = [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(3)]
+        ports = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(3)
+        ]
     config = home / "nats.conf"
     config.write_text("jetstream { sync_interval: always }\n")
     routes = ",".join(f"nats://127.0.0.1:{port}" for port in ports)
     program = os.environ.get("NATS_SERVER", "nats-server")
-    common = [program, "-c", str(config), "-a", "127.0.0.1", "-p", "{port}", "-sd", "{data}", "--routes", routes]
+    common = [
+        program,
+        "-c",
+        str(config),
+        "-a",
+        "127.0.0.1",
+        "-p",
+        "{port}",
+        "-sd",
+        "{data}",
+        "--routes",
+        routes,
+    ]
     return [
         Program(
             f"nats-{i}",
@@ -69,12 +85,21 @@ def nats_programs(home: Path) -> list[Program]:
 @contextlib.contextmanager
 def running(settings: Settings) -> Iterator[Cluster]:
     with contextlib.ExitStack() as stack:
-        home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sluice-bench-", dir=settings.directory)))
+        home = Path(
+            stack.enter_context(tempfile.TemporaryDirectory(prefix="sluice-bench-", dir=settings.directory))
+        )
         key = home / "master.key"
         key.write_text(os.urandom(32).hex())
         nats = [stack.enter_context(servers.running(program, settings)) for program in nats_programs(home)]
         cluster = Cluster(settings, nats, [])
-        flags = ["--cluster", cluster.nats_urls, "--advertise", "http://127.0.0.1:{port}", "--key-file", str(key)]
+        flags = [
+            "--cluster",
+            cluster.nats_urls,
+            "--advertise",
+            "http://127.0.0.1:{port}",
+            "--key-file",
+            str(key),
+        ]
         for i in range(3):
             program = servers.sluice(settings, *flags, name=f"node-{i}")
             cluster.nodes.append(stack.enter_context(servers.running(program, settings)))
@@ -129,12 +154,16 @@ def batch(settings: Settings) -> list[Row]:
 
 def forwarding(workload: str) -> Case:
     flags = f"--workload {workload}"
-    return lambda settings: interleave(settings, {"forwarded": through(1, flags), "at the owner": through(0, flags)})
+    return lambda settings: interleave(
+        settings, {"forwarded": through(1, flags), "at the owner": through(0, flags)}
+    )
 
 
 def usage_of(server: Server) -> Figures:
     """TCP bytes are those of the connections that are open, so of those between servers."""
-    sockets = subprocess.run(["ss", "-tinpHO"], capture_output=True, text=True, check=True).stdout.splitlines()
+    sockets = subprocess.run(
+        ["ss", "-tinpHO"], capture_output=True, text=True, check=True
+    ).stdout.splitlines()
     own = "\n".join(line for line in sockets if f"pid={server.pid}," in line)
     disk = re.findall(r"^write_bytes: (\d+)", Path(f"/proc/{server.pid}/io").read_text(), re.MULTILINE)
     return {
@@ -165,7 +194,9 @@ def roles(settings: Settings) -> list[Row]:
 
 def is_served(node: Server) -> bool:
     try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{node.endpoint}/health", timeout=0.2):
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            f"{node.endpoint}/health", timeout=0.2
+        ):
             return True
     except OSError:
         time.sleep(0.01)

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 from rig.processes import NODE_PORT, wait_until
+
 from support import clients
 from support.queues import Queue, bodies
 

@@ -6,7 +6,12 @@ from rig.history import Delete, Delivery, History, Read, Send, Write, violations
 SENT = Send(0, 1, True, "m")
 TAKEN = Delivery(2, 3, True, "m", "id", 1)
 DELETED = Delete(20, 21, True, "m")
-GROUP = [Send(0, 1, True, "g/0"), Send(1, 2, True, "g/1"), Delete(8, 9, True, "g/0"), Delete(10, 11, True, "g/1")]
+GROUP = [
+    Send(0, 1, True, "g/0"),
+    Send(1, 2, True, "g/1"),
+    Delete(8, 9, True, "g/0"),
+    Delete(10, 11, True, "g/1"),
+]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from rig.processes import LOGINS, MASTER_KEY, wait_until
+
 from support.certificates import make_pair
 from support.queues import Queue, bodies
 from support.server import Server, run_sluice
@@ -71,7 +72,7 @@ def test_a_sync_setting_that_cannot_be_checked_is_warned_of(new_cluster):
     assert "cannot check that each NATS server has 'sync_interval: always'" in cluster.nodes[0].log
 
 
-def test_nats_and_the_other_nodes_are_reached_over_tls(new_cluster, new_nats, home):
+def test_nats_and_the_other_nodes_are_reached_over_tls(new_cluster, new_nats, home, monkeypatch):
     authority = make_pair(home, "authority")
     client = make_pair(home, "client", issuer=authority)
     tls = f'tls {{ cert_file: own.crt, key_file: own.key, ca_file: "{authority.certificate}", verify: true }}'
@@ -83,11 +84,14 @@ def test_nats_and_the_other_nodes_are_reached_over_tls(new_cluster, new_nats, ho
     stranger = make_pair(home, "stranger")
     assert "Cannot use NATS" in cluster.add_node("--nats-ca", stranger.certificate).refusal()
     for _ in range(2):
-        node = cluster.add_node("--nats-ca", authority.certificate, env={"SSL_CERT_FILE": authority.certificate})
+        node = cluster.add_node(
+            "--nats-ca", authority.certificate, env={"SSL_CERT_FILE": authority.certificate}
+        )
         node.flags += make_pair(node.home, names=f"IP:{node.address}", issuer=authority).flags
         node.endpoint, node.authority = node.endpoint.replace("http", "https"), authority.certificate
         wait_until(node.start().is_healthy, "the node serves")
     assert "owns the shard" not in node.log
+    monkeypatch.setenv("AWS_CA_BUNDLE", str(authority.certificate))
     assert Queue.create(node.client()).url.startswith(node.endpoint)
 
 

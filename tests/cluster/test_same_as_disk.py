@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from rig.processes import LOGINS, MASTER_KEY
+
 from support.server import BINARY, REPOSITORY
 
 # Each data directory is a cluster of one node. It loses its disk at every start, so all must come from the stream.
@@ -19,12 +20,24 @@ exec env {variables} "{binary}" "$@" --cluster {urls} --advertise http://127.0.0
 @pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_the_durability_suite_passes(shared_nats, home):
-    variables = " ".join(f"{name}={text}" for name, text in (LOGINS | {"SLUICE_MASTER_KEY": MASTER_KEY}).items())
+    variables = " ".join(
+        f"{name}={text}" for name, text in (LOGINS | {"SLUICE_MASTER_KEY": MASTER_KEY}).items()
+    )
     launcher = home / "sluice"
     launcher.write_text(LAUNCHER.format(variables=variables, binary=BINARY, urls=shared_nats.urls))
     launcher.chmod(0o700)
     run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-n", "2", "-p", "no:cacheprovider", "tests/e2e/test_sqs_durability.py"],
+        [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-n",
+            "2",
+            "-p",
+            "no:cacheprovider",
+            "tests/e2e/test_sqs_durability.py",
+        ],
         cwd=REPOSITORY,
         env=os.environ | {"SLUICE_BINARY": str(launcher)},
         capture_output=True,

@@ -1,13 +1,16 @@
 """The processes of a test cluster."""
 
+import http.client
 import json
 import os
 import random
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import time
+import urllib.request
 from pathlib import Path
 
 import requests
@@ -151,6 +154,7 @@ class Node(Process):
         self.flags = list(flags)
         self.env = {"SLUICE_MASTER_KEY": MASTER_KEY, "SLUICE_RUNTIME_DIR": self.home / "run", **LOGINS, **env}
         self.binary = BINARY
+        self.authority = None  # of its certificate
         self.endpoint = f"http://{self.address}:{NODE_PORT}"
 
     def start(self):
@@ -174,10 +178,14 @@ class Node(Process):
 
     def is_healthy(self):
         assert self.running, f"{self.name} has ended:\n{self.log[-4000:]}"
+        trust = ssl.create_default_context(cafile=self.authority) if self.authority else None
+        opener = urllib.request.build_opener(
+            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
+        )
         try:
-            url = f"{self.endpoint}/health"
-            return clients.signed_request("GET", url, signed=False, timeout_s=5).status_code == 200
-        except requests.RequestException:
+            with opener.open(f"{self.endpoint}/health", timeout=5):
+                return True
+        except (OSError, http.client.HTTPException):
             return False
 
     def client(self, service="sqs", **options):
