@@ -18,6 +18,7 @@ from typing import Any
 
 import access
 import chart
+import commands
 import depth
 import machine
 import results
@@ -35,6 +36,7 @@ SUITES = {
     "access": access.ACCESS,
     "start": suites.START,
     "depth": depth.DEPTH,
+    "commands": commands.COMMANDS,
 }
 CASES = {name: case for suite in SUITES.values() for name, case in suite.items()}
 
