@@ -43,7 +43,7 @@ bool journal_begin(struct journal *j, size_t bytes, enum journal_need need) {
     size_t used = offset_of(j, a->frame_at) + a->records_len + bytes;
     bool fits = used <= journal_append_max(j);
     bool allowed = fits ? may_use(j, j->open, used, need) : open_next_segment(j, bytes, need);
-    a->room = allowed ? bytes : 0;
+    if (allowed) a->room = bytes;
     /* To replace the spare, or to see whether room has come back. Whoever carries is maintaining already. */
     if (allowed ? !fits : need != JOURNAL_CARRY) journal_wake(j);
     return allowed;

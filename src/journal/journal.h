@@ -58,7 +58,8 @@ enum journal_need {
 /* The most that one journal_begin can ask for. */
 size_t journal_append_max(const struct journal *j);
 /* Locked. Makes room for records that total at most `bytes`, overhead included; false if space is short.
- * Those appended before the next begin or seal lie in one segment, and survive a crash all or none. */
+ * Those appended before the next begin or seal lie in one segment, and survive a crash all or none.
+ * A refusal leaves the room that was made before. */
 MUST_USE bool journal_begin(struct journal *j, size_t bytes, enum journal_need need);
 /* Locked. Copies both slices. The result's `meta` is borrowed until the lock is released. */
 struct journal_record journal_append(struct journal *j, struct slice meta, struct slice payload);

@@ -148,6 +148,20 @@ TEST(on_a_large_disk_room_is_given_out_evenly_over_a_rotation) {
     world_free(w);
 }
 
+SCENARIO(room_that_runs_out_in_the_middle_of_an_attempt_ends_it_early) {
+    world_kill(w);
+    w->max_disk_bytes = 6UL * WORLD_SEGMENT_BYTES;
+    restart(w);
+    given_queue(w, "q.fifo", "VisibilityTimeout=0");
+    send_bodies(w, "q.fifo", "0 1 2 3 4 5 6 7 8 9", .group = "g");
+    const struct receive *receive;
+    do {
+        receive = &begin_receive(w, "q.fifo", (struct receive_options){.attempt = "a"})->receive;
+        world_run_tasks(w);
+    } while (receive->count == BATCH_MAX);
+    assert_in_range(receive->count, 1, BATCH_MAX - 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_drains_one_message_at_a_time),
@@ -155,6 +169,7 @@ int main(void) {
         cmocka_unit_test(it_drains_after_every_message_became_a_dead_letter),
         cmocka_unit_test(it_drains_by_expiry),
         cmocka_unit_test(on_a_large_disk_room_is_given_out_evenly_over_a_rotation),
+        scenario(room_that_runs_out_in_the_middle_of_an_attempt_ends_it_early),
     };
     world_hush_log();
     return cmocka_run_group_tests(tests, NULL, NULL);

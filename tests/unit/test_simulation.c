@@ -1,15 +1,21 @@
 /* With no arguments, a fixed set of seeds. `test_simulation FIRST_SEED CRASHES` runs from any seed, for any
  * length. */
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "support/simulation.h"
 #include "support/world.h"
 
-static uint64_t first_seed = 1, crashes_wanted = 3000;
+static uint64_t first_seed = 1, crashes_wanted = 3000, seed;
+
+/* For a failed assertion in the broker, which aborts. */
+static void name_the_seed(UNUSED int signal_number) { dprintf(STDERR_FILENO, "in seed %lu\n", seed); }
 
 TEST(no_crash_or_disk_fault_breaks_a_promise) {
     struct simulation_result total = {0};
-    uint64_t seed = first_seed;
+    seed = first_seed;
+    signal(SIGABRT, name_the_seed);
     print_message("from seed %lu, for %lu crashes\n", first_seed, crashes_wanted);
     fflush(stdout);
     for (; total.crashes < crashes_wanted; seed++) {
@@ -27,7 +33,7 @@ TEST(no_crash_or_disk_fault_breaks_a_promise) {
 
 static void expect_caught(enum sabotage sabotage) {
     int caught = 0;
-    for (uint64_t seed = 1; seed <= 10; seed++) caught += simulate(seed, sabotage).broken[0] != '\0';
+    for (seed = 1; seed <= 10; seed++) caught += simulate(seed, sabotage).broken[0] != '\0';
     assert_in_range(caught, 8, 10);
 }
 
