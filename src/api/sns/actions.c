@@ -77,6 +77,8 @@ static const struct action ACTIONS[] = {
      &TOPIC_BY_ARN},
     {"DeclareSubscription", sns_declare_subscription, SUBSCRIBE, "Subscribe", &TOPIC_TO_SUBSCRIBE_TO,
      ACTION_EDITS_CATALOG | ACTION_INTERNAL},
+    {"WithdrawSubscription", sns_withdraw_subscription, SUBSCRIBE, "Unsubscribe", &TOPIC_IF_ANY,
+     EDITS | ACTION_INTERNAL},
     {"GetSigningCertificate", sns_get_signing_certificate, SHAPE(NEEDED("Path")), .flags = ACTION_INTERNAL},
     {0},
 };

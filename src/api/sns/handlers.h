@@ -63,6 +63,7 @@ struct slice default_topic_policy(const struct request *r);
 /* subscriptions.c */
 bool sns_subscribe(struct request *r);
 bool sns_declare_subscription(struct request *r);
+bool sns_withdraw_subscription(struct request *r);
 bool sns_unsubscribe(struct request *r);
 /* With their hidden queues, in commits of some hundreds; the last of these also deletes the topic of that
  * name, if one is given. */

@@ -10,10 +10,9 @@ bool read_unsupported(struct request *r, struct slice *text) {
     return true;
 }
 
-/* The config file may spell names in any letter case. */
-static const struct setting *find_setting(const struct setting *table, struct slice name, bool any_case) {
+static const struct setting *find_setting(const struct setting *table, struct slice name) {
     for (; table->name; table++)
-        if ((any_case ? slice_equal_nocase : slice_equal)(name, slice_of(table->name))) return table;
+        if (slice_is(name, table->name)) return table;
     return NULL;
 }
 
@@ -41,12 +40,11 @@ static bool read_setting(struct request *r, const struct setting *setting, struc
 
 bool settings_apply(struct request *r, const struct setting *table, struct value *attributes,
                     const struct value *given) {
-    bool from_file = r->call->dialect == DIALECT_CONFIG;
     VALUE_EACH(one, given) {
-        const struct setting *setting = find_setting(table, one->key, from_file);
+        const struct setting *setting = find_setting(table, one->key);
         struct slice text = one->text;
         if (!setting)
-            return from_file || value_get(r->input, "Attributes")
+            return value_get(r->input, "Attributes")
                        ? refuse_parameter(r->error, "Unknown attribute %.*s",
                                           SLICE_ARG(slice_head(one->key, QUOTED_MAX)))
                        : refuse_parameter(r->error, "AttributeName");
@@ -75,7 +73,7 @@ static struct slice in_effect(const struct setting *setting, const struct value 
 bool settings_differ(struct arena *a, const struct setting *table, const struct value *given,
                      const struct value *one, const struct value *other) {
     VALUE_EACH(named, given) {
-        const struct setting *setting = find_setting(table, named->key, true);
+        const struct setting *setting = find_setting(table, named->key);
         struct slice x = in_effect(setting, one), y = in_effect(setting, other);
         if (slice_equal(x, y)) continue;
         struct error not_json;

@@ -160,6 +160,15 @@ static bool subscribe(struct request *r, bool declared) {
 bool sns_subscribe(struct request *r) { return subscribe(r, false); }
 bool sns_declare_subscription(struct request *r) { return subscribe(r, true); }
 
+bool sns_withdraw_subscription(struct request *r) {
+    const struct subscription *same =
+        survey_subscriptions(r, protocol_named(value_text(r->input, "Protocol")),
+                             value_text(r->input, "Endpoint"))
+            .same;
+    const struct document *document = same ? same->document : NULL;
+    return !same || delete_subscriptions(r, (struct document_page){&document, 1}, NO_SLICE);
+}
+
 /* Anyone who saw the link may have followed it, so the endpoint is told, and can take it back. */
 static bool unsubscribe_by_link(struct request *r) {
     if (subscription_of(r->resource)->status != SUBSCRIPTION_CONFIRMED) return true;

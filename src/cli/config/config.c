@@ -13,6 +13,7 @@ static const struct section {
     {"users", config_apply_users},
     {"roles", config_apply_roles},
     {"queues", config_apply_queues},
+    {"topics", config_apply_topics},
 };
 
 struct config {

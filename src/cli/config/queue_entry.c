@@ -1,61 +1,7 @@
 #include "cli/config/queue_entry.h"
 
-#include <inttypes.h>
-
 #include "base/json.h"
-#include "cli/options.h"
-
-/* Each gives the attribute's text, or an absent slice with pass->error set. */
-typedef struct slice attribute_reader(struct config_pass *pass, const struct value *node);
-
-static struct slice read_text(struct config_pass *pass, const struct value *node) {
-    if (node->type == VALUE_TEXT) return slice_trim(node->text);
-    tree_blame(pass->error, node, node->type == VALUE_NULL ? "Needs a value." : "Expected a single value.");
-    return NO_SLICE;
-}
-
-/* In the form that the API reads back, so that "060" is seen to be unchanged from 60. */
-static struct slice read_number(struct config_pass *pass, const struct value *node) {
-    struct slice text = read_text(pass, node);
-    int64_t number;
-    if (!text.ptr) return text;
-    if (slice_to_int(text, &number)) return arena_printf(pass->arena, "%" PRId64, number);
-    tree_blame(pass->error, node, "Expected a whole number with no unit, not '%.*s'.", SLICE_ARG(text));
-    return NO_SLICE;
-}
-
-static struct slice read_boolean(struct config_pass *pass, const struct value *node) {
-    struct slice text = read_text(pass, node);
-    bool truth;
-    if (!text.ptr) return text;
-    if (switch_from_text(text, &truth)) return truth ? S("true") : S("false");
-    tree_blame(pass->error, node, "Expected true or false, not '%.*s'.", SLICE_ARG(text));
-    return NO_SLICE;
-}
-
-/* A policy is a mapping, or JSON text that is passed on as it is, or "" for none. */
-static struct slice read_policy(struct config_pass *pass, const struct value *node) {
-    if (node->type == VALUE_TEXT) return slice_trim(node->text);
-    if (node->type == VALUE_OBJECT) return json_text(pass->arena, tree_typed(pass->arena, node));
-    tree_blame(pass->error, node, "Expected a mapping, JSON text, or \"\" for none.");
-    return NO_SLICE;
-}
-
-/* A bare name becomes an ARN. */
-static struct slice read_queue_arn(struct config_pass *pass, const struct value *node) {
-    struct slice name = read_text(pass, node);
-    if (!name.ptr || slice_contains(name, S(":"))) return name;
-    return arena_printf(pass->arena, "arn:aws:sqs:%s:%s:%.*s", pass->server->region, pass->server->account,
-                        SLICE_ARG(name));
-}
-
-static bool add_read(struct config_pass *pass, struct value *parent, const char *key, attribute_reader *read,
-                     const struct value *node) {
-    if (!node) return true;
-    struct slice text = read(pass, node);
-    value_add_text(pass->arena, parent, key, text);
-    return text.ptr != NULL;
-}
+#include "cli/config/readers.h"
 
 static struct slice read_redrive_policy(struct config_pass *pass, const struct value *node) {
     static const char *const names[] = {"deadLetterTargetArn", "maxReceiveCount"};
@@ -92,7 +38,7 @@ static struct slice read_redrive_allow_policy(struct config_pass *pass, const st
 
 static const struct attribute {
     const char *name;
-    attribute_reader *read;
+    setting_reader *read;
     bool fifo_only;
 } attributes[] = {
     {"DelaySeconds", read_number},
@@ -125,16 +71,6 @@ static bool read_type(struct config_pass *pass, const struct value *node, bool f
             tree_refuse(pass->error, node, "A queue is FIFO if, and only if, its name ends in .fifo."));
 }
 
-static bool read_tags(struct config_pass *pass, struct queue_entry *entry) {
-    if (!tree_check_mapping(entry->tags_source, pass->error)) return false;
-    VALUE_EACH(tag, entry->tags_source) {
-        if (tag->type >= VALUE_LIST) return tree_refuse(pass->error, tag, "Expected a single value.");
-        value_append(entry->tags, tag->key,
-                     value_new_text(pass->arena, tag->type == VALUE_TEXT ? tag->text : S("")));
-    }
-    return true;
-}
-
 bool queue_entry_read(struct config_pass *pass, const struct value *source, struct queue_entry *entry) {
     const char *names[KEY_COUNT] = {[KEY_FIFO] = "FifoQueue", [KEY_TAGS] = "Tags"};
     const struct value *found[KEY_COUNT];
@@ -153,5 +89,5 @@ bool queue_entry_read(struct config_pass *pass, const struct value *source, stru
         if (!add_read(pass, entry->attributes, names[i], attributes[i].read, found[i])) return false;
         if (attributes[i].read == read_redrive_policy) entry->redrive_source = found[i];
     }
-    return read_tags(pass, entry);
+    return read_tags(pass, entry->tags_source, entry->tags);
 }

@@ -2,6 +2,7 @@
  */
 #include "base/json.h"
 #include "cli/config/queue_entry.h"
+#include "cli/config/topic_consent.h"
 
 struct queue {
     struct queue_entry wanted; /* less what turns out to be so already */
@@ -62,8 +63,12 @@ static void drop_unchanged(struct value *wanted, const struct value *current,
 }
 
 static void compare_attributes(void *context, const struct value *output) {
-    drop_unchanged(((struct queue *)context)->wanted.attributes, value_get(output, "Attributes"),
-                   same_attribute);
+    struct queue *q = context;
+    const struct value *current = value_get(output, "Attributes");
+    struct value *policy = value_get(q->wanted.attributes, "Policy");
+    if (policy)
+        policy->text = policy_keeping_consent(q->pass->arena, policy->text, value_text(current, "Policy"));
+    drop_unchanged(q->wanted.attributes, current, same_attribute);
 }
 
 static void compare_tags(void *context, const struct value *output) {

@@ -17,4 +17,5 @@ struct config_pass {
 typedef bool section_applier(struct config_pass *pass, const struct value *entries);
 
 section_applier config_apply_users, config_apply_roles;
+section_applier config_apply_topics;
 section_applier config_apply_queues;

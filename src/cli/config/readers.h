@@ -1,0 +1,22 @@
+/* Settings as people write them, turned into the text that the API takes. */
+#pragma once
+
+#include "cli/config/section.h"
+
+/* Gives the text, or an absent slice with pass->error set. */
+typedef struct slice setting_reader(struct config_pass *pass, const struct value *node);
+
+setting_reader read_text;
+/* In the form that the API reads back, so that "060" is seen to be unchanged from 60. */
+setting_reader read_number;
+setting_reader read_boolean;
+/* A mapping, or JSON text that is passed on as it is, or "" for none. */
+setting_reader read_policy;
+/* A bare name becomes an ARN. */
+setting_reader read_queue_arn;
+
+/* Adds what is read to `parent`. A NULL node adds nothing. */
+MUST_USE bool add_read(struct config_pass *pass, struct value *parent, const char *key, setting_reader *read,
+                       const struct value *node);
+/* Adds each to the object `tags`. The node may be NULL. */
+MUST_USE bool read_tags(struct config_pass *pass, const struct value *node, struct value *tags);
