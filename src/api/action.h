@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/api.h"
+#include "base/latency.h"
 #include "broker/catalog.h"
 #include "wire/shape.h"
 
@@ -85,10 +86,21 @@ struct service {
     void (*stop)(void *state);
 
     struct service_access access;
+    /* If set, sees each request that succeeded, once its result is durable. */
+    void (*succeeded)(const struct request *r);
 };
 
 /* NULL past the last. */
 const struct service *api_service(size_t index);
+/* An action's calls since the server started. */
+struct action_record {
+    struct latency latency;
+    _Atomic uint64_t failures[2]; /* the caller's, and the server's */
+};
+
+struct action_record *api_action_record(const struct api *api, const struct service *service,
+                                        const struct action *action);
+
 /* What the service's `start` returned; NULL if it has not started. */
 void *service_state(const struct api *api, const struct service *service);
 const struct api_options *api_options(const struct api *api);

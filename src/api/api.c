@@ -1,17 +1,16 @@
 /* A call's way: find the action, fit the input, locate the resource, handle, then wait until the result is
  * durable. */
 #include "api/access/guard.h"
+#include "api/cloudwatch/cloudwatch.h"
 #include "api/iam/iam.h"
+#include "api/logs/logs.h"
 #include "api/sns/sns.h"
 #include "api/sqs/sqs.h"
 #include "api/sts/sts.h"
 #include "monitor/monitor.h"
 
 static const struct service *const SERVICES[] = {
-    &SQS_SERVICE,
-    &SNS_SERVICE,
-    &IAM_SERVICE,
-    &STS_SERVICE,
+    &SQS_SERVICE, &SNS_SERVICE, &IAM_SERVICE, &STS_SERVICE, &LOGS_SERVICE, &CLOUDWATCH_SERVICE,
 };
 
 struct api {
@@ -20,6 +19,7 @@ struct api {
     struct monitor *monitor;
     struct access *access;
     void *states[COUNT_OF(SERVICES)];
+    struct action_record *records[COUNT_OF(SERVICES)];
 };
 
 struct running_call {
@@ -27,6 +27,7 @@ struct running_call {
     struct call *call;
     struct commit_wait wait;
     int64_t patient_until_ms; /* 0 until it finds the disk full */
+    uint64_t started;
     bool abandoned;
 };
 
@@ -48,6 +49,28 @@ static const struct action *find_action(const struct call *call, const struct se
     return NULL;
 }
 
+static size_t index_of_service(const struct service *service) {
+    size_t i = 0;
+    while (SERVICES[i] != service) i++;
+    return i;
+}
+
+struct action_record *api_action_record(const struct api *api, const struct service *service,
+                                        const struct action *action) {
+    return &api->records[index_of_service(service)][action - service->actions];
+}
+
+static void record_call(const struct running_call *running) {
+    const struct request *r = &running->request;
+    if (!r->action) return;
+    struct action_record *record = api_action_record(r->api, r->service, r->action);
+    latency_end(&record->latency, running->started);
+    if (r->error->kind)
+        record->failures[r->error->kind->status >= 500]++;
+    else if (r->service->succeeded)
+        r->service->succeeded(r);
+}
+
 static void return_result(struct task *task) {
     struct running_call *running = CONTAINER_OF(task, struct running_call, wait.task);
     struct call *call = running->call;
@@ -55,6 +78,7 @@ static void return_result(struct task *task) {
         error_set(&call->error, &ERROR_UNAVAILABLE,
                   "The cluster changed owner or lost its quorum, so this request may or may not have taken "
                   "effect. Try again.");
+    record_call(running);
     call->output = call->error.kind ? NULL : running->request.output;
     call->done(call);
 }
@@ -122,6 +146,7 @@ static void start_call(struct dispatcher *dispatcher, struct call *call) {
     struct running_call *running = call->in_progress = ARENA_NEW(call->arena, struct running_call);
     struct request *r = &running->request;
     running->call = call;
+    running->started = latency_start();
     call->error.kind = NULL;
     *r = (struct request){api, &api->options, api->options.broker, NULL, call, call->arena, &call->error};
     r->action = find_action(call, &r->service);
@@ -147,6 +172,11 @@ struct api *api_new(const struct api_options *options) {
     struct api *api = NEW(struct api);
     *api = (struct api){{start_call, abandon_call}, *options};
     api->monitor = monitor_new(options->broker);
+    for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
+        size_t count = 0;
+        while (SERVICES[i]->actions[count++].name) continue;
+        api->records[i] = allocate_zeroed(count * sizeof(struct action_record));
+    }
     api->access = access_new(&api->options);
     return api;
 }
@@ -154,6 +184,7 @@ struct api *api_new(const struct api_options *options) {
 void api_free(struct api *api) {
     access_free(api->access);
     monitor_free(api->monitor);
+    for (size_t i = 0; i < COUNT_OF(SERVICES); i++) free(api->records[i]);
     free(api);
 }
 
@@ -176,9 +207,7 @@ void api_stop(struct api *api) {
 }
 
 void *service_state(const struct api *api, const struct service *service) {
-    size_t i = 0;
-    while (SERVICES[i] != service) i++;
-    return api->states[i];
+    return api->states[index_of_service(service)];
 }
 
 struct access *api_access(const struct api *api) {

@@ -44,7 +44,11 @@ static void release_durable_waits(struct broker *b) {
 
 /* These four run under commit.syncing. */
 static bool write_sealed(struct broker *b, struct error *error) {
-    if (journal_sync(b->journal, error)) return true;
+    uint64_t durable = journal_durable(b->journal), started = latency_start();
+    if (journal_sync(b->journal, error)) {
+        if (journal_durable(b->journal) != durable) latency_end(&b->commit.latency, started);
+        return true;
+    }
     b->commit.failed = true;
     if (error->kind != &ERROR_UNAVAILABLE) b->runner->failed(b->runner, error);
     return false;

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/latency.h"
 #include "broker/dedup_index.h"
 #include "broker/messages.h"
 #include "broker/record.h"
@@ -94,6 +95,7 @@ struct broker {
         pthread_mutex_t guard;   /* of `waits` */
         struct list waits;
         _Atomic size_t wait_count;
+        struct latency latency; /* of the syncs that wrote something */
     } commit;
 
     struct {

@@ -39,6 +39,7 @@ struct send {
     /* Tells apart messages that share their content: unless it is 0, readers find it in place of the
      * content's last VARIANT_WIDTH bytes. It stays with the message wherever that moves. */
     uint16_t variant;
+    uint32_t size;  /* the message's bytes as metrics count them, if not the content's */
     bool duplicate; /* result: nothing was enqueued */
 };
 

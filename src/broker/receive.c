@@ -167,6 +167,7 @@ static void unpark(struct broker *b, struct poll *poll) {
     struct receive *receive = poll->receive;
     poll->parked_on->traffic.empty_receives += receive->status == BROKER_OK && poll->taken_count == 0;
     poll->parked_on->last_receive_ms = b->now_ms;
+    note_activity(b, poll->parked_on);
     list_remove(&poll->parked_on->polls, &poll->link);
     ordered_remove(&b->poll_timers, poll, by_deadline);
     poll->parked_on = NULL;

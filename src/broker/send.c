@@ -98,6 +98,7 @@ static void enqueue(struct broker *b, struct send *sends, const struct sealed_se
         if (sends[i].sequence) {
             sends[i].duplicate = true;
             q->traffic.duplicates++;
+            note_activity(b, q);
             continue;
         }
         int delay_s = q->settings->fifo || sends[i].delay_s == USE_QUEUE_SETTING ? q->settings->delay_s
@@ -128,8 +129,7 @@ static void enqueue(struct broker *b, struct send *sends, const struct sealed_se
             payload_holder = add_record(b, &record, sealed[i].payload);
             held_stamp = sealed[i].stamp;
         }
-        q->traffic.sent++;
-        q->traffic.sent_bytes += sends[i].content.len;
+        note_sent(q, sends[i].size ? sends[i].size : (uint32_t)sends[i].content.len);
         touch_queue(b, q);
     }
 }

@@ -20,6 +20,10 @@ struct chore {
     uv_timer_t timer;
 };
 
+struct total {
+    double value, count; /* a gauge's value, or the sum since the server started */
+};
+
 /* A subject as it is now. Its metrics are at their places in the table, less that of the first. */
 struct subject {
     struct table_link link;
@@ -29,9 +33,7 @@ struct subject {
     struct slice name;
     int64_t stored_s;       /* the time of its latest row */
     struct point *unstored; /* set while it is among the changed */
-    struct {
-        double value, count; /* a gauge's value, or the total since the server started */
-    } totals[];
+    struct total totals[];
 };
 
 /* The log lines that wait to be stored. All zeroes is none. */
@@ -45,6 +47,7 @@ struct intake {
 struct monitor {
     struct broker *broker;
     struct arena arena;
+    const char *folder; /* NULL in memory */
     struct loop *_Atomic loop;
     uint8_t hash_key[KEY_LEN], seal_key[KEY_LEN];
 

@@ -1,4 +1,5 @@
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "broker/activity.h"
 #include "monitor/internal.h"
@@ -55,7 +56,7 @@ static void before_wait(void *broker) { broker_flush(broker); }
 
 void monitor_start(struct monitor *m, const char *data_path) {
     if (data_path) {
-        const char *folder = arena_printf(&m->arena, "%s/history", data_path).ptr;
+        const char *folder = m->folder = arena_printf(&m->arena, "%s/history", data_path).ptr;
         mkdir(folder, 0700); /* a failure shows, and is logged, at first use */
         m->metrics.path = arena_printf(&m->arena, "%s/metrics.db", folder).ptr;
         m->logs.path = arena_printf(&m->arena, "%s/logs.db", folder).ptr;
@@ -93,4 +94,18 @@ void monitor_free(struct monitor *m) {
 
 struct loop *monitor_loop(const struct monitor *m) {
     return m->loop;
+}
+
+bool monitor_disk(const struct monitor *m, struct monitor_disk *disk) {
+    static const char *const FILES[] = {"metrics.db", "metrics.db-wal", "logs.db", "logs.db-wal"};
+    struct statvfs system;
+    if (!m->folder || statvfs(m->folder, &system) != 0) return false;
+    *disk = (struct monitor_disk){0, system.f_bavail * system.f_frsize, system.f_blocks * system.f_frsize};
+    struct arena a = {0};
+    struct stat file;
+    for (size_t i = 0; i < COUNT_OF(FILES); i++)
+        if (stat(arena_printf(&a, "%s/%s", m->folder, FILES[i]).ptr, &file) == 0)
+            disk->history_bytes += (uint64_t)file.st_size;
+    arena_free(&a);
+    return true;
 }

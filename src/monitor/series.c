@@ -198,6 +198,14 @@ struct series series_read(struct monitor *m, struct arena *a, struct series_key 
     return series;
 }
 
+int64_t series_first_s(struct monitor *m, enum subject_kind kind) {
+    store_changed_subjects(m);
+    return database_run(
+        &m->metrics,
+        "SELECT min((SELECT min(time) FROM rows WHERE subject = id)) FROM subjects WHERE kind = ?",
+        WITH({kind}));
+}
+
 void series_list(struct monitor *m, enum subject_kind kind, struct slice first, int64_t since_s,
                  subject_visitor *visit, void *context) {
     store_changed_subjects(m);

@@ -29,6 +29,9 @@ struct series series_read(struct monitor *m, struct arena *a, struct series_key 
 void series_add_custom(struct monitor *m, struct slice subject, struct slice unit, int64_t time_s,
                        struct point point);
 
+/* When the history of that kind of subject begins; 0 if it has none. */
+int64_t series_first_s(struct monitor *m, enum subject_kind kind);
+
 /* Visits the subjects of a kind in order of name, from `first` on, that have had data since `since_s`.
  * `metrics` has a bit for the place of each metric that has. Stops when `visit` returns false. */
 typedef bool subject_visitor(void *context, struct slice subject, uint32_t metrics);

@@ -1,6 +1,7 @@
 #include "wire/protocol.h"
 
-static const struct protocol *const PROTOCOLS[] = {&PROTOCOL_JSON, &PROTOCOL_QUERY_AS_JSON, &PROTOCOL_QUERY};
+static const struct protocol *const PROTOCOLS[] = {&PROTOCOL_JSON, &PROTOCOL_CBOR, &PROTOCOL_PROMETHEUS,
+                                                   &PROTOCOL_QUERY_AS_JSON, &PROTOCOL_QUERY};
 
 const struct protocol *protocol_of(const struct wire_request *request) {
     for (size_t i = 0; i < COUNT_OF(PROTOCOLS); i++)

@@ -40,12 +40,16 @@ struct protocol {
 };
 
 extern const struct protocol PROTOCOL_JSON;
+extern const struct protocol PROTOCOL_CBOR;
+extern const struct protocol PROTOCOL_PROMETHEUS;
 extern const struct protocol PROTOCOL_QUERY;
 extern const struct protocol PROTOCOL_QUERY_AS_JSON; /* Query, with Accept: application/json */
 extern const struct protocol PROTOCOL_REST_JSON;     /* recognised by a route; see rest.h */
 
 /* NULL if the request is in none of them. */
 const struct protocol *protocol_of(const struct wire_request *request);
+/* The service that a CBOR request's path names, as X-Amz-Target would; absent for any other path. */
+struct slice cbor_service_of(struct slice path);
 /* The first type that a Content-Type or Accept header names, without its parameters. */
 struct slice wire_media_type(struct slice header);
 

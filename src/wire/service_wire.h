@@ -1,6 +1,7 @@
 /* How one AWS service appears on the wire. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* A list or map that XML shows as repeated elements with no wrapper. */
@@ -21,4 +22,5 @@ struct service_wire {
     const struct xml_flattening *flattenings; /* ends with {0}; may be NULL */
     size_t body_bytes_max;                    /* of a request; 0 for HTTP_BODY_BYTES_MAX */
     const struct rest_route *routes;          /* NULL unless it speaks REST */
+    bool takes_gzip;                          /* in a request */
 };

@@ -153,4 +153,5 @@ const struct service SQS_SERVICE = {
      "http://queue.amazonaws.com/doc/2012-11-05/", FLATTENINGS},
     ACTIONS,
     .access = {.shown_in_lower_case = true},
+    .succeeded = sqs_bill,
 };

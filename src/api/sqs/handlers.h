@@ -92,3 +92,7 @@ const struct value *task_handle_read(struct arena *a, struct slice handle);
 /* cluster.c */
 
 bool sqs_describe_cluster(struct request *r);
+
+/* billing.c */
+
+void sqs_bill(const struct request *r);

@@ -16,6 +16,7 @@ struct outgoing {
     struct content content;
     struct slice attributes_as_sent, system_attributes;
     int delay_s;
+    size_t size;
 };
 
 bool check_id(struct slice id, const char *parameter, struct error *error) {
@@ -53,7 +54,8 @@ static bool check_attributes_and_size(const struct request *r, struct outgoing *
         return false;
     m->attributes_as_sent = attributes.as_sent;
     m->content.attributes = attributes.stored;
-    return m->content.body.len + attributes.size <= (size_t)max ||
+    m->size = m->content.body.len + attributes.size;
+    return m->size <= (size_t)max ||
            refuse(error, &ERROR_INVALID_PARAMETER,
                   "One or more parameters %s. Reason: Message must be shorter than %d bytes.",
                   is_batch(r, m->entry) ? "cannot be validated" : "are invalid", max);
@@ -165,8 +167,9 @@ static bool enqueue(struct request *r, struct outgoing *messages, size_t count) 
         c->sent_wall_ms = now;
         if (queue_settings(r->resource)->fifo && !c->deduplication_id.ptr)
             c->deduplication_id = content_based_id(r->arena, c->body);
-        sends[i] = (struct send){r->resource, content_pack(r->arena, c), c->group, c->deduplication_id,
-                                 messages[i].delay_s};
+        sends[i] =
+            (struct send){r->resource,         content_pack(r->arena, c), c->group,
+                          c->deduplication_id, messages[i].delay_s,       .size = (uint32_t)messages[i].size};
     }
     enum broker_status status = broker_send(r->broker, r->arena, sends, count);
     if (status != BROKER_OK) return refuse_status(r, status);

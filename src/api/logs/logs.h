@@ -1,0 +1,5 @@
+#pragma once
+
+#include "api/action.h"
+
+extern const struct service LOGS_SERVICE;
