@@ -204,7 +204,7 @@ def is_served(node: Server) -> bool:
 
 
 def outage_s(settings: Settings, blow: signal.Signals) -> float:
-    """A standby's health check is forwarded, so once the owner has stopped answering only a new one passes it."""
+    """A standby forwards its health check, so once the owner is silent only a new one can pass it."""
     with running(settings) as cluster:
         owner, standby, _ = cluster.nodes
         load.run(owner, f"{BATCH} --mode fill --queue backlog --messages 100000 --timeout 60")

@@ -29,7 +29,7 @@ def test_requests_and_errors_pass_through_in_both_protocols(pair):
         body = "é" * 500_000
         queue.send(body)
         assert bodies(queue.drain()) == [body]
-        with pytest.raises(sqs.exceptions.QueueDoesNotExist):
+        with pytest.raises(ClientError, match="NonExistentQueue"):
             sqs.get_queue_url(QueueName="missing")
         with pytest.raises(ClientError, match="SignatureDoesNotMatch"):
             standby.client(protocol=protocol, secret="wrong").list_queues()

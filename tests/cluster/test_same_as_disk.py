@@ -9,7 +9,7 @@ from rig.processes import LOGINS, MASTER_KEY
 
 from support.server import BINARY, REPOSITORY
 
-# Each data directory is a cluster of one node. It loses its disk at every start, so all must come from the stream.
+# Each server is a cluster of one node, which loses its disk at every start: all must come from the stream.
 LAUNCHER = """#!/bin/sh
 rm -rf "$HOME/data"
 exec env {variables} "{binary}" "$@" --cluster {urls} --advertise http://127.0.0.1:1 --lease 8 \\
