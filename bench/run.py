@@ -19,6 +19,7 @@ from typing import Any
 import access
 import chart
 import commands
+import cluster
 import depth
 import machine
 import results
@@ -36,6 +37,7 @@ SUITES = {
     "access": access.ACCESS,
     "start": suites.START,
     "depth": depth.DEPTH,
+    "cluster": cluster.CLUSTER,
     "commands": commands.COMMANDS,
 }
 CASES = {name: case for suite in SUITES.values() for name, case in suite.items()}
