@@ -13,6 +13,7 @@ enum {
     FIRST_PAUSE_MS = 100, /* doubles with each try */
     CONNECT_TIMEOUT_S = 10,
     CALL_TIMEOUT_S = 90,
+    SOCKETS_MAX = 1024,
     REPLY_BYTES_MAX = 128 * MIB,
 };
 
@@ -36,7 +37,32 @@ struct client {
     CURLM *multi;
     struct sigv4_signer signer;
     struct list idle, running, pausing;
+
+    /* What libcurl waits for. Telling it which socket is ready spares it from trying them all. */
+    struct pollfd watched[SOCKETS_MAX];
+    size_t watched_count;
+    int64_t timer_ms;
 };
+
+static int on_watch(UNUSED CURL *curl, int fd, int what, void *client, UNUSED void *unused) {
+    struct client *c = client;
+    size_t i = 0;
+    while (i < c->watched_count && c->watched[i].fd != fd) i++;
+    if (what == CURL_POLL_REMOVE) {
+        if (i < c->watched_count) c->watched[i] = c->watched[--c->watched_count];
+        return 0;
+    }
+    if (i == SOCKETS_MAX) return -1;
+    c->watched_count += i == c->watched_count;
+    c->watched[i] = (struct pollfd){
+        fd, (short)((what & CURL_POLL_IN ? POLLIN : 0) | (what & CURL_POLL_OUT ? POLLOUT : 0))};
+    return 0;
+}
+
+static int on_timer(UNUSED CURLM *multi, long timeout_ms, void *client) {
+    ((struct client *)client)->timer_ms = timeout_ms < 0 ? INT64_MAX : system_steady_ms() + timeout_ms;
+    return 0;
+}
 
 static void client_close(void *client) {
     struct client *c = client;
@@ -73,6 +99,10 @@ struct client *client_open(struct arena *a, const struct server_access *access, 
                          {slice_of(access->key.id), slice_of(access->key.secret), slice_of(access->region)}};
     ASSERT(c->multi);
     curl_multi_setopt(c->multi, CURLMOPT_MAXCONNECTS, 256L);
+    curl_multi_setopt(c->multi, CURLMOPT_SOCKETFUNCTION, on_watch);
+    curl_multi_setopt(c->multi, CURLMOPT_SOCKETDATA, c);
+    curl_multi_setopt(c->multi, CURLMOPT_TIMERFUNCTION, on_timer);
+    curl_multi_setopt(c->multi, CURLMOPT_TIMERDATA, c);
     arena_defer(a, client_close, c);
     return c;
 }
@@ -228,11 +258,8 @@ static bool read_reply(const struct client *c, struct transfer *t, CURLcode resu
     return call->error.kind == &CLI_UNREACHABLE;
 }
 
-/* True if any call ended. */
-static bool move_on(struct client *c) {
+static void end_calls(struct client *c) {
     int unused;
-    bool ended = false;
-    curl_multi_perform(c->multi, &unused);
     for (CURLMsg *news; (news = curl_multi_info_read(c->multi, &unused));) {
         struct transfer *t;
         curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, &t);
@@ -247,13 +274,10 @@ static bool move_on(struct client *c) {
         }
         client_cancel(c, call);
         if (call->done) call->done(call);
-        ended = true;
     }
-    return ended;
 }
 
 bool client_wait(struct client *c, int fd, int timeout_ms) {
-    if (move_on(c)) timeout_ms = 0;
     LIST_EACH(link, &c->pausing) {
         struct transfer *t = CONTAINER_OF(link, struct transfer, link);
         int64_t left_ms = MAX(t->retry_at_ms - system_steady_ms(), 0);
@@ -262,11 +286,26 @@ bool client_wait(struct client *c, int fd, int timeout_ms) {
         list_remove(&c->pausing, link);
         try_call(c, t);
     }
-    if (fd < 0 && timeout_ms == 0) return false;
-    struct curl_waitfd other = {fd, CURL_WAIT_POLLIN};
-    curl_multi_poll(c->multi, &other, fd >= 0, timeout_ms, NULL);
-    /* libcurl does not report a pipe whose writer has gone. */
-    return fd >= 0 && poll(&(struct pollfd){fd, POLLIN}, 1, 0) > 0;
+    int unused;
+    size_t count = c->watched_count;
+    struct pollfd ready[SOCKETS_MAX + 1];
+    memcpy(ready, c->watched, count * sizeof *ready);
+    ready[count] = (struct pollfd){fd, POLLIN};
+    poll(ready, count + 1, (int)MAX(MIN(timeout_ms, c->timer_ms - system_steady_ms()), 0));
+    for (size_t i = 0; i < count; i++) {
+        int events = (ready[i].revents & ~POLLOUT ? CURL_CSELECT_IN : 0) |
+                     (ready[i].revents & POLLOUT ? CURL_CSELECT_OUT : 0);
+        if (events) curl_multi_socket_action(c->multi, ready[i].fd, events, &unused);
+    }
+    if (c->timer_ms <= system_steady_ms()) {
+        /* libcurl does not ask again for a timer that it finds not quite due. */
+        long left_ms;
+        curl_multi_socket_action(c->multi, CURL_SOCKET_TIMEOUT, 0, &unused);
+        curl_multi_timeout(c->multi, &left_ms);
+        on_timer(c->multi, left_ms, c);
+    }
+    end_calls(c);
+    return ready[count].revents;
 }
 
 struct value *client_call(struct client *c, struct arena *a, const struct client_service *service,

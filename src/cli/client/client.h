@@ -41,5 +41,5 @@ struct client_call {
 void client_start(struct client *c, struct client_call *call);
 /* Hangs up on a call that has not ended. `done` does not run. */
 void client_cancel(struct client *c, struct client_call *call);
-/* Moves calls on until one ends, `fd` (or -1) is readable, or at most `timeout_ms` pass. True if `fd` is. */
+/* Moves calls on a step, waiting at most `timeout_ms` or until `fd` (or -1) is readable. True if `fd` is. */
 bool client_wait(struct client *c, int fd, int timeout_ms);
