@@ -147,9 +147,9 @@ static void proceed(struct task *task) {
     r->call->executor->offload(r->call->executor, task);
 }
 
-void fan_out(struct request *r, struct publication *publications, size_t count,
+void fan_out(struct sns *sns, struct request *r, struct publication *publications, size_t count,
              void (*done)(struct request *, const struct publication *, size_t, size_t)) {
     struct fanning *f = ARENA_NEW(r->arena, struct fanning);
-    *f = (struct fanning){r, sns_of(r), publications, count, .done = done};
+    *f = (struct fanning){r, sns, publications, count, .done = done};
     proceed(&f->task);
 }

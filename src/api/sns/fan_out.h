@@ -16,5 +16,5 @@ struct publication {
 
 /* Delivers in order, now or later, and calls `done` on the request's thread with how many were published. If
  * that is not all, the request's error says why. Fills in a FIFO message's id and sequence number. */
-void fan_out(struct request *r, struct publication *publications, size_t count,
+void fan_out(struct sns *sns, struct request *r, struct publication *publications, size_t count,
              void (*done)(struct request *, const struct publication *, size_t count, size_t published));

@@ -175,7 +175,7 @@ bool sns_publish(struct request *r) {
     struct publication *p = ARENA_NEW(r->arena, struct publication);
     struct notification common = common_parts(r);
     if (!check_message(r, r->input, &common, p)) return false;
-    fan_out(r, p, 1, finish_one);
+    fan_out(sns_of(r), r, p, 1, finish_one);
     return true;
 }
 
@@ -220,6 +220,6 @@ bool sns_publish_batch(struct request *r) {
     VALUE_EACH(entry, entries) {
         if (!check_message(r, entry, &common, &all[count++])) return false;
     }
-    fan_out(r, all, count, finish_batch);
+    fan_out(sns_of(r), r, all, count, finish_batch);
     return true;
 }
