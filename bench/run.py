@@ -25,6 +25,7 @@ import machine
 import results
 import suites
 import tls
+import topics
 from compare import Case
 from settings import Settings
 
@@ -34,6 +35,7 @@ SUITES = {
     "latency": suites.LATENCY,
     "shapes": suites.SHAPES,
     "tls": tls.TLS,
+    "topics": topics.TOPICS,
     "access": access.ACCESS,
     "start": suites.START,
     "depth": depth.DEPTH,

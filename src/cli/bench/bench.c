@@ -27,6 +27,10 @@ static bool run(struct arena *a, const struct plan *plan) {
     struct error error;
     struct target *target = ARENA_NEW(a, struct target);
     if (!target_find(a, plan->endpoint, target, &error)) return print_error(&error);
+    if (target->redis && plan->topic) {
+        error_set(&error, &ERROR_INVALID_PARAMETER, "Redis has no --topic.");
+        return print_error(&error);
+    }
     struct protocol *protocol = (target->redis ? redis_protocol : sqs_protocol)(a, plan, target, &error);
     if (!protocol) return print_error(&error);
     struct network *network =
@@ -35,7 +39,7 @@ static bool run(struct arena *a, const struct plan *plan) {
 
     struct bench_queue *queues = bench_queues_name(a, plan);
     struct tally *tally = ARENA_NEW(a, struct tally);
-    bool ok = bench_queues_create(network, plan, queues) &&
+    bool ok = (plan->topic || bench_queues_create(network, plan, queues)) &&
               (plan->reconnect || bench_connect_all(network, plan)) &&
               load_run(a, network, plan, queues, tally);
     if (ok)

@@ -7,6 +7,7 @@
 struct draft {
     struct buffer *out;
     const char *action;
+    bool to_topic;
     int entry; /* of a batch, from 1; 0 outside one */
 };
 

@@ -8,7 +8,7 @@ static const struct escapes xml = {
     {['"'] = ESCAPE("&quot;"), ['&'] = ESCAPE("&amp;"), ['<'] = ESCAPE("&lt;"), ['>'] = ESCAPE("&gt;")}};
 
 static void begin(struct draft *d) {
-    buffer_add(d->out, S("Version=2012-11-05&Action="));
+    buffer_add(d->out, d->to_topic ? S("Version=2010-03-31&Action=") : S("Version=2012-11-05&Action="));
     buffer_add(d->out, slice_of(d->action));
 }
 
@@ -18,7 +18,7 @@ static void add_prefix(struct draft *d) {
     buffer_add_char(d->out, '&');
     if (!d->entry) return;
     buffer_add(d->out, slice_of(d->action));
-    buffer_add(d->out, S("RequestEntry."));
+    buffer_add(d->out, d->to_topic ? S("RequestEntries.member.") : S("RequestEntry."));
     buffer_add_int(d->out, d->entry);
     buffer_add_char(d->out, '.');
 }
@@ -33,7 +33,7 @@ static void escape(struct buffer *out, struct slice text) { percent_write(out, t
 
 static void add_attribute_part(struct draft *d, int index, struct slice part) {
     add_prefix(d);
-    buffer_add(d->out, S("MessageAttribute."));
+    buffer_add(d->out, d->to_topic ? S("MessageAttributes.entry.") : S("MessageAttribute."));
     buffer_add_int(d->out, index + 1);
     buffer_add(d->out, part);
 }

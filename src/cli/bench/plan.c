@@ -36,6 +36,7 @@ static const struct option options[] = {
      "Use this queue, creating it if need be, and keep it. Default: a new one, removed afterwards"},
     {"queues", OPTION_NUMBER, AT(queues), "COUNT", NULL, "Spread the work over this many queues.", .min = 1,
      .max = 1000000},
+    {"topic", OPTION_TEXT, AT(topic), "ARN", NULL, "Publish to this topic instead. Needs --mode fill."},
     {"query", OPTION_SWITCH, AT(query), NULL, NULL, "Speak the Query protocol instead of JSON."},
     {"non-ascii", OPTION_SWITCH, AT(non_ascii), NULL, NULL, "Send accents, Japanese and emoji."},
     {"attributes", OPTION_NUMBER, AT(attributes), "COUNT", NULL, "Attributes on each message.",
@@ -122,6 +123,8 @@ static bool apply_mode(struct plan *p, struct error *error) {
 }
 
 static bool check_queue(const struct plan *p, struct error *error) {
+    if (p->topic && (p->mode != MODE_FILL || p->queue || p->delay_s))
+        return complain(error, "--topic needs --mode fill, and takes no --queue or --delay.");
     if (!p->queue) return true;
     if (strchr(p->queue, '/')) return complain(error, "--queue takes a queue's name, not its URL.");
     return !p->fifo || slice_ends_with(slice_of(p->queue), S(".fifo")) ||

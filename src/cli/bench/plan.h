@@ -9,7 +9,7 @@ enum { BATCH_MAX = 10, ATTRIBUTES_MAX = 10 };
 enum mode { MODE_CYCLE, MODE_SPLIT, MODE_FILL, MODE_RECEIVE, MODE_DRAIN };
 
 struct plan {
-    const char *endpoint, *queue, *workload, *mode_name;
+    const char *endpoint, *queue, *topic, *workload, *mode_name;
     enum mode mode;
     int64_t connections, consumers, queues, batch, bytes, attributes, groups;
     int64_t seconds, messages, rate; /* 0 for no limit */

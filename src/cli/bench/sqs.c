@@ -31,6 +31,7 @@ struct sqs {
 };
 
 static const char *action_of(const struct sqs *s, enum step step) {
+    if (s->plan->topic) return s->plan->batch > 1 ? "PublishBatch" : "Publish";
     return actions[step][s->plan->batch > 1];
 }
 
@@ -73,7 +74,7 @@ static void add_message(const struct sqs *s, struct draft *d, int64_t serial, in
     if (plan->fifo) add_id(s, d, S("MessageDeduplicationId"), plan->run_id, serial);
     add_unless_zero(s, d, S("DelaySeconds"), plan->delay_s);
     if (plan->attributes) s->dialect->add_message_attributes(d, (int)plan->attributes);
-    open_text(s, d, S("MessageBody"));
+    open_text(s, d, plan->topic ? S("Message") : S("MessageBody"));
     payload_add_stamp(&s->payload, d->out, stamp);
     buffer_add(d->out, s->tail_in_request);
     buffer_add(d->out, s->dialect->quote);
@@ -96,12 +97,14 @@ static void add_entries(const struct sqs *s, struct draft *d, const struct excha
 }
 
 static void write_body(struct sqs *s, const struct exchange *x) {
-    struct draft d = {&s->body, action_of(s, x->step)};
+    struct draft d = {&s->body, action_of(s, x->step), s->plan->topic != NULL};
     s->body.len = 0;
     s->dialect->begin(&d);
     if (x->step == STEP_CREATE_QUEUE) {
         add_text(s, &d, S("QueueName"), x->queue->name);
         if (s->plan->fifo) buffer_add(d.out, slice_of(s->dialect->fifo_attribute));
+    } else if (d.to_topic) {
+        add_text(s, &d, S("TopicArn"), slice_of(s->plan->topic));
     } else {
         add_escaped(s, &d, S("QueueUrl"), x->queue->reference);
     }
@@ -244,7 +247,7 @@ static void sqs_free(void *sqs) {
 
 struct protocol *sqs_protocol(struct arena *a, const struct plan *plan, const struct target *target,
                               UNUSED struct error *error) {
-    const struct dialect *dialect = plan->query ? &QUERY_DIALECT : &JSON_DIALECT;
+    const struct dialect *dialect = plan->query || plan->topic ? &QUERY_DIALECT : &JSON_DIALECT;
     struct sqs *s = ARENA_NEW(a, struct sqs);
     *s = (struct sqs){.protocol = {dialect->name, sqs_write, sqs_read},
                       .arena = a,
@@ -253,7 +256,7 @@ struct protocol *sqs_protocol(struct arena *a, const struct plan *plan, const st
                       .dialect = dialect,
                       .payload = payload_make(a, plan),
                       .signer = {slice_of(target->key.id), slice_of(target->key.secret),
-                                 slice_of(target->region), S("sqs")},
+                                 slice_of(target->region), plan->topic ? S("sns") : S("sqs")},
                       .parser_settings = {.on_body = on_body, .on_message_complete = on_message_complete}};
     for (int step = 0; step < STEP_COUNT; step++)
         s->targets[step] = arena_printf(a, "AmazonSQS.%s", action_of(s, step));

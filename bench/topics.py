@@ -1,0 +1,143 @@
+"""Publishing. What counts is what the queues hold afterwards, not what was acknowledged."""
+
+import contextlib
+import json
+import re
+import subprocess
+from dataclasses import dataclass, field
+from urllib.parse import urlencode
+
+import load
+import servers
+from compare import Case, noting_failure
+from results import Figures, Row
+from settings import BenchError, Settings
+
+VERSIONS = {"sqs": "2012-11-05", "sns": "2010-03-31"}
+ATTRIBUTE, VALUE = "attribute-0", "4bf92f3577b34da6a3ce929d0e0e4736"  # what `--attributes 1` sends
+RAW = {"RawMessageDelivery": "true"}
+
+
+def call(server: servers.Server, service: str, action: str, wanted: str = "", **parameters: str) -> str:
+    """Gives the text of the reply's first element named `wanted`."""
+    signing = ["--aws-sigv4", f"aws:amz:us-east-1:{service}", "--user", f"{servers.KEY}:{servers.KEY}"]
+    form = urlencode({"Action": action, "Version": VERSIONS[service], **parameters})
+    command = ["curl", "-sS", "--fail-with-body", "--noproxy", "*", *signing, "-d", form, f"{server.endpoint}/"]
+    reply = subprocess.run(command, capture_output=True, text=True, check=False)
+    found = re.search(f"<{wanted}>([^<]*)", reply.stdout)
+    if reply.returncode or (wanted and not found):
+        raise BenchError(f"{action} failed: {(reply.stdout or reply.stderr)[:300]}")
+    return found[1] if found else ""
+
+
+def add_subscriber(server: servers.Server, topic: str, name: str, attributes: dict[str, str]) -> str:
+    """Gives the queue's URL."""
+    consent = {"Effect": "Allow", "Principal": {"Service": "sns.amazonaws.com"}, "Action": "sqs:SendMessage"}
+    statement = consent | {"Resource": "*", "Condition": {"ArnEquals": {"aws:SourceArn": topic}}}
+    policy = {"Attribute.1.Name": "Policy", "Attribute.1.Value": json.dumps({"Statement": [statement]})}
+    url = call(server, "sqs", "CreateQueue", "QueueUrl", QueueName=name, **policy)
+    arn = call(server, "sqs", "GetQueueAttributes", "Value", QueueUrl=url, **{"AttributeName.1": "QueueArn"})
+    entries = {
+        f"Attributes.entry.{number}.{part}": text
+        for number, pair in enumerate(attributes.items(), 1)
+        for part, text in zip(("key", "value"), pair, strict=True)
+    }
+    call(server, "sns", "Subscribe", "", TopicArn=topic, Protocol="sqs", Endpoint=arn, **entries)
+    return url
+
+
+@dataclass
+class Entrant:
+    """With no `receivers` it sends straight to a queue. `bystanders` are subscribed but should get nothing."""
+
+    program: servers.Program
+    flags: str
+    receivers: list[dict[str, str]] = field(default_factory=list)
+    bystanders: list[dict[str, str]] = field(default_factory=list)
+    queues: list[str] = field(default_factory=list)
+
+    def prepare(self, server: servers.Server) -> None:
+        if not self.receivers:
+            self.queues = [call(server, "sqs", "CreateQueue", "QueueUrl", QueueName="direct")]
+            self.flags += " --queue direct"
+            return
+        topic = call(server, "sns", "CreateTopic", "TopicArn", Name="bench")
+        subscribers = enumerate(self.receivers + self.bystanders)
+        self.queues = [add_subscriber(server, topic, f"q{i}", given) for i, given in subscribers]
+        del self.queues[len(self.receivers) :]
+        self.flags += f" --topic {topic}"
+
+    def measure(self, server: servers.Server, seconds: int) -> Figures:
+        outcome = load.run(server, f"{self.flags} --mode fill --seconds {seconds}")
+        depth = {"AttributeName.1": "ApproximateNumberOfMessages"}
+        held = 0
+        for url in self.queues:
+            held += int(call(server, "sqs", "GetQueueAttributes", "Value", QueueUrl=url, **depth))
+            call(server, "sqs", "PurgeQueue", QueueUrl=url)
+        server.settle()
+        if held != outcome.messages * len(self.queues):
+            raise BenchError(f"The queues hold {held} of {outcome.messages * len(self.queues)} messages.")
+        return {
+            "deliveries/s": outcome.per_second * len(self.queues),
+            "server CPU us/delivery": outcome.cpu_us / len(self.queues),
+        }
+
+
+def in_turns(settings: Settings, entrants: list[Entrant]) -> list[Row]:
+    entrants = [entrant for entrant in entrants if entrant.program.name not in settings.without]
+    rows = [Row(entrant.program.name) for entrant in entrants]
+    with contextlib.ExitStack() as stack:
+        started = []
+        for entrant, row in zip(entrants, rows, strict=True):
+            with noting_failure(row):
+                server = stack.enter_context(servers.running(entrant.program, settings))
+                entrant.prepare(server)
+                if settings.warm_up:
+                    entrant.measure(server, settings.warm_up)
+                started.append((entrant, server, row))
+        for entrant, server, row in started * settings.runs:
+            if not row.error:
+                with noting_failure(row):
+                    row.samples.append(entrant.measure(server, settings.seconds))
+    return rows
+
+
+def raw_fan_out(settings: Settings) -> list[Row]:
+    return in_turns(
+        settings,
+        [
+            Entrant(servers.sluice(settings, name="10 raw subscribers"), "--workload batch", [RAW] * 10),
+            Entrant(servers.sluice(settings, name="SendMessageBatch"), "--workload batch"),
+        ],
+    )
+
+
+def filters(workload: str) -> Case:
+    def wanting(value: str) -> dict[str, str]:
+        return RAW | {"FilterPolicy": json.dumps({ATTRIBUTE: [value]})}
+
+    def case(settings: Settings) -> list[Row]:
+        flags = f"--workload {workload} --attributes 1"
+        others = [wanting(f"{number:032x}") for number in range(199)]
+        return in_turns(
+            settings,
+            [
+                Entrant(servers.sluice(settings, name="200 filters"), flags, [wanting(VALUE)], others),
+                Entrant(servers.sluice(settings, name="1 filter"), flags, [wanting(VALUE)]),
+            ],
+        )
+
+    return case
+
+
+def envelopes(settings: Settings) -> list[Row]:
+    programs = [servers.sluice(settings), *servers.peers(settings)]
+    return in_turns(settings, [Entrant(program, "--workload busy", [{}] * 10) for program in programs])
+
+
+TOPICS: dict[str, Case] = {
+    "raw-fan-out": raw_fan_out,
+    "filters-busy": filters("busy"),
+    "filters-batch": filters("batch"),
+    "envelopes": envelopes,
+}
