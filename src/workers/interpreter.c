@@ -68,13 +68,13 @@ static void on_end(void *context, const struct process_end *end) {
     if (s->count == ANSWER_LINES) {
         struct interpreter *interpreter = ARENA_NEW(s->arena, struct interpreter);
         *interpreter = (struct interpreter){s->answers[0], {s->answers[1], s->answers[2]}};
-        s->found(s->context, interpreter, NULL);
+        s->found(s->context, s->language, interpreter, NULL);
         return;
     }
     const char *cause = end->start_failure ? end->start_failure : s->complaint;
     error_set(&error, &ERROR_INVALID_PARAMETER, "The '%s' on the server's PATH does not work: %s",
               LANGUAGE_TABLE[s->language].question[0], cause ? cause : "It gave no answer.");
-    s->found(s->context, NULL, &error);
+    s->found(s->context, s->language, NULL, &error);
 }
 
 bool interpreter_find(struct loop *loop, struct arena *a, enum language language, interpreter_found *found,

@@ -22,6 +22,8 @@ struct invocation {
     bool failed;
     struct slice log_tail;
     double duration_ms;
+
+    void *in_progress; /* for whoever finds it a process */
 };
 
 /* Sets the result to an error of Lambda's own. */

@@ -18,7 +18,7 @@ struct interpreter {
 
 /* Asks the interpreter where it really is. `found` runs once, later, with NULL and an error if that failed. The
  * result lives in `a`. */
-typedef void interpreter_found(void *context, const struct interpreter *interpreter, const struct error *error);
+typedef void interpreter_found(void *context, enum language language, const struct interpreter *interpreter, const struct error *error);
 MUST_USE bool interpreter_find(struct loop *loop, struct arena *a, enum language language, interpreter_found *found,
                                void *context, struct error *error);
 
