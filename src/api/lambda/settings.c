@@ -3,6 +3,7 @@
 #include "api/lambda/handlers.h"
 #include "api/tags.h"
 #include "workers/archive.h"
+#include "workers/confinement.h"
 
 enum { RESERVABLE = 900, EVENT_AGE_S_MIN = 60 };
 

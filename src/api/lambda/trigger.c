@@ -41,6 +41,7 @@ void trigger_note_receive(struct trigger *t, const struct error *error, size_t r
 void trigger_note_invocation(struct trigger *t, const struct invocation *invocation) {
     t->finished_at_ms = now_ms(t);
     t->last_duration_ms = invocation->duration_ms;
+    if (invocation->failed && invocation->duration_ms == 0) t->rest_until_ms = now_ms(t) + REST_MS; /* it never ran */
     if (invocation->failed && !t->settings->reports_failures) t->allowed = MAX(t->allowed / 2, TRIGGER_FIRST_ALLOWANCE);
 }
 
