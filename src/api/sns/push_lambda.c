@@ -10,7 +10,10 @@ struct invoking {
 static void on_accepted(struct call *call) {
     struct push *push = CONTAINER_OF(call, struct invoking, call)->push;
     const struct error_kind *failure = call->error.kind;
-    push_done(push, !failure ? PUSH_DELIVERED : failure->status >= 500 ? PUSH_FAILED : PUSH_REFUSED,
+    push_done(push,
+              !failure                 ? PUSH_DELIVERED
+              : failure->status >= 500 ? PUSH_FAILED
+                                       : PUSH_REFUSED,
               failure ? slice_of(call->error.message) : NO_SLICE);
 }
 
@@ -39,15 +42,20 @@ static struct slice event_of(const struct push *push) {
 }
 
 void push_to_function(struct push *push) {
-    const struct surroundings *surroundings = &push->sns->surroundings;
+    const struct surroundings *surroundings = push->sns->surroundings;
     struct arena *a = push->arena;
     struct value *input = value_new(a, VALUE_OBJECT);
     value_add_text(a, input, "FunctionName", push->subscription->endpoint);
     value_add_text(a, input, "InvocationType", S("Event"));
     value_add(a, input, "Payload", VALUE_BYTES)->text = event_of(push);
     struct invoking *invoking = ARENA_NEW(a, struct invoking);
-    *invoking = (struct invoking){{.arena = a, .executor = loop_executor(surroundings->loop),
+    *invoking = (struct invoking){{.arena = a,
+                                   .executor = loop_executor(surroundings->loop),
                                    .caller = identity_of_service(TOPIC_SERVICE, push->notification.topic_arn),
-                                   .service = S("lambda"), .action = S("Invoke"), .input = input, .done = on_accepted}, push};
+                                   .service = S("lambda"),
+                                   .action = S("Invoke"),
+                                   .input = input,
+                                   .done = on_accepted},
+                                  push};
     surroundings->dispatcher->call(surroundings->dispatcher, &invoking->call);
 }
