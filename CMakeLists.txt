@@ -32,6 +32,11 @@ target_include_directories(sluice_core PUBLIC src)
 target_compile_definitions(sluice_core PUBLIC _GNU_SOURCE SLUICE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(sluice_core PUBLIC sluice_libraries)
 
+file(GLOB shims CONFIGURE_DEPENDS runtimes/sluice_*)
+sluice_embed(RUNTIME_SHIMS ${shims})
+file(GLOB sdk_lists CONFIGURE_DEPENDS LIST_DIRECTORIES false runtimes/sdk/*)
+sluice_embed(SDK_LISTS ${sdk_lists})
+
 add_executable(sluice src/cli/main.c)
 target_link_libraries(sluice PRIVATE sluice_core)
 

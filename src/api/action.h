@@ -86,6 +86,9 @@ struct service {
     void (*stop)(void *state);
 
     struct service_access access;
+    /* Before the server stops taking requests: lets child processes finish, which may still call it. May
+     * block, for seconds. */
+    void (*drain)(void *state);
     /* If set, sees each request that succeeded, once its result is durable. */
     void (*succeeded)(const struct request *r);
 };

@@ -3,6 +3,7 @@
 #include "api/access/guard.h"
 #include "api/cloudwatch/cloudwatch.h"
 #include "api/iam/iam.h"
+#include "api/lambda/lambda.h"
 #include "api/logs/logs.h"
 #include "api/sns/sns.h"
 #include "api/sqs/sqs.h"
@@ -10,7 +11,8 @@
 #include "monitor/monitor.h"
 
 static const struct service *const SERVICES[] = {
-    &SQS_SERVICE, &SNS_SERVICE, &IAM_SERVICE, &STS_SERVICE, &LOGS_SERVICE, &CLOUDWATCH_SERVICE,
+    &SQS_SERVICE,  &SNS_SERVICE,        &IAM_SERVICE,    &STS_SERVICE,
+    &LOGS_SERVICE, &CLOUDWATCH_SERVICE, &LAMBDA_SERVICE,
 };
 
 struct api {
@@ -196,6 +198,11 @@ bool api_start(struct api *api, const struct surroundings *surroundings, struct 
         if (!api->states[i]) return false;
     }
     return true;
+}
+
+void api_drain(struct api *api) {
+    for (size_t i = COUNT_OF(SERVICES); i-- > 0;)
+        if (api->states[i] && SERVICES[i]->drain) SERVICES[i]->drain(api->states[i]);
 }
 
 void api_stop(struct api *api) {

@@ -19,6 +19,7 @@ struct api_options {
     bool audit;                            /* log denials and changes */
     const char *root_key_id, *root_secret; /* borrowed */
     struct cluster_view *cluster;          /* borrowed; NULL on a single node */
+    const struct code_policy *code;        /* borrowed; see workers/confinement.h */
 };
 
 struct api;
@@ -41,6 +42,8 @@ struct surroundings {
  * stop it. */
 MUST_USE bool api_start(struct api *api, const struct surroundings *surroundings, struct error *error);
 void api_stop(struct api *api);
+/* Optional, before api_stop, while calls are still served: ends what runs in child processes. */
+void api_drain(struct api *api);
 
 struct dispatcher *api_dispatcher(struct api *api);
 /* For monitor/metrics.h and monitor/log_writer.h. */

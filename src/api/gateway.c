@@ -167,7 +167,9 @@ static bool is_host(struct slice host) {
 
 static bool find_endpoint(struct passage *p) {
     const struct slice scheme = p->exchange->https ? S("https://") : S("http://");
-    const struct slice host = http_header(p->exchange, S("host"));
+    const struct slice redirected_to = http_header(p->exchange, S("x-sluice-host"));
+    /* A function's request that was meant for Amazon keeps the Host that it signed. */
+    const struct slice host = redirected_to.ptr ? redirected_to : http_header(p->exchange, S("host"));
     p->call.endpoint = slice_of(p->gateway->options.public_url);
     if (p->call.endpoint.ptr) return true;
     if (!is_host(host))
@@ -234,6 +236,7 @@ static void dispatch(struct passage *p) {
     p->call.service = slice_of(p->service->name);
     p->call.path = sigv4_normal_path(x->arena, x->path);
     p->call.trace_header = http_header(x, S("x-amzn-trace-id"));
+    p->call.request_id = slice_at(p->request_id, UUID_TEXT_LEN);
     p->call.done = respond;
     x->context = p;
     x->on_client_left = abandon;

@@ -24,6 +24,7 @@ struct call {
     struct slice
         endpoint;      /* scheme://host by which the caller reaches the server, for the URLs it is given */
     struct slice path; /* of the HTTP request, if there was one */
+    struct slice request_id;        /* as the reply's header shows it, if there is one */
     struct slice trace_header;      /* X-Amzn-Trace-Id */
     struct slice source_ip;         /* the client's address as text; absent for the server's own parts */
     bool secure;                    /* the client used TLS */

@@ -78,6 +78,7 @@ static uint64_t first_sequence(const struct broker *b, const uint8_t salt[KEY_LE
 static void finish_recovery(struct broker *b, const struct broker_options *options) {
     LIST_EACH(link, &b->all_stores) {
         struct store *store = CONTAINER_OF(link, struct store, of_broker);
+        if (!store->owner && blob_recover(b, store)) continue;
         store->orphaned = !store->owner;
         if (store->orphaned) store_drop(b, store);
     }
@@ -139,6 +140,7 @@ void broker_close(struct broker *b) {
     broker_set_runner(b, NULL);
     free_documents(b);
     LIST_EACH(link, &b->all_stores) store_drop(b, CONTAINER_OF(link, struct store, of_broker));
+    LIST_EACH(link, &b->blob_stores) store_drop(b, CONTAINER_OF(link, struct store, of_broker));
     free_dropped_messages(b, SIZE_MAX);
     while (attempts_expire(b, NEVER) != NEVER) continue;
     dedup_free(b);

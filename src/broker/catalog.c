@@ -1,5 +1,6 @@
 #include "base/bytes.h"
 #include "base/json.h"
+#include "broker/blob.h"
 #include "broker/internal.h"
 
 /* An edit that adds no more than this, such as a purge, may use the space kept for draining. */
@@ -191,6 +192,7 @@ static void apply_document(struct broker *b, struct stored_document *d, uint64_t
     }
     unlink_document(b, before);
     if (!after->value) {
+        if (strcmp(after->kind, BLOB_KIND) == 0) blob_mark_deleted(b, after->name);
         release(d);
         return;
     }

@@ -39,6 +39,7 @@ struct store {
     struct queue messages;
     struct live_queue *owner;
     struct link of_broker;
+    bool is_blob;  /* and so in blob_stores, not all_stores */
     bool orphaned; /* dropped because replay found no queue for it */
 };
 
@@ -127,7 +128,7 @@ struct broker {
     struct ordered documents_by_name;
     struct table queues, stores, source_names;
     struct arena source_name_memory;
-    struct list all_stores, dropped_stores, touched_queues;
+    struct list all_stores, blob_stores, dropped_stores, touched_queues;
     struct queue_memory queue_memory;
 
     struct ordered pins;                /* by position */
@@ -243,6 +244,12 @@ size_t document_record_bytes(const struct stored_document *prepared);
 void add_document_record(struct broker *b, struct stored_document *prepared);
 MUST_USE bool replay_document(struct broker *b, const struct record *record, uint64_t position);
 void free_documents(struct broker *b);
+
+/* blob.c */
+
+/* After replay, for a store that no queue owns. False unless it is a kept blob's. */
+bool blob_recover(struct broker *b, struct store *store);
+void blob_mark_deleted(struct broker *b, struct slice name);
 
 /* sealing.c. All but the first two need no lock. */
 

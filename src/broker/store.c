@@ -23,7 +23,7 @@ struct store *store_ensure(struct broker *b, uint64_t id, bool fifo) {
 void store_drop(struct broker *b, struct store *store) {
     store->owner = NULL;
     table_remove(&b->stores, &store->link);
-    list_remove(&b->all_stores, &store->of_broker);
+    list_remove(store->is_blob ? &b->blob_stores : &b->all_stores, &store->of_broker);
     list_push(&b->dropped_stores, &store->of_broker);
     broker_wake(b, BROKER_MAINTAIN);
 }

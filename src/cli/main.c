@@ -1,6 +1,7 @@
 /* Picks the subcommand. */
 #include "cli/bench/bench.h"
 #include "cli/commands.h"
+#include "cli/functions.h"
 #include "cli/options.h"
 #include "cli/queues/commands.h"
 #include "workers/keeper.h"
@@ -33,6 +34,7 @@ static const struct command {
     {"restore", restore_command, "Make a data directory from a backup"},
     {"check", check_command, "Verify a data directory, or salvage a damaged one"},
     {"rotate-key", rotate_key_command, "Change the master key"},
+    {"install-sdks", install_sdks_command, "Install the AWS SDKs that functions expect to find"},
     {"bench", bench_command, "Measure the speed of an SQS endpoint"},
     {"completion", completion_command, "Print a shell's completion script"},
     {0},

@@ -41,7 +41,7 @@ static struct running_server *decode(struct arena *a, struct slice rest) {
     return server;
 }
 
-static const char *or_default(struct arena *a, const char *directory) {
+const char *running_directory(struct arena *a, const char *directory) {
     return directory ? directory : arena_printf(a, "/dev/shm/sluice-%u", geteuid()).ptr;
 }
 
@@ -93,7 +93,7 @@ static bool add_file(struct arena *a, const char *directory, struct slice conten
 
 bool running_publish(struct arena *a, const char *directory, const struct running_server *server,
                      struct error *error) {
-    directory = or_default(a, directory);
+    directory = running_directory(a, directory);
     if (mkdir(directory, 0700) != 0 && errno != EEXIST)
         return complain(error, "Cannot create %s: %s.", directory, strerror(errno));
     struct arena held = {0};
@@ -105,7 +105,7 @@ bool running_publish(struct arena *a, const char *directory, const struct runnin
 }
 
 struct running_server *running_list(struct arena *a, const char *directory) {
-    directory = or_default(a, directory);
+    directory = running_directory(a, directory);
     struct arena held = {0};
     struct error ignored;
     struct running_server *servers = lock_directory(&held, directory, &ignored) ? sweep(a, directory) : NULL;

@@ -14,7 +14,9 @@ struct running_server {
     struct running_server *next;
 };
 
-/* For both, a NULL directory is /dev/shm/sluice-UID. */
+/* For all of these, a NULL directory is /dev/shm/sluice-UID. */
+
+const char *running_directory(struct arena *a, const char *directory);
 
 /* Until `a` is freed. */
 MUST_USE bool running_publish(struct arena *a, const char *directory, const struct running_server *server,

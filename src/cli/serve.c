@@ -67,6 +67,16 @@ static const struct option options[] = {
     {"nats-cert", OPTION_TEXT, AT(cluster.nats.certificate_file), "FILE", "SLUICE_NATS_CERT",
      "Show NATS this client certificate."},
     {"nats-key", OPTION_TEXT, AT(cluster.nats.key_file), "FILE", "SLUICE_NATS_KEY", "Its private key."},
+    {"sdk-dir", OPTION_TEXT, AT(functions.sdk_directory), "DIR", "SLUICE_SDK_DIR",
+     "Where 'sluice install-sdks' put the SDKs for functions. Default: ~/.local/share/sluice/sdk"},
+    {"function-concurrency", OPTION_NUMBER, AT(functions.concurrency), "COUNT", "SLUICE_FUNCTION_CONCURRENCY",
+     "The most invocations at once, beside reserved ones. Default: one for each 256 MiB of memory", .min = 1,
+     .max = 1000},
+    {"allow-unconfined-code", OPTION_SWITCH, AT(functions.allow_unconfined), NULL,
+     "SLUICE_ALLOW_UNCONFINED_CODE",
+     "Run code even if the kernel cannot keep it from the server's data and keys."},
+    {"allow-anonymous-code", OPTION_SWITCH, AT(functions.allow_anonymous), NULL,
+     "SLUICE_ALLOW_ANONYMOUS_CODE", "Run functions under --no-auth even on an address other than loopback."},
     {0},
 };
 

@@ -25,6 +25,7 @@ struct server {
     struct loop **loops;
     size_t loop_count;
     struct surroundings surroundings;
+    const struct code_policy *code;
     struct tls *tls;
     struct http_server *http;
     struct disk *disk;
@@ -180,6 +181,7 @@ static bool start_services(struct server *s, struct error *error) {
                                       .strict = s->settings.strict,
                                       .no_auth = s->settings.no_auth,
                                       .audit = true,
+                                      .code = s->code,
                                       .cluster = s->node ? &s->view : NULL,
                                       .root_key_id = running->root_key.id,
                                       .root_secret = running->root_key.secret};
@@ -219,7 +221,11 @@ static bool host_replay(struct node_host *host, struct replica *replica, int64_t
 static bool host_start(struct node_host *host, struct error *error) {
     return start_services(server_of(host), error);
 }
-static void host_drain(struct node_host *host) { broker_stop_waiting(server_of(host)->broker); }
+
+static void host_drain(struct node_host *host) {
+    if (server_of(host)->api) api_drain(server_of(host)->api);
+    broker_stop_waiting(server_of(host)->broker);
+}
 
 static void host_checkpoint(struct node_host *host) {
     struct error logged;
@@ -298,6 +304,10 @@ const struct server_facts *server_start(struct server *s, struct error *error) {
     s->facts.account = s->manifest.account;
     s->surroundings.endpoint = endpoint_of_address(&s->arena, http_server_plain_address(s->http));
     s->surroundings.public_endpoint = s->settings.public_url ? s->settings.public_url : running->endpoint;
+    struct in6_addr address = ip_of_socket(http_server_address(s->http));
+    bool on_loopback =
+        IN6_IS_ADDR_LOOPBACK(&address) || (IN6_IS_ADDR_V4MAPPED(&address) && address.s6_addr[12] == 127);
+    s->code = code_policy_new(&s->arena, &s->settings, running->data_path, on_loopback);
 
     if (s->membership)
         start_node(s);
@@ -323,7 +333,10 @@ void server_reload(struct server *s) {
 }
 
 bool server_close(struct server *s, struct error *error) {
-    if (s->node) node_stop(s->node);
+    if (s->node)
+        node_stop(s->node);
+    else if (s->api)
+        api_drain(s->api);
     if (s->front) front_drain(s->front);
     if (s->http) http_server_drain(s->http);
     if (s->threads) broker_stop_waiting(s->broker);

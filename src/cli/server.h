@@ -1,6 +1,7 @@
 /* The server's parts, put together and taken apart in order. */
 #pragma once
 
+#include "cli/functions.h"
 #include "cli/membership.h"
 #include "cli/options.h"
 #include "cli/running.h"
@@ -15,6 +16,7 @@ struct server_settings {
     struct option_list proxy_texts;
     struct trusted_proxies proxies;
     struct cluster_settings cluster;
+    struct function_settings functions;
     struct access_key root_key; /* in place of the generated one */
 };
 

@@ -7,6 +7,7 @@
 #include "api/gateway.h"
 #include "broker/threads.h"
 #include "http/connection.h"
+#include "workers/confinement.h"
 
 /* All of it fits the socket's buffer, so it can be written before any reply is read. */
 enum { INPUT_BYTES_MAX = 100 * KIB };
@@ -28,8 +29,10 @@ static void serve(struct slice input, struct buffer *replies) {
     struct clock clock = system_clock();
     struct broker *broker = broker_open(&(struct broker_options){.clock = &clock}, &error);
     struct broker_threads *threads = broker_threads_start(broker);
-    struct api *api = api_new(&(struct api_options){broker, "000000000000", "us-east-1", .no_auth = true,
-                                                    .root_key_id = "key", .root_secret = "secret"});
+    struct api *api =
+        api_new(&(struct api_options){broker, "000000000000", "us-east-1", .no_auth = true,
+                                      .code = &(struct code_policy){.refusal = "No code runs here."},
+                                      .root_key_id = "key", .root_secret = "secret"});
     struct gateway *gateway = gateway_new(&(struct gateway_options){
         .dispatcher = api_dispatcher(api), .api = api, .no_auth = true, .loop_count = 1});
     struct loop *loop = loop_start(flush, broker);

@@ -9,23 +9,28 @@ enum { QUOTED_MAX = 200, PAGE_DEFAULT = 50, PAGE_MAX = 10000 };
 LAMBDA_ERRORS(DEFINE_ERROR)
 
 bool refuse_constraint(struct request *r, const char *member, struct slice given, const char *constraint) {
-    return refuse(r->error, &LAMBDA_VALIDATION,
-                  "1 validation error detected: Value '%.*s' at '%c%s' failed to satisfy constraint: Member must %s",
-                  SLICE_ARG(slice_head(given, QUOTED_MAX)), tolower(*member), member + 1, constraint);
+    return refuse(
+        r->error, &LAMBDA_VALIDATION,
+        "1 validation error detected: Value '%.*s' at '%c%s' failed to satisfy constraint: Member must %s",
+        SLICE_ARG(slice_head(given, QUOTED_MAX)), tolower(*member), member + 1, constraint);
 }
 
-bool check_range(struct request *r, const struct value *object, const char *member, int64_t min, int64_t max) {
+bool check_range(struct request *r, const struct value *object, const char *member, int64_t min,
+                 int64_t max) {
     int64_t given = value_int(object, member, min);
     return (given >= min && given <= max) ||
            refuse_constraint(r, member, arena_int(r->arena, given),
-                             arena_printf(r->arena, "have value %s than or equal to %lld", given < min ? "greater" : "less",
-                                          (long long)(given < min ? min : max)).ptr);
+                             arena_printf(r->arena, "have value %s than or equal to %lld",
+                                          given < min ? "greater" : "less",
+                                          (long long)(given < min ? min : max))
+                                 .ptr);
 }
 
 static bool holds_anything(const struct value *v) {
     if (!v) return false;
     if (v->type == VALUE_BOOL) return v->boolean;
-    if (v->type != VALUE_OBJECT) return v->type == VALUE_INT ? v->integer : value_count(v) || value_as_text(v).len;
+    if (v->type != VALUE_OBJECT)
+        return v->type == VALUE_INT ? v->integer : value_count(v) || value_as_text(v).len;
     VALUE_EACH(member, v) {
         if (holds_anything(member)) return true;
     }
@@ -41,9 +46,11 @@ bool check_unused(struct request *r, const struct value *object, const char *con
 
 bool check_revision(struct request *r) {
     struct slice given = value_text(r->input, "RevisionId");
-    return !given.len || slice_equal(given, value_text(value_get(r->resource->value, "Configuration"), "RevisionId")) ||
+    return !given.len ||
+           slice_equal(given, value_text(value_get(r->resource->value, "Configuration"), "RevisionId")) ||
            refuse(r->error, &LAMBDA_STALE,
-                  "The Revision Id provided does not match the latest Revision Id. Call the GetFunction/GetAlias API to "
+                  "The Revision Id provided does not match the latest Revision Id. Call the "
+                  "GetFunction/GetAlias API to "
                   "retrieve the latest Revision Id");
 }
 
@@ -54,8 +61,8 @@ void take_members(struct request *r, struct value *to, const char *const *member
     }
 }
 
-bool list_page(struct request *r, const char *kind, const char *member,
-               struct value *(*entry)(struct request *r, const struct document *document)) {
+bool lambda_page(struct request *r, const char *kind, const char *member,
+                 struct value *(*entry)(struct request *r, const struct document *document)) {
     struct slice after;
     if (!check_range(r, r->input, "MaxItems", 1, PAGE_MAX)) return false;
     if (!page_token_read(r, value_text(r->input, "Marker"), &after))

@@ -7,7 +7,8 @@
 
 enum { EVENT_RETENTION_S = 14 * 24 * 3600 };
 
-/* A zip is checked and stored on a thread that may block, outside the catalog's lock. The request then runs again. */
+/* A zip is checked and stored on a thread that may block, outside the catalog's lock. The request then runs
+ * again. */
 struct upload {
     struct task task;
     struct request *request;
@@ -27,23 +28,27 @@ static void resume_request(struct task *task) {
 static void store_zip(struct task *task) {
     struct upload *upload = CONTAINER_OF(task, struct upload, task);
     struct request *r = upload->request;
-    if (archive_unpack(upload->zip, NULL, r->error) && blob_write(r->broker, r->arena, upload->zip, &upload->blob, r->error))
+    if (archive_unpack(upload->zip, NULL, r->error) &&
+        blob_write(r->broker, r->arena, upload->zip, &upload->blob, r->error))
         sha256(upload->zip, upload->digest);
     task->run = resume_request;
     r->call->executor->post(r->call->executor, task);
 }
 
 static bool start_upload(struct request *r, struct slice zip) {
-    if (!zip.len) return refuse(r->error, &LAMBDA_INVALID, "Please provide a source for function code, as ZipFile.");
+    if (!zip.len)
+        return refuse(r->error, &LAMBDA_INVALID, "Please provide a source for function code, as ZipFile.");
     if (zip.len > ZIP_BYTES_MAX)
-        return refuse(r->error, &LAMBDA_TOO_LARGE, "Zipped size must be smaller than %d bytes", ZIP_BYTES_MAX);
+        return refuse(r->error, &LAMBDA_TOO_LARGE, "Zipped size must be smaller than %d bytes",
+                      ZIP_BYTES_MAX);
     struct upload *upload = r->state = ARENA_NEW(r->arena, struct upload);
     *upload = (struct upload){{store_zip}, r, zip};
     r->call->executor->offload(r->call->executor, &upload->task);
     return true;
 }
 
-static bool deploy(struct request *r, struct value *function, const struct change *others, size_t other_count) {
+static bool deploy(struct request *r, struct value *function, const struct change *others,
+                   size_t other_count) {
     value_set_int(r->arena, function, "Deployment", catalog_new_id(r->broker));
     r->output = value_copy(r->arena, value_get(function, "Configuration"));
     return save_resource(r, FUNCTION_KIND, function, others, other_count);
@@ -54,18 +59,24 @@ static bool deploy_upload(struct request *r, struct value *function, struct chan
     struct value *configuration = value_get(function, "Configuration");
     value_set_int(r->arena, function, "Code", upload->blob);
     value_set_int(r->arena, configuration, "CodeSize", (int64_t)upload->zip.len);
-    value_set_text(r->arena, configuration, "CodeSha256", base64_encode(r->arena, slice_at(upload->digest, SHA256_LEN)));
+    value_set_text(r->arena, configuration, "CodeSha256",
+                   base64_encode(r->arena, slice_at(upload->digest, SHA256_LEN)));
     return deploy(r, function, (struct change[]){blob_keeping(r->arena, upload->blob), other}, 2);
 }
 
-static struct change dropping_code(struct request *r) { return blob_dropping(r->arena, value_int(r->resource->value, "Code", 0)); }
+static struct change dropping_code(struct request *r) {
+    return blob_dropping(r->arena, value_int(r->resource->value, "Code", 0));
+}
 
 bool lambda_create_function(struct request *r) {
-    if (r->resource) return refuse(r->error, &LAMBDA_CONFLICT, "Function already exist: %.*s", SLICE_ARG(r->resource_name));
+    if (r->resource)
+        return refuse(r->error, &LAMBDA_CONFLICT, "Function already exist: %.*s",
+                      SLICE_ARG(r->resource_name));
     struct value *function = value_new(r->arena, VALUE_OBJECT), *tags = value_get(r->input, "Tags");
     struct slice arn = function_arn(r->arena, r->server, r->resource_name);
     if (!configuration_apply(r, value_append(function, S("Configuration"), configuration_new(r))) ||
-        !tags_add(r, function, tags, &LAMBDA_INVALID) || (value_count(tags) && !access_require(r, "lambda:TagResource", arn, NULL)))
+        !tags_add(r, function, tags, &LAMBDA_INVALID) ||
+        (value_count(tags) && !access_require(r, "lambda:TagResource", arn, NULL)))
         return false;
     if (!r->state) return start_upload(r, value_text(value_get(r->input, "Code"), "ZipFile"));
     value_add_int(r->arena, function, "Id", catalog_new_id(r->broker));
@@ -77,16 +88,19 @@ bool lambda_create_function(struct request *r) {
 bool lambda_update_function_code(struct request *r) {
     struct value *function = edit_resource(r);
     if (!check_revision(r) || !configuration_apply(r, value_get(function, "Configuration"))) return false;
-    return r->state ? deploy_upload(r, function, dropping_code(r)) : start_upload(r, value_text(r->input, "ZipFile"));
+    return r->state ? deploy_upload(r, function, dropping_code(r))
+                    : start_upload(r, value_text(r->input, "ZipFile"));
 }
 
 bool lambda_update_function_configuration(struct request *r) {
     struct value *function = edit_resource(r);
-    return check_revision(r) && configuration_apply(r, value_get(function, "Configuration")) && deploy(r, function, NULL, 0);
+    return check_revision(r) && configuration_apply(r, value_get(function, "Configuration")) &&
+           deploy(r, function, NULL, 0);
 }
 
 bool lambda_delete_function(struct request *r) {
-    struct change others[] = {dropping_code(r), {HIDDEN_QUEUE_KIND, event_queue_name(r->arena, r->resource_name)}};
+    struct change others[] = {dropping_code(r),
+                              {HIDDEN_QUEUE_KIND, event_queue_name(r->arena, r->resource_name)}};
     return save_resource(r, FUNCTION_KIND, NULL, others, COUNT_OF(others));
 }
 
@@ -102,7 +116,8 @@ bool lambda_get_function(struct request *r) {
     value_add_text(a, value_add(a, r->output, "Code", VALUE_OBJECT), "RepositoryType", S("S3"));
     if (tags->count) value_append(r->output, S("Tags"), tags);
     if (reserved >= 0)
-        value_add_int(a, value_add(a, r->output, "Concurrency", VALUE_OBJECT), "ReservedConcurrentExecutions", reserved);
+        value_add_int(a, value_add(a, r->output, "Concurrency", VALUE_OBJECT), "ReservedConcurrentExecutions",
+                      reserved);
     return true;
 }
 
@@ -111,11 +126,14 @@ bool lambda_get_function_configuration(struct request *r) {
     return true;
 }
 
-bool lambda_list_functions(struct request *r) { return list_page(r, FUNCTION_KIND, "Functions", configuration_of); }
+bool lambda_list_functions(struct request *r) {
+    return lambda_page(r, FUNCTION_KIND, "Functions", configuration_of);
+}
 
 bool lambda_list_versions_by_function(struct request *r) {
     struct value *latest = configuration_of(r, r->resource);
-    value_set_text(r->arena, latest, "FunctionArn", arena_printf(r->arena, "%.*s:$LATEST", SLICE_ARG(value_text(latest, "FunctionArn"))));
+    value_set_text(r->arena, latest, "FunctionArn",
+                   arena_printf(r->arena, "%.*s:$LATEST", SLICE_ARG(value_text(latest, "FunctionArn"))));
     value_append(value_add(r->arena, r->output, "Versions", VALUE_LIST), NO_SLICE, latest);
     return true;
 }

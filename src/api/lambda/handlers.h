@@ -7,13 +7,13 @@
 #include "wire/rest.h"
 
 /* Constant, type, status. */
-#define LAMBDA_ERRORS(X) \
-    X(LAMBDA_INVALID, "InvalidParameterValueException", 400) \
-    X(LAMBDA_VALIDATION, "ValidationException", 400) \
-    X(LAMBDA_BAD_CONTENT, "InvalidRequestContentException", 400) \
-    X(LAMBDA_NOT_FOUND, "ResourceNotFoundException", 404) \
-    X(LAMBDA_CONFLICT, "ResourceConflictException", 409) \
-    X(LAMBDA_STALE, "PreconditionFailedException", 412) \
+#define LAMBDA_ERRORS(X)                                            \
+    X(LAMBDA_INVALID, "InvalidParameterValueException", 400)        \
+    X(LAMBDA_VALIDATION, "ValidationException", 400)                \
+    X(LAMBDA_BAD_CONTENT, "InvalidRequestContentException", 400)    \
+    X(LAMBDA_NOT_FOUND, "ResourceNotFoundException", 404)           \
+    X(LAMBDA_CONFLICT, "ResourceConflictException", 409)            \
+    X(LAMBDA_STALE, "PreconditionFailedException", 412)             \
     X(LAMBDA_POLICY_TOO_LONG, "PolicyLengthExceededException", 400) \
     X(LAMBDA_TOO_LARGE, "RequestEntityTooLargeException", 413)
 
@@ -21,30 +21,33 @@
 LAMBDA_ERRORS(DECLARE_LAMBDA_ERROR)
 
 /* checks.c. Members that are absent pass. */
-MUST_USE bool refuse_constraint(struct request *r, const char *member, struct slice given, const char *constraint);
-MUST_USE bool check_range(struct request *r, const struct value *object, const char *member, int64_t min, int64_t max);
+MUST_USE bool refuse_constraint(struct request *r, const char *member, struct slice given,
+                                const char *constraint);
+MUST_USE bool check_range(struct request *r, const struct value *object, const char *member, int64_t min,
+                          int64_t max);
 /* Refuses by name those of `members`, which ends with NULL, that are true or hold anything. */
 MUST_USE bool check_unused(struct request *r, const struct value *object, const char *const *members);
 MUST_USE bool check_revision(struct request *r);
 /* Sets in `to` those of `members` that the input has. */
 void take_members(struct request *r, struct value *to, const char *const *members);
 /* Fills the output with a page of the documents for which `entry` gives a value. */
-MUST_USE bool list_page(struct request *r, const char *kind, const char *member,
-                        struct value *(*entry)(struct request *r, const struct document *document));
+MUST_USE bool lambda_page(struct request *r, const char *kind, const char *member,
+                          struct value *(*entry)(struct request *r, const struct document *document));
 
 /* routes.c */
 extern const struct rest_route LAMBDA_ROUTES[];
 
 /* resources.c */
-extern const struct resource_type FUNCTION_BY_NAME, FUNCTION_TO_CREATE, TRIGGER_BY_UUID, TRIGGER_TO_CREATE, TAGGED_BY_ARN;
+extern const struct resource_type FUNCTION_BY_NAME, FUNCTION_TO_CREATE, TRIGGER_BY_UUID, TRIGGER_TO_CREATE,
+    TAGGED_BY_ARN;
 MUST_USE bool read_function_name(struct request *r, struct slice reference, struct slice *name);
 struct slice trigger_arn(const struct request *r, struct slice uuid);
 /* A copy of the located document's value, to edit and then save. */
 struct value *edit_resource(struct request *r);
-/* For ACTION_DEFERRED: commits the located function or trigger, or with NULL its deletion, along with `others`, and
- * ends the request once the change has taken effect. */
-MUST_USE bool save_resource(struct request *r, const char *kind, const struct value *value, const struct change *others,
-                            size_t other_count);
+/* For ACTION_DEFERRED: commits the located function or trigger, or with NULL its deletion, along with
+ * `others`, and ends the request once the change has taken effect. */
+MUST_USE bool save_resource(struct request *r, const char *kind, const struct value *value,
+                            const struct change *others, size_t other_count);
 
 /* configuration.c */
 struct value *configuration_new(struct request *r);

@@ -1,6 +1,7 @@
 #include "api/sns/protocols.h"
 
 #include "api/arn.h"
+#include "api/lambda/lambda.h"
 #include "api/sns/errors.h"
 #include "api/sns/pusher.h"
 #include "http/client.h"
@@ -31,11 +32,18 @@ static bool check_url(const struct subscription_protocol *protocol, struct arena
            refuse_parameter(error, "Endpoint Reason: It must be a URL of at most %d bytes", URL_BYTES_MAX);
 }
 
+static bool check_function(UNUSED const struct subscription_protocol *protocol, UNUSED struct arena *a,
+                           struct slice endpoint, struct error *error) {
+    return (endpoint.len <= URL_BYTES_MAX && slice_starts_with(endpoint, S("arn:")) &&
+            function_name_in(endpoint).ptr) ||
+           refuse_parameter(error, "Lambda endpoint ARN");
+}
+
 static const struct subscription_protocol PROTOCOLS[] = {
     {"sqs", check_queue, .may_be_raw = true, .takes_large_messages = true},
     {"http", check_url, push_over_http, .must_confirm = true, .may_be_raw = true},
     {"https", check_url, push_over_http, .must_confirm = true, .may_be_raw = true},
-    {"lambda"},
+    {"lambda", check_function, push_to_function},
     {"email"},
     {"email-json"},
     {"sms"},

@@ -40,3 +40,5 @@ struct http_client *pusher_http_client(struct pusher *pusher);
 
 /* push_http.c */
 void push_over_http(struct push *push);
+/* push_lambda.c */
+void push_to_function(struct push *push);
