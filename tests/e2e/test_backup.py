@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from support.queues import Queue, bodies, eventually
 from support.server import BINARY, environment
 from support.storage import body, fails, fingerprint, numbers, queue_named, refusal_to_start, succeeds

@@ -1,4 +1,4 @@
-"""Damage to a data directory is named, never served; `sluice check` finds it, and `--salvage` gets past it."""
+"""Damage is named, never served. `sluice check` finds it, and `--salvage` gets past it."""
 
 import json
 import os
@@ -9,6 +9,7 @@ import struct
 import pytest
 from botocore.exceptions import ClientError
 from conftest import server_in_own_home
+
 from support.queues import Queue, eventually
 from support.storage import MIB, body, fails, fingerprint, numbers, queue_named, refusal_to_start, succeeds
 
@@ -107,7 +108,7 @@ def test_a_flipped_bit_that_the_start_does_not_read_is_never_delivered(stopped):
 def test_a_receive_of_only_a_damaged_body_fails(stopped):
     flip(segment(stopped, MIDDLE), 3 * MIB)
     queue = queue_named(stopped.start(), "orders")
-    with pytest.raises(ClientError, match="damaged|cannot be read"):
+    with pytest.raises(ClientError, match=r"damaged|cannot be read"):
         for _ in range(COUNT):
             queue.receive_one()
 

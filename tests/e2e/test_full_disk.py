@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from botocore.exceptions import ClientError
+
 from support import server as server_module
 from support.queues import Queue, eventually
 from support.storage import MIB, body, numbers
@@ -15,7 +16,7 @@ BODY_BYTES = 250_000
 
 @pytest.fixture
 def small_volume(new_server, monkeypatch):
-    """A server whose data is on a tmpfs of 96 MiB, in a mount namespace that a waiting process keeps alive."""
+    """A server whose data is on a tmpfs of 96 MiB, in a mount namespace that a waiting shell holds open."""
     server = new_server(start=False)
     volume = server.home / "volume"
     volume.mkdir()

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from support.queues import Queue, bodies
 
 YEAR_S = 365 * 24 * 3600

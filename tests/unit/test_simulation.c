@@ -7,18 +7,22 @@
 #include "support/simulation.h"
 #include "support/world.h"
 
-static uint64_t first_seed = 1, crashes_wanted = 3000, seed;
+static uint64_t first_seed = 1, crashes_wanted = 3000;
+static char seed_line[32];
 
 /* For a failed assertion in the broker, which aborts. */
-static void name_the_seed(UNUSED int signal_number) { dprintf(STDERR_FILENO, "in seed %lu\n", seed); }
+static void name_the_seed(UNUSED int signal_number) {
+    UNUSED ssize_t written = write(STDERR_FILENO, seed_line, strlen(seed_line));
+}
 
 TEST(no_crash_or_disk_fault_breaks_a_promise) {
     struct simulation_result total = {0};
-    seed = first_seed;
+    uint64_t seed = first_seed;
     signal(SIGABRT, name_the_seed);
     print_message("from seed %lu, for %lu crashes\n", first_seed, crashes_wanted);
     fflush(stdout);
     for (; total.crashes < crashes_wanted; seed++) {
+        snprintf(seed_line, sizeof seed_line, "in seed %lu\n", seed);
         struct simulation_result run = simulate(seed, SABOTAGE_NONE);
         if (run.broken[0]) fail_msg("seed %lu: %s", seed, run.broken);
 #define ADD(event) total.event += run.event;
@@ -33,7 +37,7 @@ TEST(no_crash_or_disk_fault_breaks_a_promise) {
 
 static void expect_caught(enum sabotage sabotage) {
     int caught = 0;
-    for (seed = 1; seed <= 10; seed++) caught += simulate(seed, sabotage).broken[0] != '\0';
+    for (uint64_t seed = 1; seed <= 10; seed++) caught += simulate(seed, sabotage).broken[0] != '\0';
     assert_in_range(caught, 8, 10);
 }
 
