@@ -42,7 +42,9 @@ def pipe_lines(server: Server, size: int) -> Figures:
 
 
 def generate(server: Server, size: int) -> Figures:
-    outcome = load.run(server, f"--mode fill --queue made --bytes {size} --messages {server.settings.messages}")
+    outcome = load.run(
+        server, f"--mode fill --queue made --bytes {size} --messages {server.settings.messages}"
+    )
     return {RATE: outcome.per_second, CPU: outcome.cpu_us}
 
 
@@ -85,4 +87,8 @@ def search(server: Server) -> Figures:
     }
 
 
-COMMANDS: dict[str, Case] = {"send-lines": send(100), "send-1-kib-lines": send(1024), "search": depth.alone(search)}
+COMMANDS: dict[str, Case] = {
+    "send-lines": send(100),
+    "send-1-kib-lines": send(1024),
+    "search": depth.alone(search),
+}

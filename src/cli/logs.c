@@ -37,7 +37,7 @@ static const struct usage usage = {
 static bool read_since(const struct logs_settings *s, int64_t *ms) {
     static const char units[] = "smhd";
     static const int64_t unit_s[] = {1, 60, 3600, 86400};
-    struct slice text = slice_of(s->since);
+    struct slice text = slice_at(s->since, strlen(s->since));
     const char *unit = strchr(units, text.ptr[text.len - 1]);
     if (!unit || !slice_to_int(slice_head(text, text.len - 1), ms) || *ms < 0 || *ms > INT32_MAX)
         return refuse(s->cli.error, &CLI_USAGE, "--since must be a time such as 90s, 15m, 2h or 7d, not '%s'.",

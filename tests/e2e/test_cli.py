@@ -10,6 +10,7 @@ import threading
 import time
 
 import pytest
+
 from support import clients
 from support.commands import Commands
 from support.extensions import browse, dead_letters
@@ -66,7 +67,9 @@ def plain_sqs(server, failures=0):
 
 def test_a_queue_lives_and_dies_by_commands(sluice, sqs, queue):
     name = unique_name()
-    url = sluice("create", name, "--visibility", 600, "--dead-letter", queue.name, "--tag", "team=a=b").strip()
+    url = sluice(
+        "create", name, "--visibility", 600, "--dead-letter", queue.name, "--tag", "team=a=b"
+    ).strip()
     made = Queue(sqs, url)
     assert (json.loads(made.get("RedrivePolicy")), made.tags()) == (queue.redrive_policy(5), {"team": "a=b"})
     attributes = ["--attribute", "n:Number=7", "--attribute", "b:Binary=AAE="]
@@ -132,7 +135,9 @@ def test_standard_commands_work_on_any_sqs_and_retry(sluice, server, new_queue):
 def test_piped_lines_all_arrive_and_a_fifo_group_keeps_its_order(sluice, server, either_queue):
     texts = [f"line {n % 3000}" for n in range(4000)]
     data = "\ufeff" + "\r\n\r\n".join(texts)
-    assert json.loads(sluice("send", either_queue.name, "--group", "g", "--json", stdin=data)) == {"Sent": 4000}
+    assert json.loads(sluice("send", either_queue.name, "--group", "g", "--json", stdin=data)) == {
+        "Sent": 4000
+    }
     arrived = bodies(browse(server, either_queue, MaxResults=1000))
     assert arrived == texts if either_queue.fifo else sorted(arrived) == sorted(texts)
 
@@ -172,7 +177,10 @@ def test_export_and_import_keep_attributes_groups_and_order(sluice, server, new_
     sluice("import", copy.name, "out.jsonl")
 
     def kept(queue):
-        return [(m["Body"], m["MessageAttributes"], m["Attributes"]["MessageGroupId"]) for m in browse(server, queue)]
+        return [
+            (m["Body"], m["MessageAttributes"], m["Attributes"]["MessageGroupId"])
+            for m in browse(server, queue)
+        ]
 
     assert kept(copy) == kept(source)
     sluice("import", source.name, stdin=sluice("export", source.name))
@@ -358,12 +366,26 @@ def test_logs_are_found_by_short_name_filtered_and_followed(sluice, server):
     write("long ago", age_s=7200)
     write("ERROR \x1b[2J first\n")
     assert stream["logGroupName"] in sluice("logs").split()
-    assert [e["message"] for e in json_lines(sluice("logs", name, "--since", "3h", "--filter", "ago", "--json"))] == [
-        "long ago"
-    ]
+    assert [
+        e["message"] for e in json_lines(sluice("logs", name, "--since", "3h", "--filter", "ago", "--json"))
+    ] == ["long ago"]
     terminal = sluice.on_terminal("logs", name, "--follow")
     terminal.expect("Z ERROR \\u001b[2J first\r\n")
     write("second")
     terminal.expect("second")
     assert (terminal.shown.count(b"first"), terminal.shown.count(b"long ago")) == (1, 0)
     sluice("logs", unique_name(), status=NOT_FOUND)
+
+
+def test_work_outlasts_a_restart_of_the_server(sluice, new_server):
+    server = new_server()
+    queue = Queue.create(server.client())
+    process = sluice.start("work", queue.name, "--endpoint", server.endpoint, "--max", 2, "--", "cat")
+    queue.send("before ")
+    eventually(lambda: queue.counts() == (0, 0, 0))
+    server.kill()
+    assert b"Still trying" in next(line for line in process.stderr if b"DeleteMessage" not in line)
+    server.flags += ["--listen", f"127.0.0.1:{server.port}"]
+    server.start()
+    queue.send("after")
+    assert process.communicate(timeout=60)[0] == b"before after"

@@ -6,6 +6,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from support import clients
 from support.extensions import browse, call, dead_letters, pages, refusal
 from support.queues import Queue, bodies, eventually, invalid, refused, unique_name
@@ -80,7 +81,7 @@ def test_pages_neither_skip_nor_repeat_and_leave_out_later_arrivals(server, queu
 def test_large_bodies_make_short_pages_and_previews_end_on_a_character(server, queue):
     for _ in range(6):
         queue.send("é" * 500_000)
-    assert [len(page["Messages"]) for page in pages(server, "BrowseMessages", queue)][0] < 6
+    assert len(call(server, "BrowseMessages", queue)["Messages"]) < 6
     previews = browse(server, queue, MaxBodyBytes=5)
     assert [(m["Body"], m["BodyBytes"]) for m in previews] == [("éé", 1_000_000)] * 6
 
@@ -128,7 +129,9 @@ def test_chosen_dead_letters_go_back_to_their_own_queues(server, new_queue, is_f
     moved = one.receive_one()
     assert (moved["Body"], moved["Attributes"]["ApproximateReceiveCount"]) == ("b2", "1")
     other_type = new_queue(fifo=not is_fifo).arn
-    assert "same queue type" in refusal(server, "RedriveMatchingMessages", dead, All=True, DestinationArn=other_type)
+    assert "same queue type" in refusal(
+        server, "RedriveMatchingMessages", dead, All=True, DestinationArn=other_type
+    )
 
 
 def test_a_redrive_leaves_messages_in_flight_and_ends_when_it_feeds_itself(server, queue):

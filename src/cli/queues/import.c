@@ -20,13 +20,13 @@ struct import_settings {
 static bool take_line(struct import_settings *s, struct arena *a, struct slice line, int64_t number,
                       bool sending) {
     struct outgoing_message m;
-    if (!import_line_read(a, line, system_wall_ms(), &m, s->cli.error))
-        return refuse_line(s->cli.error, number);
+    /* A FIFO queue cannot delay single messages, so for it every exported delay is over. */
+    int64_t wall_ms = s->queue.fifo ? INT64_MAX : system_wall_ms();
+    if (!import_line_read(a, line, wall_ms, &m, s->cli.error)) return refuse_line(s->cli.error, number);
     m.number = number;
     if (!m.group.ptr) m.group = slice_of(s->group);
     /* Under the ids that they were exported with, the queue might drop them as duplicates. */
     if (s->queue.fifo && !m.deduplication_id.ptr) m.deduplication_id = sender_unique_id(s->sender, number);
-    if (s->queue.fifo) m.delay_s = NO_DELAY;
     s->count += !sending;
     return sender_check(s->sender, &m) && (!sending || sender_add(s->sender, &m));
 }

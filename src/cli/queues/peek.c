@@ -123,13 +123,13 @@ static bool refuse_file(struct cli *cli, const char *path) {
     return complain(cli->error, "Cannot write %s: %s.", path, strerror(errno));
 }
 
-/* A failed export leaves an earlier file as it was. */
+/* A failed export leaves an earlier file as it was. Links, pipes and devices are written through. */
 static bool write_file(struct pages *pages, const char *path, int64_t total, int64_t *written) {
     struct cli *cli = pages->cli;
     struct stat existing;
-    bool in_place = stat(path, &existing) == 0 && !S_ISREG(existing.st_mode);
+    bool in_place = lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode);
     char *draft = (char *)arena_printf(cli->arena, "%s.XXXXXX", path).ptr;
-    int fd = in_place ? open(path, O_WRONLY) : mkstemp(draft);
+    int fd = in_place ? open(path, O_WRONLY | O_TRUNC) : mkstemp(draft);
     if (fd < 0) return refuse_file(cli, path);
     dup2(fd, STDOUT_FILENO);
     close(fd);

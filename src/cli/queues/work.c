@@ -9,7 +9,13 @@
 #include "cli/queues/commands.h"
 #include "cli/queues/job_process.h"
 
-enum { DEFAULT_VISIBILITY_S = 30, BEATS_PER_TIMEOUT = 3, LAST_WAIT_S = 1, IDLE_MS = 60 * 1000 };
+enum {
+    DEFAULT_VISIBILITY_S = 30,
+    BEATS_PER_TIMEOUT = 3,
+    LAST_WAIT_S = 1,
+    OUTAGE_PAUSE_MS = 1000,
+    IDLE_MS = 60 * 1000
+};
 
 /* Free while it has no message; settling while it has a message but no process. */
 struct job {
@@ -31,6 +37,7 @@ struct work {
     struct job *jobs;
     struct client_call receive;
     struct arena receive_memory;
+    int64_t receive_at_ms;
     int64_t started, active, failures, settled, settled_before_receive;
     bool stopping, broken; /* broken: with cli.error set */
     int interrupts;
@@ -128,10 +135,12 @@ static void start_job(struct work *w, const struct value *message) {
 static void on_received(struct client_call *call) {
     struct work *w = CONTAINER_OF(call, struct work, receive);
     const struct value *messages = value_get(call->output, "Messages");
-    if (!call->output && call->error.kind == &CLI_UNREACHABLE && !w->until_empty)
+    if (!call->output && call->error.kind == &CLI_UNREACHABLE && !w->until_empty) {
         print_note("sluice work: %s. Still trying.", call->error.message);
-    else if (!call->output)
+        w->receive_at_ms = system_steady_ms() + OUTAGE_PAUSE_MS;
+    } else if (!call->output) {
         give_up(w, &call->error);
+    }
     VALUE_EACH(message, messages) {
         if (w->active < w->concurrency) start_job(w, message);
     }
@@ -197,8 +206,9 @@ static int send_beats(struct work *w) {
 
 static void run_jobs(struct work *w, int signals) {
     while (!w->stopping || w->active) {
-        if (!w->stopping && !w->receive.transfer && w->active < w->concurrency) start_receive(w);
-        client_wait(w->cli.client, signals, send_beats(w));
+        int pause_ms = (int)MAX(w->receive_at_ms - system_steady_ms(), 0), wait_ms = send_beats(w);
+        if (!pause_ms && !w->stopping && !w->receive.transfer && w->active < w->concurrency) start_receive(w);
+        client_wait(w->cli.client, signals, pause_ms ? MIN(pause_ms, wait_ms) : wait_ms);
         for (struct signalfd_siginfo info; read(signals, &info, sizeof info) > 0;)
             on_signal(w, (int)info.ssi_signo);
     }

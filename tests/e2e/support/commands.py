@@ -80,7 +80,9 @@ class Commands:
     def __call__(self, *arguments, stdin=b"", status=0, env=None):
         """Standard output, or for a failure standard error."""
         process = self.start(*arguments, env=env)
-        output, errors = process.communicate(stdin if isinstance(stdin, bytes) else stdin.encode(), PATIENCE_S)
+        output, errors = process.communicate(
+            stdin if isinstance(stdin, bytes) else stdin.encode(), PATIENCE_S
+        )
         assert_no_sanitizer_report(errors.decode())
         assert process.returncode == status, errors.decode()
         return (errors if status else output).decode()
