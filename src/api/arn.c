@@ -13,8 +13,15 @@ bool arn_parse(struct slice text, struct arn *arn) {
 
 struct slice arn_make(struct arena *a, const struct api_options *server, const char *service,
                       struct slice resource) {
-    return arena_printf(a, "arn:aws:%s:%s:%s:%.*s", service, server->region, server->account,
-                        SLICE_ARG(resource));
+    /* Not by printf: a user's every request makes one. */
+    const char *const parts[] = {"arn:aws", service, server->region, server->account};
+    size_t len = resource.len;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) len += strlen(parts[i]) + 1;
+    char *arn = arena_alloc(a, len + 1), *end = arn;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) end = stpcpy(stpcpy(end, parts[i]), ":");
+    if (resource.len) memcpy(end, resource.ptr, resource.len);
+    arn[len] = 0;
+    return slice_at(arn, len);
 }
 
 bool is_plain_name(struct slice text, size_t max) {

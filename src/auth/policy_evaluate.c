@@ -4,9 +4,15 @@
 #define EACH_ITEM(item, element) \
     for (const struct template *item = (element).items; item < (element).items + (element).count; item++)
 
+static bool names_action(const struct template *item, struct slice action) {
+    if (item->plain_len == item->text.len) return slice_equal(item->text, action);
+    return slice_take_prefix(&action, slice_head(item->text, item->plain_len)) &&
+           wildcard_matches(slice_skip(item->text, item->plain_len), action);
+}
+
 static bool covers_action(const struct statement *s, struct slice action) {
     EACH_ITEM(item, s->actions) {
-        if (wildcard_matches(item->text, action)) return !s->actions.negated;
+        if (names_action(item, action)) return !s->actions.negated;
     }
     return s->actions.negated;
 }
@@ -42,7 +48,8 @@ static enum verdict naming(const struct template *item, const struct policy_prin
 /* How far the statement would let the principal in, were it an Allow. */
 static enum verdict reach(const struct policy *policy, const struct statement *s,
                           const struct policy_principal *who) {
-    if (!s->principals.count) return s->deny || policy->kind == POLICY_IDENTITY ? VERDICT_ALLOWS : VERDICT_SILENT;
+    if (!s->principals.count)
+        return s->deny || policy->kind == POLICY_IDENTITY ? VERDICT_ALLOWS : VERDICT_SILENT;
     enum verdict named = VERDICT_SILENT;
     EACH_ITEM(item, s->principals) {
         /* Another account's user must not let ours in, but a pasted Deny still keeps ours out. */
@@ -64,7 +71,8 @@ enum verdict policy_evaluate(const struct policy *policy, struct policy_question
     for (const struct statement *s = policy->statements; s < policy->statements + policy->count; s++) {
         if ((!s->deny && verdict == VERDICT_ALLOWS) || !covers_action(s, question->action)) continue;
         enum verdict reached = reach(policy, s, question->principal);
-        if (!reached || !covers_resource(policy, s, &e) || !conditions_hold(s->conditions, &e, s->deny)) continue;
+        if (!reached || !covers_resource(policy, s, &e) || !conditions_hold(s->conditions, &e, s->deny))
+            continue;
         if (s->deny) return VERDICT_DENIES;
         verdict = MAX(verdict, reached);
     }

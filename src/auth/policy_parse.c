@@ -34,6 +34,7 @@ typedef bool item_reader(struct parser *p, struct slice text, struct template *o
 static bool read_action(struct parser *p, struct slice text, struct template *out) {
     struct slice name = text, service;
     out->text = lower_case(p->arena, text);
+    while (out->plain_len < text.len && !memchr("*?", text.ptr[out->plain_len], 2)) out->plain_len++;
     bool plain = slice_next(&name, ':', &service) && service.len && name.len && !slice_contains(name, S(":"));
     for (size_t i = 0; i < text.len; i++) plain &= isgraph((uint8_t)text.ptr[i]) && text.ptr[i] != ',';
     return plain || slice_is(text, "*") ||
@@ -87,7 +88,8 @@ static bool add_items(struct parser *p, const struct value *given, item_reader *
     return true;
 }
 
-static bool read_items(struct parser *p, const struct value *given, item_reader *read, struct templates *out) {
+static bool read_items(struct parser *p, const struct value *given, item_reader *read,
+                       struct templates *out) {
     if (!given) return true;
     out->items = ARENA_ARRAY(p->arena, struct template, item_count(given));
     return add_items(p, given, read, out);
@@ -96,7 +98,8 @@ static bool read_items(struct parser *p, const struct value *given, item_reader 
 static bool read_principals(struct parser *p, const struct value *given, struct templates *out) {
     if (!given || slice_is(value_as_text(given), "*")) return read_items(p, given, read_aws_principal, out);
     if (!value_has_members(given) || !given->count)
-        return malformed(p->error, "%.*s must be \"*\" or an object with AWS or Service.", QUOTED(given->key));
+        return malformed(p->error, "%.*s must be \"*\" or an object with AWS or Service.",
+                         QUOTED(given->key));
     if (!check_members(p, given, NAMES("AWS", "Service", "Federated", "CanonicalUser"))) return false;
     size_t count = 0;
     VALUE_EACH(kind, given) count += item_count(kind);
@@ -111,15 +114,18 @@ static bool read_principals(struct parser *p, const struct value *given, struct 
 enum need { FORBIDDEN, OPTIONAL, REQUIRED };
 
 /* Finds the element in its Not form, which is `not_name`, or in its plain one. */
-static bool find_element(struct parser *p, const struct value *statement, const char *not_name, enum need need,
-                         struct templates *element, const struct value **found) {
+static bool find_element(struct parser *p, const struct value *statement, const char *not_name,
+                         enum need need, struct templates *element, const struct value **found) {
     const char *name = not_name + strlen("Not");
     const struct value *plain = value_get(statement, name), *negated = value_get(statement, not_name);
     *found = plain ? plain : negated;
     element->negated = negated;
-    if (plain && negated) return malformed(p->error, "A statement cannot have both %s and %s.", name, not_name);
-    if (*found && need == FORBIDDEN) return malformed(p->error, "This kind of policy cannot have a %s.", name);
-    return *found || need != REQUIRED || malformed(p->error, "A statement must have %s or %s.", name, not_name);
+    if (plain && negated)
+        return malformed(p->error, "A statement cannot have both %s and %s.", name, not_name);
+    if (*found && need == FORBIDDEN)
+        return malformed(p->error, "This kind of policy cannot have a %s.", name);
+    return *found || need != REQUIRED ||
+           malformed(p->error, "A statement must have %s or %s.", name, not_name);
 }
 
 static bool read_statement(struct parser *p, const struct value *given, struct statement *s) {

@@ -15,6 +15,7 @@ struct template {
     struct slice text;
     bool has_variables;
     struct arn_parts arn; /* if it has none */
+    size_t plain_len;     /* of an action: what comes before its first wildcard */
 };
 
 struct evaluation {
@@ -66,7 +67,7 @@ struct policy {
 };
 
 /* Visits each item of a list, or a value that is not a list. */
-#define ONE_OR_EACH(item, given)                                                               \
+#define ONE_OR_EACH(item, given)                                                                  \
     for (const struct value *item = (given)->type == VALUE_LIST ? (given)->first : (given); item; \
          item = item == (given) ? NULL : item->next)
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from support.certificates import make_pair
 from support.identities import BUILT_IN, ROOT, Role, User, allow, denied, deny, policy, trusting
 from support.queues import Queue, eventually, refused, unique_name
 from support.server import ACCOUNT
@@ -86,12 +87,26 @@ def test_conditions_see_the_real_request(server, queue):
             send(mine)
 
 
+def test_a_policy_that_insists_on_tls_is_met_over_tls(new_server, tmp_path, monkeypatch):
+    pair = make_pair(tmp_path)
+    monkeypatch.setenv("AWS_CA_BUNDLE", str(pair.certificate))
+    server = new_server("--memory", "--tls-cert", pair.certificate, "--tls-key", pair.key)
+    insisting = deny("sqs:*", Principal="*", Condition={"Bool": {"aws:SecureTransport": False}})
+    queue = Queue.create(server.client(), Policy=policy(insisting))
+    send(Role(server, trusting({"AWS": ROOT}), allow("sqs:*")).assume().at(queue))
+    with denied("no identity-based policy"):
+        send(User(server).at(queue))
+
+
 def test_tagging_at_creation_takes_the_right_to_tag(server):
     user = User(server, allow("sqs:CreateQueue"))
     sqs = user.client()
     with denied("sqs:tagqueue"):
         sqs.create_queue(QueueName=unique_name(), tags={"team": "red"})
-    only_red = {"StringEquals": {"aws:RequestTag/team": "red"}, "ForAllValues:StringEquals": {"aws:TagKeys": "team"}}
+    only_red = {
+        "StringEquals": {"aws:RequestTag/team": "red"},
+        "ForAllValues:StringEquals": {"aws:TagKeys": "team"},
+    }
     user.grant(allow("sqs:*", Condition=only_red))
     sqs.create_queue(QueueName=unique_name(), tags={"team": "red"})
     for tags in ({"team": "blue"}, {"team": "red", "admin": "yes"}):
@@ -222,7 +237,9 @@ def test_denials_and_changes_are_audited_and_text_stays_text(new_server):
     with refused("InvalidClientTokenId", status=403):
         server.client(key="stranger").list_queues()
 
-    lines = [(event, json.loads(facts)) for event, facts in re.findall(r"(?m)^\S+ audit (\w+) (.*)$", server.log)]
+    lines = [
+        (event, json.loads(facts)) for event, facts in re.findall(r"(?m)^\S+ audit (\w+) (.*)$", server.log)
+    ]
     assert [(event, facts.get("who"), facts.get("action")) for event, facts in lines] == [
         ("changed", ROOT, "iam:CreateUser"),
         ("changed", ROOT, "iam:CreateAccessKey"),

@@ -54,7 +54,9 @@ def test_users_and_roles_are_made_once(server):
         sqs.create_queue(QueueName="orders")
     assert iam.list_user_tags(UserName="shipper")["Tags"] == [{"Key": "team", "Value": "red"}]
     role = iam.get_role(RoleName="shop")["Role"]
-    assert role["AssumeRolePolicyDocument"]["Statement"][0]["Principal"] == {"Service": "lambda.amazonaws.com"}
+    assert role["AssumeRolePolicyDocument"]["Statement"][0]["Principal"] == {
+        "Service": "lambda.amazonaws.com"
+    }
     assert (role["Description"], role["MaxSessionDuration"]) == ("Takes orders", 7200)
 
     changes = server.log.count("audit changed")
@@ -80,7 +82,9 @@ def test_what_the_file_no_longer_grants_is_taken_back(server):
 def test_taking_a_user_out_disables_it_and_no_other(server):
     iam = apply(server, FILE)
     iam.create_user(UserName="manual")
-    extra, manual = (Signer(server, iam.create_access_key(UserName=n)["AccessKey"]) for n in ("shipper", "manual"))
+    extra, manual = (
+        Signer(server, iam.create_access_key(UserName=n)["AccessKey"]) for n in ("shipper", "manual")
+    )
     apply(server, "queues:\n")
     assert_disabled(signer(server))
     assert_disabled(extra)
@@ -101,13 +105,19 @@ def test_a_restart_does_not_revive_a_disabled_key(server):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("users: {a: {SecretAccessKey: hunter2}}", "users.a.SecretAccessKey: A secret comes from the environment"),
+        (
+            "users: {a: {SecretAccessKey: hunter2}}",
+            "users.a.SecretAccessKey: A secret comes from the environment",
+        ),
         ("users: {a: {SecretAccessKey: '${UNSET}'}}", "The environment variable UNSET is not set."),
         ("users: {test-root-key: {SecretAccessKey: '${HOME}'}}", "already belongs to root"),
         ("users: {a: , A: }", "only in letter case"),
         ("users: {a b: }", "users.a b: The specified value for userName is invalid"),
         ("users: {a: {ManagedPolicyArns: [Nope]}}", "There is no managed policy Nope."),
-        ("users: {a: {Policies: {p: {Statement: {Effect: Yes}}}}}", "users.a.Policies.p: A statement's Effect"),
+        (
+            "users: {a: {Policies: {p: {Statement: {Effect: Yes}}}}}",
+            "users.a.Policies.p: A statement's Effect",
+        ),
         ("roles: {r: }", "roles.r: A role needs an AssumeRolePolicyDocument."),
     ],
 )

@@ -6,7 +6,19 @@ import re
 
 import pytest
 
-from support.identities import BUILT_IN, ROOT, Role, Signer, User, allow, denied, deny, policy, some_name, trusting
+from support.identities import (
+    BUILT_IN,
+    ROOT,
+    Role,
+    Signer,
+    User,
+    allow,
+    denied,
+    deny,
+    policy,
+    some_name,
+    trusting,
+)
 from support.queues import refused
 from support.server import ACCOUNT
 
@@ -79,7 +91,10 @@ def test_a_users_keys_are_made_disabled_and_deleted(server, iam):
 
     iam.update_access_key(UserName=user.name, AccessKeyId=user.key, Status="Inactive")
     listed = iam.list_access_keys(UserName=user.name)["AccessKeyMetadata"]
-    assert [(key["AccessKeyId"], key["Status"]) for key in listed] == [(user.key, "Inactive"), (second.key, "Active")]
+    assert [(key["AccessKeyId"], key["Status"]) for key in listed] == [
+        (user.key, "Inactive"),
+        (second.key, "Active"),
+    ]
     with unknown_key():
         user.whoami()
     with refused("SignatureDoesNotMatch", status=403):
@@ -108,7 +123,9 @@ def test_a_user_may_be_left_to_manage_its_own_keys(server):
 
 def test_nobody_chooses_a_key_through_the_api(server):
     members = {"UserName": User(server).name, "AccessKeyId": "mine", "SecretAccessKey": "mine"}
-    body = "&".join(f"{k}={v}" for k, v in {"Action": "PutAccessKey", "Version": "2010-05-08", **members}.items())
+    body = "&".join(
+        f"{k}={v}" for k, v in {"Action": "PutAccessKey", "Version": "2010-05-08", **members}.items()
+    )
     headers = {"Content-Type": "application/x-www-form-urlencoded"}
     assert server.request(headers=headers, body=body.encode(), service="iam").status_code == 403
 
@@ -125,7 +142,9 @@ def test_a_managed_policys_default_version_is_the_one_in_force(server, iam):
     described = iam.get_policy(PolicyArn=arn)["Policy"]
     assert (described["DefaultVersionId"], described["AttachmentCount"]) == ("v2", 1)
     assert [v["VersionId"] for v in iam.list_policy_versions(PolicyArn=arn)["Versions"]] == ["v2", "v1"]
-    assert iam.get_policy_version(PolicyArn=arn, VersionId="v1")["PolicyVersion"]["Document"] == json.loads(ANYTHING)
+    assert iam.get_policy_version(PolicyArn=arn, VersionId="v1")["PolicyVersion"]["Document"] == json.loads(
+        ANYTHING
+    )
     assert [u["UserName"] for u in iam.list_entities_for_policy(PolicyArn=arn)["PolicyUsers"]] == [user.name]
     with conflict():
         iam.delete_policy_version(PolicyArn=arn, VersionId="v2")
@@ -164,7 +183,11 @@ def test_listings_come_in_pages(iam):
     path = f"/{some_name()}/"
     names = sorted(iam.create_user(UserName=some_name(), Path=path)["User"]["UserName"] for _ in range(5))
     pages = iam.get_paginator("list_users").paginate(PathPrefix=path, PaginationConfig={"PageSize": 2})
-    assert [[user["UserName"] for user in page["Users"]] for page in pages] == [names[:2], names[2:4], names[4:]]
+    assert [[user["UserName"] for user in page["Users"]] for page in pages] == [
+        names[:2],
+        names[2:4],
+        names[4:],
+    ]
 
 
 def test_bad_input_is_refused_with_its_cause(server, iam):
@@ -252,7 +275,10 @@ def test_a_session_has_a_bounded_life_and_needs_its_token(server, iam):
 
 def test_a_session_policy_only_narrows(server):
     role = Role(server, trusting({"AWS": ROOT}), allow(["sqs:ListQueues", "iam:ListUsers"]))
-    for narrowing in ({"Policy": policy(allow("sqs:*"))}, {"PolicyArns": [{"arn": BUILT_IN + "AmazonSQSFullAccess"}]}):
+    for narrowing in (
+        {"Policy": policy(allow("sqs:*"))},
+        {"PolicyArns": [{"arn": BUILT_IN + "AmazonSQSFullAccess"}]},
+    ):
         session = role.assume(**narrowing)
         session.client().list_queues()
         with denied("no session policy allows"):

@@ -1,4 +1,5 @@
-/* A policy of each kind, parsed and then evaluated. What follows a NUL is the value of every condition key. */
+/* A policy of each kind, parsed and then evaluated. What follows a NUL is the value of every condition key.
+ */
 #include "auth/policy.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -18,7 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct arena arena = {0};
     struct slice value = slice_at(data, size), text = NO_SLICE;
     slice_next(&value, 0, &text);
-    struct asking asking = {{&arena, &who, S("sqs:sendmessage"), S("arn:aws:sqs:r:000000000000:orders"), any_key}, value};
+    struct asking asking = {
+        {&arena, &who, S("sqs:sendmessage"), S("arn:aws:sqs:r:000000000000:orders"), any_key}, value};
     for (enum policy_kind kind = POLICY_IDENTITY; kind <= POLICY_TRUST; kind++) {
         struct error error;
         bool parses = policy_parse(&arena, text, kind, &error);

@@ -7,12 +7,12 @@
 #define JSON(...) #__VA_ARGS__
 #define QUEUE "arn:aws:sqs:us-east-1:000000000000:orders"
 
-static const struct policy_principal
-    ALICE = {{"000000000000", 12}, {"arn:aws:iam::000000000000:user/alice", 36}},
-    SESSION = {{"000000000000", 12},
-               {"arn:aws:sts::000000000000:assumed-role/shop/s1", 46},
-               {"arn:aws:iam::000000000000:role/shop", 35}},
-    TOPICS = {.service = {"sns.amazonaws.com", 17}};
+static const struct policy_principal ALICE = {{"000000000000", 12},
+                                              {"arn:aws:iam::000000000000:user/alice", 36}},
+                                     SESSION = {{"000000000000", 12},
+                                                {"arn:aws:sts::000000000000:assumed-role/shop/s1", 46},
+                                                {"arn:aws:iam::000000000000:role/shop", 35}},
+                                     TOPICS = {.service = {"sns.amazonaws.com", 17}};
 
 struct asking {
     struct policy_question question;
@@ -31,10 +31,11 @@ static enum verdict ask(const char *statements, enum policy_kind kind, const str
                         const char *keys) {
     struct arena a = {0};
     struct error error;
-    const struct policy *policy =
-        policy_parse(&a, arena_printf(&a, "{\"Version\":\"2012-10-17\",\"Statement\":[%s]}", statements), kind, &error);
+    const struct policy *policy = policy_parse(
+        &a, arena_printf(&a, "{\"Version\":\"2012-10-17\",\"Statement\":[%s]}", statements), kind, &error);
     if (!policy) fail_msg("%s: %s", statements, error.message);
-    struct asking asking = {{&a, who, S("sqs:sendmessage"), S(QUEUE), given_key}, json_parse(&a, slice_of(keys), &error)};
+    struct asking asking = {{&a, who, S("sqs:sendmessage"), S(QUEUE), given_key},
+                            json_parse(&a, slice_of(keys), &error)};
     assert_non_null(asking.keys);
     enum verdict verdict = policy_evaluate(policy, &asking.question);
     arena_free(&a);
@@ -173,8 +174,10 @@ TEST(actions_and_resources_match_as_at_amazon) {
 TEST(every_operator_holds_when_it_should) {
     struct arena a = {0};
     for (size_t i = 0; i < COUNT_OF(CONDITIONS); i++)
-        expect_allows(arena_printf(&a, "\"Action\":\"*\",\"Resource\":\"*\",\"Condition\":{\"%s\":{\"K\":%s}}",
-                                   CONDITIONS[i].test, CONDITIONS[i].wanted).ptr,
+        expect_allows(arena_printf(&a,
+                                   "\"Action\":\"*\",\"Resource\":\"*\",\"Condition\":{\"%s\":{\"K\":%s}}",
+                                   CONDITIONS[i].test, CONDITIONS[i].wanted)
+                          .ptr,
                       CONDITIONS[i].given ? arena_printf(&a, "{\"k\":%s}", CONDITIONS[i].given).ptr : "{}",
                       CONDITIONS[i].holds);
     arena_free(&a);
@@ -192,7 +195,8 @@ TEST(what_is_not_understood_is_refused_by_name) {
     struct arena a = {0};
     struct error error;
     for (size_t i = 0; i < COUNT_OF(MISTAKES); i++)
-        if (policy_parse(&a, slice_of(MISTAKES[i][0]), POLICY_IDENTITY, &error) || !strstr(error.message, MISTAKES[i][1]))
+        if (policy_parse(&a, slice_of(MISTAKES[i][0]), POLICY_IDENTITY, &error) ||
+            !strstr(error.message, MISTAKES[i][1]))
             fail_msg("%s: %s", MISTAKES[i][0], error.message);
     arena_free(&a);
 }
@@ -208,7 +212,9 @@ TEST(a_key_too_long_to_match_does_not_slip_past_a_deny) {
 }
 
 static bool matches_by_definition(const char *pattern, const char *text) {
-    if (*pattern == '*') return matches_by_definition(pattern + 1, text) || (*text && matches_by_definition(pattern, text + 1));
+    if (*pattern == '*')
+        return matches_by_definition(pattern + 1, text) ||
+               (*text && matches_by_definition(pattern, text + 1));
     if (!*pattern || !*text) return *pattern == *text;
     return (*pattern == '?' || *pattern == *text) && matches_by_definition(pattern + 1, text + 1);
 }

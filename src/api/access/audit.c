@@ -7,8 +7,9 @@
 enum { FACT_BYTES_MAX = 256, LINE_BYTES_MAX = 1900 };
 
 /* Members of an input that say what a change was about, and hold nothing secret. */
-static const char *const DETAILS[] = {"AccessKeyId", "Status",      "PolicyArn", "PolicyName",    "VersionId",
-                                      "NewUserName", "RoleSessionName", "Label", "AttributeName", "DestinationArn"};
+static const char *const DETAILS[] = {"AccessKeyId",   "Status",        "PolicyArn",       "PolicyName",
+                                      "VersionId",     "NewUserName",   "RoleSessionName", "Label",
+                                      "AttributeName", "DestinationArn"};
 
 struct slice reason_for(struct arena *a, enum decision decision, struct slice permission) {
     static const char *const POLICIES[] = {
@@ -73,10 +74,12 @@ void audit_change(const struct request *r) {
     bool by_server = call->caller.kind == IDENTITY_SERVER;
     if (!r->server->audit || (by_server && call->dialect != DIALECT_CONFIG)) return;
     struct buffer line = {0}, names = {0};
-    add_caller(&line, by_server ? S("config file") : principal_name(rights_of_caller(r)), &call->caller, call);
+    add_caller(&line, by_server ? S("config file") : principal_name(rights_of_caller(r)), &call->caller,
+               call);
     add_fact(&line, "action", arena_printf(r->arena, "%s:%s", r->service->wire.name, r->action->name));
     add_fact(&line, "resource", request_arn(r));
-    for (size_t i = 0; i < COUNT_OF(DETAILS); i++) add_fact(&line, DETAILS[i], value_text(r->input, DETAILS[i]));
+    for (size_t i = 0; i < COUNT_OF(DETAILS); i++)
+        add_fact(&line, DETAILS[i], value_text(r->input, DETAILS[i]));
     add_fact(&line, "AccessKeyId", value_text(value_get(r->output, "AccessKey"), "AccessKeyId"));
     VALUE_EACH(attribute, value_get(r->input, "Attributes"))
         buffer_printf(&names, "%s%.*s", names.len ? " " : "", SLICE_ARG(attribute->key));

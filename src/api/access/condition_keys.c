@@ -21,7 +21,9 @@ static struct slice secure_transport(const struct inquiry *q) {
 static struct slice source_ip(const struct inquiry *q) {
     return q->request ? q->request->call->source_ip : NO_SLICE;
 }
-static struct slice source_arn(const struct inquiry *q) { return is_service(q) ? who(q)->source_arn : NO_SLICE; }
+static struct slice source_arn(const struct inquiry *q) {
+    return is_service(q) ? who(q)->source_arn : NO_SLICE;
+}
 static struct slice account(const struct inquiry *q) { return slice_of(q->server->account); }
 static struct slice source_account(const struct inquiry *q) { return is_service(q) ? account(q) : NO_SLICE; }
 static struct slice region(const struct inquiry *q) { return slice_of(q->server->region); }
@@ -46,7 +48,9 @@ static struct slice principal_type(const struct inquiry *q) {
     return slice_of(TYPES[who(q)->kind]);
 }
 
-static struct slice current_time(const struct inquiry *q) { return iso_time(q, broker_wall_ms(q->server->broker)); }
+static struct slice current_time(const struct inquiry *q) {
+    return iso_time(q, broker_wall_ms(q->server->broker));
+}
 
 static struct slice epoch_time(const struct inquiry *q) {
     return arena_int(q->question.arena, broker_wall_ms(q->server->broker) / 1000);
@@ -105,7 +109,8 @@ static const struct value *request_tags(const struct inquiry *q, bool with_remov
     struct arena *a = q->question.arena;
     struct value *tags = value_new(a, VALUE_MAP);
     VALUE_EACH(member, q->request ? q->request->input : NULL) {
-        if (!slice_equal_nocase(member->key, S("Tags")) && !slice_equal_nocase(member->key, S("TagKeys"))) continue;
+        if (!slice_equal_nocase(member->key, S("Tags")) && !slice_equal_nocase(member->key, S("TagKeys")))
+            continue;
         VALUE_EACH(tag, member) {
             if (member->type != VALUE_LIST)
                 value_append(tags, tag->key, value_new_text(a, value_as_text(tag)));

@@ -30,7 +30,8 @@ static struct slice temporary_secret(struct broker *b, struct arena *a, struct s
     return arena_copy(a, base64_encode(a, slice_at(mac, SECRET_BYTES)));
 }
 
-static struct credentials issue(struct broker *b, struct arena *a, const struct identity *identity, bool lent) {
+static struct credentials issue(struct broker *b, struct arena *a, const struct identity *identity,
+                                bool lent) {
     uint8_t key[KEY_LEN];
     struct slice key_id = random_id(a, TEMPORARY_PREFIX, KEY_ID_LEN);
     struct value *content = identity_to_value(a, identity);
@@ -95,7 +96,8 @@ static bool is_on_loan(struct access *access, struct slice key_id) {
     return found;
 }
 
-static struct key temporary_key(struct access *access, struct arena *a, struct slice key_id, struct slice token) {
+static struct key temporary_key(struct access *access, struct arena *a, struct slice key_id,
+                                struct slice token) {
     struct broker *b = access->server->broker;
     struct error ignored;
     uint8_t key[KEY_LEN];
@@ -115,8 +117,9 @@ static struct key users_key(struct broker *b, struct arena *a, struct slice key_
     const struct document *key = catalog_get(b, a, ACCESS_KEY_KIND, key_id),
                           *user = key ? entity_get(b, a, &USER, value_text(key->value, "User")) : NULL;
     if (!user || !value_bool(key->value, "Active", false)) return (struct key){0};
-    return (struct key){{IDENTITY_USER, value_text(user->value, "Id"), value_text(user->value, "Name"), key->name},
-                        value_text(key->value, "Secret")};
+    return (struct key){
+        {IDENTITY_USER, value_text(user->value, "Id"), value_text(user->value, "Name"), key->name},
+        value_text(key->value, "Secret")};
 }
 
 bool check_still_valid(const struct api_options *server, const struct identity *identity, bool lapsed,
@@ -127,7 +130,8 @@ bool check_still_valid(const struct api_options *server, const struct identity *
 }
 
 bool access_find_key(struct api *api, struct executor *executor, struct arena *holder, struct slice key_id,
-                     struct slice token, struct identity *identity, struct slice *secret, struct error *error) {
+                     struct slice token, struct identity *identity, struct slice *secret,
+                     struct error *error) {
     struct access *access = api_access(api);
     const struct api_options *server = access->server;
     if (server->root_key_id && secret_equal(key_id, slice_of(server->root_key_id))) {

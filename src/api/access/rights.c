@@ -19,7 +19,8 @@ static const void *compile_managed(struct arena *a, const struct document *polic
 
 static const void *compile_inline(struct arena *a, const struct document *entity) {
     const struct value *texts = value_get(entity->value, "Inline");
-    const struct policy **policies = ARENA_ARRAY(a, const struct policy *, value_count(texts)), **next = policies;
+    const struct policy **policies = ARENA_ARRAY(a, const struct policy *, value_count(texts)),
+                        **next = policies;
     VALUE_EACH(text, texts) *next++ = policy_load(a, text->text, POLICY_IDENTITY);
     return (const void *)policies;
 }
@@ -97,7 +98,9 @@ const struct rights *rights_load(const struct api_options *server, struct arena 
     case IDENTITY_SESSION: rights->lapsed = !load_session(server, a, rights); break;
     case IDENTITY_SERVICE: rights->principal = (struct policy_principal){.service = identity->service}; break;
     case IDENTITY_ROOT:
-    case IDENTITY_SERVER: rights->principal.arn = arena_printf(a, "arn:aws:iam::%s:root", server->account); break;
+    case IDENTITY_SERVER:
+        rights->principal.arn = arena_printf(a, "arn:aws:iam::%s:root", server->account);
+        break;
     case IDENTITY_NOBODY: rights->lapsed = true;
     }
     return rights;
@@ -106,8 +109,13 @@ const struct rights *rights_load(const struct api_options *server, struct arena 
 const struct rights *rights_of_caller(const struct request *r) {
     const struct identity *who = &r->call->caller;
     const int64_t numbers[] = {who->kind, who->issued_ms};
-    const struct slice parts[] = {slice_at(numbers, sizeof numbers), who->id, who->name, who->key_id,
-                                  who->service, who->source_arn, who->session_policies};
+    const struct slice parts[] = {slice_at(numbers, sizeof numbers),
+                                  who->id,
+                                  who->name,
+                                  who->key_id,
+                                  who->service,
+                                  who->source_arn,
+                                  who->session_policies};
     struct memo *memo = memo_of(api_access(r->api), r->call->executor, r->arena, parts, COUNT_OF(parts));
     if (!memo->thing) {
         struct identity kept = identity_copy(memo->arena, who);
@@ -127,7 +135,8 @@ static enum verdict verdict_of(struct policies policies, struct policy_question 
 
 void inquiry_find_resource_policy(struct inquiry *q) {
     q->resource_must_allow = slice_is(q->question.action, "sts:assumerole");
-    q->resource_policy = q->resource_must_allow ? trust_of_role(q->resource) : policy_of_resource(q->resource);
+    q->resource_policy =
+        q->resource_must_allow ? trust_of_role(q->resource) : policy_of_resource(q->resource);
 }
 
 enum decision decide(struct inquiry *inquiry) {

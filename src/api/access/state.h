@@ -1,5 +1,6 @@
 /* What access control keeps between calls. Each thread remembers the keys and rights that it has looked up,
- * and forgets them all when the catalog changes: so calls take no lock, and a change holds from the next one. */
+ * and forgets them all when the catalog changes: so calls take no lock, and a change holds from the next one.
+ */
 #pragma once
 
 #include <pthread.h>

@@ -2,39 +2,65 @@
 #include "api/iam/entities.h"
 
 #define Q(...) #__VA_ARGS__
-#define ALLOW_ON(resource, ...) Q({"Effect":"Allow","Action":[__VA_ARGS__],"Resource":resource})
+#define ALLOW_ON(resource, ...) Q({"Effect" : "Allow", "Action" : [__VA_ARGS__], "Resource" : resource})
 #define ALLOW(...) ALLOW_ON("*", __VA_ARGS__)
 
 #define LOGS_WRITE "logs:CreateLogGroup", "logs:CreateLogStream", "logs:PutLogEvents"
-#define LOGS_READ "logs:Describe*", "logs:Get*", "logs:List*", "logs:FilterLogEvents", "logs:StartQuery", "logs:StopQuery", "logs:TestMetricFilter", "logs:StartLiveTail", "logs:StopLiveTail"
+#define LOGS_READ                                                                           \
+    "logs:Describe*", "logs:Get*", "logs:List*", "logs:FilterLogEvents", "logs:StartQuery", \
+        "logs:StopQuery", "logs:TestMetricFilter", "logs:StartLiveTail", "logs:StopLiveTail"
 #define POLICIES_READ "iam:GetRole", "iam:GetPolicy", "iam:GetPolicyVersion"
-#define AROUND_FUNCTIONS ALLOW(POLICIES_READ, "iam:GetRolePolicy", "iam:ListRoles", "iam:ListRolePolicies", "iam:ListAttachedRolePolicies", "cloudwatch:ListMetrics", "cloudwatch:GetMetricData", "logs:DescribeLogGroups") "," ALLOW_ON("arn:aws:logs:*:*:log-group:/aws/lambda/*", "logs:DescribeLogStreams", "logs:GetLogEvents", "logs:FilterLogEvents")
+#define AROUND_FUNCTIONS                                                                                     \
+    ALLOW(POLICIES_READ, "iam:GetRolePolicy", "iam:ListRoles", "iam:ListRolePolicies",                       \
+          "iam:ListAttachedRolePolicies", "cloudwatch:ListMetrics", "cloudwatch:GetMetricData",              \
+          "logs:DescribeLogGroups")                                                                          \
+    "," ALLOW_ON("arn:aws:logs:*:*:log-group:/aws/lambda/*", "logs:DescribeLogStreams", "logs:GetLogEvents", \
+                 "logs:FilterLogEvents")
 
 static const struct built_in {
     const char *name, *statements;
     bool for_service_roles;
 } POLICIES[] = {
-    {"AWSDenyAll", Q({"Effect":"Deny","Action":"*","Resource":"*"})},
+    {"AWSDenyAll", Q({"Effect" : "Deny", "Action" : "*", "Resource" : "*"})},
     {"AWSLambdaBasicExecutionRole", ALLOW(LOGS_WRITE), true},
     {"AWSLambdaExecute", ALLOW_ON("arn:aws:logs:*:*:*", "logs:*")},
     {"AWSLambdaRole", ALLOW("lambda:InvokeFunction"), true},
-    {"AWSLambdaSQSQueueExecutionRole", ALLOW("sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", LOGS_WRITE), true},
-    {"AWSLambda_FullAccess", ALLOW("lambda:*") "," AROUND_FUNCTIONS "," Q({"Effect":"Allow","Action":"iam:PassRole","Resource":"*","Condition":{"StringEquals":{"iam:PassedToService":"lambda.amazonaws.com"}}})},
+    {"AWSLambdaSQSQueueExecutionRole",
+     ALLOW("sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", LOGS_WRITE), true},
+    {"AWSLambda_FullAccess", ALLOW("lambda:*") "," AROUND_FUNCTIONS "," Q({
+         "Effect" : "Allow",
+         "Action" : "iam:PassRole",
+         "Resource" : "*",
+         "Condition" : {"StringEquals" : {"iam:PassedToService" : "lambda.amazonaws.com"}}
+     })},
     {"AWSLambda_ReadOnlyAccess", ALLOW("lambda:Get*", "lambda:List*") "," AROUND_FUNCTIONS},
     {"AdministratorAccess", ALLOW("*")},
     {"AmazonSNSFullAccess", ALLOW("sns:*")},
-    {"AmazonSNSReadOnlyAccess", ALLOW("sns:GetTopicAttributes", "sns:GetSubscriptionAttributes", "sns:List*")},
+    {"AmazonSNSReadOnlyAccess",
+     ALLOW("sns:GetTopicAttributes", "sns:GetSubscriptionAttributes", "sns:List*")},
     {"AmazonSQSFullAccess", ALLOW("sqs:*")},
-    {"AmazonSQSReadOnlyAccess", ALLOW("sqs:GetQueueAttributes", "sqs:GetQueueUrl", "sqs:ListDeadLetterSourceQueues", "sqs:ListQueues", "sqs:ListMessageMoveTasks", "sqs:ListQueueTags")},
+    {"AmazonSQSReadOnlyAccess",
+     ALLOW("sqs:GetQueueAttributes", "sqs:GetQueueUrl", "sqs:ListDeadLetterSourceQueues", "sqs:ListQueues",
+           "sqs:ListMessageMoveTasks", "sqs:ListQueueTags")},
     {"AutoScalingFullAccess", ALLOW("autoscaling:*", "cloudwatch:PutMetricAlarm")},
-    {"CloudWatchFullAccess", ALLOW("cloudwatch:*", "logs:*", "sns:*", "autoscaling:Describe*", POLICIES_READ)},
-    {"CloudWatchFullAccessV2", ALLOW("cloudwatch:*", "logs:*", "sns:CreateTopic", "sns:Subscribe", "sns:ListTopics", "sns:ListSubscriptions", "sns:ListSubscriptionsByTopic", "autoscaling:DescribeAutoScalingGroups", "autoscaling:DescribePolicies", POLICIES_READ)},
+    {"CloudWatchFullAccess",
+     ALLOW("cloudwatch:*", "logs:*", "sns:*", "autoscaling:Describe*", POLICIES_READ)},
+    {"CloudWatchFullAccessV2",
+     ALLOW("cloudwatch:*", "logs:*", "sns:CreateTopic", "sns:Subscribe", "sns:ListTopics",
+           "sns:ListSubscriptions", "sns:ListSubscriptionsByTopic", "autoscaling:DescribeAutoScalingGroups",
+           "autoscaling:DescribePolicies", POLICIES_READ)},
     {"CloudWatchLogsFullAccess", ALLOW("logs:*")},
     {"CloudWatchLogsReadOnlyAccess", ALLOW(LOGS_READ)},
-    {"CloudWatchReadOnlyAccess", ALLOW("cloudwatch:Describe*", "cloudwatch:Get*", "cloudwatch:List*", "autoscaling:Describe*", LOGS_READ, "sns:Get*", "sns:List*")},
+    {"CloudWatchReadOnlyAccess", ALLOW("cloudwatch:Describe*", "cloudwatch:Get*", "cloudwatch:List*",
+                                       "autoscaling:Describe*", LOGS_READ, "sns:Get*", "sns:List*")},
     {"IAMFullAccess", ALLOW("iam:*")},
-    {"IAMReadOnlyAccess", ALLOW("iam:Get*", "iam:List*", "iam:SimulateCustomPolicy", "iam:SimulatePrincipalPolicy")},
-    {"PowerUserAccess", Q({"Effect":"Allow","NotAction":["iam:*","organizations:*","account:*"],"Resource":"*"}) "," ALLOW("iam:ListRoles")},
+    {"IAMReadOnlyAccess",
+     ALLOW("iam:Get*", "iam:List*", "iam:SimulateCustomPolicy", "iam:SimulatePrincipalPolicy")},
+    {"PowerUserAccess", Q({
+         "Effect" : "Allow",
+         "NotAction" : [ "iam:*", "organizations:*", "account:*" ],
+         "Resource" : "*"
+     }) "," ALLOW("iam:ListRoles")},
 };
 
 const struct document *built_in_policy_at(struct arena *a, size_t index) {

@@ -97,7 +97,8 @@ bool iam_create_access_key(struct request *r) {
     return true;
 }
 
-/* Sluice's own, for the config file: gives the user this key. One that was disabled stays so until its secret changes. */
+/* Sluice's own, for the config file: gives the user this key. One that was disabled stays so until its secret
+ * changes. */
 bool iam_put_access_key(struct request *r) {
     struct slice id = value_text(r->input, "AccessKeyId"), secret = value_text(r->input, "SecretAccessKey");
     if (!iam_check_name(r, "AccessKeyId", 1, 128)) return false;

@@ -19,16 +19,19 @@ static bool check_policy(struct config_pass *pass, const struct value *node) {
 
 static bool check_single(struct config_pass *pass, const struct value *node) {
     return node->type == VALUE_TEXT ||
-           tree_refuse(pass->error, node, node->type == VALUE_NULL ? "Needs a value." : "Expected a single value.");
+           tree_refuse(pass->error, node,
+                       node->type == VALUE_NULL ? "Needs a value." : "Expected a single value.");
 }
 
 /* ${NAME} stands for that variable of the environment. */
-static bool read_key_part(struct config_pass *pass, const struct value *node, bool is_secret, struct slice *text) {
+static bool read_key_part(struct config_pass *pass, const struct value *node, bool is_secret,
+                          struct slice *text) {
     if (!check_single(pass, node)) return false;
     struct slice name = *text = slice_trim(node->text);
     if (!slice_take_prefix(&name, S("${")) || !slice_ends_with(name, S("}")))
-        return !is_secret || tree_refuse(pass->error, node,
-                                         "A secret comes from the environment: write ${NAME} here, and set NAME.");
+        return !is_secret ||
+               tree_refuse(pass->error, node,
+                           "A secret comes from the environment: write ${NAME} here, and set NAME.");
     name = arena_copy(pass->arena, slice_trim(slice_head(name, name.len - 1)));
     *text = slice_trim(slice_of(getenv(name.ptr)));
     return text->len || tree_refuse(pass->error, node, "The environment variable %s is not set.", name.ptr);
@@ -47,7 +50,8 @@ static bool read_key(struct config_pass *pass, const struct value *id, const str
 /* A service's name stands for the policy that trusts it. */
 static bool read_trust(struct config_pass *pass, struct principal_entry *entry) {
     struct arena *a = pass->arena;
-    if (!entry->trust_source) return tree_refuse(pass->error, entry->source, "A role needs an AssumeRolePolicyDocument.");
+    if (!entry->trust_source)
+        return tree_refuse(pass->error, entry->source, "A role needs an AssumeRolePolicyDocument.");
     if (!check_policy(pass, entry->trust_source)) return false;
     entry->trust = policy_text_of(a, entry->trust_source);
     if (slice_ends_with(entry->trust, S(".amazonaws.com")))
@@ -63,8 +67,9 @@ static bool add_attached(struct config_pass *pass, const struct value *node, str
     if (!check_single(pass, node)) return false;
     struct arena *a = pass->arena;
     struct slice text = slice_trim(node->text);
-    const struct document *policy = slice_contains(text, S(":")) ? managed_policy_get(pass->server->broker, a, text)
-                                                                 : built_in_policy_named(a, text);
+    const struct document *policy = slice_contains(text, S(":"))
+                                        ? managed_policy_get(pass->server->broker, a, text)
+                                        : built_in_policy_named(a, text);
     if (!policy) policy = entity_get(pass->server->broker, a, &MANAGED_POLICY, text);
     if (!policy) return tree_refuse(pass->error, node, "There is no managed policy %.*s.", SLICE_ARG(text));
     value_add_text(a, arns, NULL, entity_arn(a, pass->server, &MANAGED_POLICY, policy->value));
@@ -98,16 +103,21 @@ static bool check_tags(struct config_pass *pass, const struct value *tags) {
 
 bool principal_entry_read(struct config_pass *pass, const struct value *source, bool is_role,
                           struct principal_entry *entry) {
-    static const char *const USER_KEYS[] = {"Policies", "ManagedPolicyArns", "Tags", "AccessKeyId", "SecretAccessKey"};
-    static const char *const ROLE_KEYS[] = {"Policies", "ManagedPolicyArns", "Tags", "AssumeRolePolicyDocument",
+    static const char *const USER_KEYS[] = {"Policies", "ManagedPolicyArns", "Tags", "AccessKeyId",
+                                            "SecretAccessKey"};
+    static const char *const ROLE_KEYS[] = {"Policies",    "ManagedPolicyArns",
+                                            "Tags",        "AssumeRolePolicyDocument",
                                             "Description", "MaxSessionDuration"};
     const struct value *found[COUNT_OF(ROLE_KEYS)];
-    if (!tree_members(source, is_role ? ROLE_KEYS : USER_KEYS, is_role ? COUNT_OF(ROLE_KEYS) : COUNT_OF(USER_KEYS),
-                      found, pass->error))
+    if (!tree_members(source, is_role ? ROLE_KEYS : USER_KEYS,
+                      is_role ? COUNT_OF(ROLE_KEYS) : COUNT_OF(USER_KEYS), found, pass->error))
         return false;
-    *entry = (struct principal_entry){source, lower_case(pass->arena, source->key),
-                                      value_new(pass->arena, VALUE_OBJECT), .policies = found[0],
-                                      .attached = found[1], .tags = found[2]};
+    *entry = (struct principal_entry){source,
+                                      lower_case(pass->arena, source->key),
+                                      value_new(pass->arena, VALUE_OBJECT),
+                                      .policies = found[0],
+                                      .attached = found[1],
+                                      .tags = found[2]};
     if (!read_grants(pass, entry) || !check_tags(pass, entry->tags)) return false;
     if (!is_role) return read_key(pass, found[3], found[4], entry);
     entry->trust_source = found[3];

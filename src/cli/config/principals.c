@@ -13,7 +13,8 @@ struct section {
 };
 
 /* An input that names the user or role, and has one more member unless `text` is absent. */
-static struct value *input_for(const struct section *s, struct slice name, const char *member, struct slice text) {
+static struct value *input_for(const struct section *s, struct slice name, const char *member,
+                               struct slice text) {
     struct arena *a = config_calls_arena(s->pass->calls);
     struct value *input = value_new(a, VALUE_OBJECT);
     value_add_text(a, input, s->type->name_member, name);
@@ -30,9 +31,10 @@ static const char *typed(const struct section *s, const char *verb, const char *
     return arena_printf(s->pass->arena, "%s%s%s", verb, s->type->title, object).ptr;
 }
 
-static void call_iam(const struct section *s, const char *action, struct value *input, const struct value *source,
-                     const char *harmless_error) {
-    config_call(s->pass->calls, (struct config_call){"iam", action, input, source, .harmless_error = harmless_error});
+static void call_iam(const struct section *s, const char *action, struct value *input,
+                     const struct value *source, const char *harmless_error) {
+    config_call(s->pass->calls,
+                (struct config_call){"iam", action, input, source, .harmless_error = harmless_error});
 }
 
 /* Taking back. There may be no line of the file to blame, and the thing may be gone already. */
@@ -77,7 +79,8 @@ static int by_name(const void *one, const void *other) {
 }
 
 static const struct principal_entry *entry_named(const struct section *s, struct slice name) {
-    return bsearch(&(struct principal_entry){.folded_name = name}, s->entries, s->count, sizeof *s->entries, by_name);
+    return bsearch(&(struct principal_entry){.folded_name = name}, s->entries, s->count, sizeof *s->entries,
+                   by_name);
 }
 
 static bool take_back_the_unlisted(const struct section *s) {
@@ -97,16 +100,19 @@ static bool take_back_the_unlisted(const struct section *s) {
 /* Granting. */
 
 static void create(const struct section *s, const struct principal_entry *e) {
-    config_call(s->pass->calls, (struct config_call){"iam", typed(s, "Create", ""),
-                                                     input_for(s, e->source->key, "AssumeRolePolicyDocument", e->trust),
-                                                     e->source, .harmless_error = "EntityAlreadyExists"});
+    config_call(s->pass->calls,
+                (struct config_call){"iam", typed(s, "Create", ""),
+                                     input_for(s, e->source->key, "AssumeRolePolicyDocument", e->trust),
+                                     e->source, .harmless_error = "EntityAlreadyExists"});
 }
 
 static void settle_role(const struct section *s, const struct principal_entry *e) {
     struct slice name = e->source->key;
-    call_iam(s, "UpdateAssumeRolePolicy", input_for(s, name, "PolicyDocument", e->trust), e->trust_source, NULL);
+    call_iam(s, "UpdateAssumeRolePolicy", input_for(s, name, "PolicyDocument", e->trust), e->trust_source,
+             NULL);
     if (e->description)
-        call_iam(s, "UpdateRole", input_for(s, name, "Description", e->description->text), e->description, NULL);
+        call_iam(s, "UpdateRole", input_for(s, name, "Description", e->description->text), e->description,
+                 NULL);
     if (e->duration)
         call_iam(s, "UpdateRole", input_for(s, name, "MaxSessionDuration", slice_trim(e->duration->text)),
                  e->duration, NULL);
@@ -114,7 +120,8 @@ static void settle_role(const struct section *s, const struct principal_entry *e
 
 static void tag(const struct section *s, const struct principal_entry *e) {
     struct arena *a = config_calls_arena(s->pass->calls);
-    struct value *input = input_for(s, e->source->key, NULL, NO_SLICE), *tags = value_add(a, input, "Tags", VALUE_LIST);
+    struct value *input = input_for(s, e->source->key, NULL, NO_SLICE),
+                 *tags = value_add(a, input, "Tags", VALUE_LIST);
     VALUE_EACH(given, e->tags) {
         struct value *pair = value_add(a, tags, NULL, VALUE_OBJECT);
         value_add_text(a, pair, "Key", given->key);
@@ -133,7 +140,8 @@ static void grant(const struct section *s, const struct principal_entry *e) {
         call_iam(s, typed(s, "Put", "Policy"), input, policy, NULL);
     }
     VALUE_EACH(arn, value_get(e->grants, "Attached"))
-        call_iam(s, typed(s, "Attach", "Policy"), input_for(s, name, "PolicyArn", arn->text), e->attached, NULL);
+        call_iam(s, typed(s, "Attach", "Policy"), input_for(s, name, "PolicyArn", arn->text), e->attached,
+                 NULL);
     if (!e->secret.ptr) return;
     struct value *input = input_for(s, name, "AccessKeyId", value_text(e->grants, "Key"));
     add_member(s, input, "SecretAccessKey", e->secret);

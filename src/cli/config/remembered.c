@@ -8,10 +8,12 @@
 const struct value *config_recall(struct config_pass *pass, const char *section) {
     struct arena *a = pass->arena;
     struct slice prefix = arena_printf(a, "%s/", section);
-    struct document_page page = catalog_list(pass->server->broker, a, REMEMBERED_KIND, prefix, NO_SLICE, SIZE_MAX);
+    struct document_page page =
+        catalog_list(pass->server->broker, a, REMEMBERED_KIND, prefix, NO_SLICE, SIZE_MAX);
     struct value *notes = value_new(a, VALUE_OBJECT);
     for (size_t i = 0; i < page.count; i++)
-        value_append(notes, slice_skip(page.documents[i]->name, prefix.len), value_copy(a, page.documents[i]->value));
+        value_append(notes, slice_skip(page.documents[i]->name, prefix.len),
+                     value_copy(a, page.documents[i]->value));
     return notes;
 }
 

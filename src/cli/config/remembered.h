@@ -8,6 +8,7 @@
 const struct value *config_recall(struct config_pass *pass, const char *section);
 
 /* Keeps a note, any value, of an entry; NULL forgets it. Writes nothing if that is so already.
- * Remember before making a thing and forget after undoing it: then a crash in between leaves nothing behind. */
+ * Remember before making a thing and forget after undoing it: then a crash in between leaves nothing behind.
+ */
 MUST_USE bool config_remember(struct config_pass *pass, const char *section, struct slice name,
                               const struct value *note);

@@ -32,7 +32,15 @@ def _session(protocol):
 
 
 def make_client(
-    endpoint, service, *, protocol="json", key=ACCESS_KEY, secret=SECRET_KEY, token=None, region=REGION, **config
+    endpoint,
+    service,
+    *,
+    protocol="json",
+    key=ACCESS_KEY,
+    secret=SECRET_KEY,
+    token=None,
+    region=REGION,
+    **config,
 ):
     """`endpoint()` is asked before each call. `protocol` chooses between SQS's two.
 

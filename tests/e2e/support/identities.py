@@ -40,7 +40,9 @@ def denied(*parts):
     with pytest.raises(ClientError) as caught:
         yield
     reply = caught.value.response
-    assert (reply["Error"]["Code"], reply["ResponseMetadata"]["HTTPStatusCode"]) == ("AccessDenied", 403), reply
+    assert (reply["Error"]["Code"], reply["ResponseMetadata"]["HTTPStatusCode"]) == ("AccessDenied", 403), (
+        reply
+    )
     for part in parts:
         assert part in reply["Error"]["Message"]
 
