@@ -22,7 +22,8 @@ static struct inquiry inquiry_for(const struct request *r, struct slice permissi
 }
 
 static struct slice own_prefix(const struct service *service) {
-    return slice_of(service->access.prefix ? service->access.prefix : service->wire.name);
+    const char *prefix = service->access.prefix ? service->access.prefix : service->wire.name;
+    return slice_at(prefix, strlen(prefix));
 }
 
 static struct slice as_shown(const struct request *r, struct slice permission) {
@@ -57,9 +58,9 @@ struct slice request_arn(const struct request *r) {
 }
 
 static struct slice whole_permission(const struct request *r) {
-    struct slice name = slice_of(r->action->permission ? r->action->permission : r->action->name),
-                 prefix = own_prefix(r->service);
-    if (memchr(name.ptr, ':', name.len)) return name;
+    const char *text = r->action->permission ? r->action->permission : r->action->name;
+    struct slice name = slice_at(text, strlen(text)), prefix = own_prefix(r->service);
+    if (strchr(text, ':')) return name;
     char *whole = arena_alloc(r->arena, prefix.len + 1 + name.len);
     memcpy(mempcpy(mempcpy(whole, prefix.ptr, prefix.len), ":", 1), name.ptr, name.len);
     return slice_at(whole, prefix.len + 1 + name.len);

@@ -79,16 +79,32 @@ static const char *signing_in(struct fixture *f, struct slice key_id, struct sli
     return found ? "OK" : outcome_of(&error);
 }
 
+/* Absent for a member that is best left out. */
 static struct slice plausible_text(struct arena *a, const struct service *service, struct slice member) {
-    if (slice_is(member, "PolicyArn")) return S("arn:aws:iam::aws:policy/AWSDenyAll");
-    if (slice_is(member, "RoleArn") || slice_is(member, "PolicySourceArn"))
-        return S("arn:aws:iam::1:role/thing");
-    if (slice_is(member, "Path")) return S("/");
+    static const struct {
+        const char *service, *member, *text;
+    } SPECIAL[] = {
+        {"iam", "PolicyArn", "arn:aws:iam::aws:policy/AWSDenyAll"},
+        {"iam", "PolicySourceArn", "arn:aws:iam::1:role/thing"},
+        {"iam", "Path", "/"},
+        {"sts", "RoleArn", "arn:aws:iam::1:role/thing"},
+        {"sqs", "TaskHandle", "eyJ0YXNrSWQiOiJ0Iiwic291cmNlQXJuIjoiYXJuOmF3czpzcXM6cjoxOnRoaW5nIn0="},
+        {"sns", "PhoneNumber", NULL},
+        {"sns", "TargetArn", NULL},
+        {"sns", "SubscriptionArn", "arn:aws:sns:r:000000000000:thing:00000000-0000-4000-8000-000000000000"},
+        {"logs", "logGroupIdentifier", NULL},
+        {"logs", "resourceArn", "arn:aws:logs:r:1:log-group:thing"},
+        {"monitoring", "ResourceARN", "arn:aws:cloudwatch:r:1:alarm:thing"},
+        {"lambda", "Qualifier", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(SPECIAL); i++)
+        if (strcmp(service->wire.name, SPECIAL[i].service) == 0 && slice_is(member, SPECIAL[i].member))
+            return slice_of(SPECIAL[i].text);
     if (!slice_ends_with(lower_case(a, member), S("arn"))) return S("thing");
     return arena_printf(a, "arn:aws:%s:us-east-1:000000000000:thing", service->wire.name);
 }
 
-/* Every text member, and every other that is required. */
+/* Every text and list of texts, and every other that is required. */
 static struct value *plausible_input(struct arena *a, const struct service *service,
                                      const struct field *shape) {
     struct value *input = value_new(a, VALUE_OBJECT);
@@ -96,6 +112,8 @@ static struct value *plausible_input(struct arena *a, const struct service *serv
         struct slice name = slice_of(field->name);
         if (field->type == VALUE_TEXT)
             value_add_text(a, input, field->name, plausible_text(a, service, name));
+        else if (field->type == VALUE_LIST && field->item_type == VALUE_TEXT)
+            value_add_text(a, value_add(a, input, field->name, VALUE_LIST), NULL, S("thing"));
         else if (field->required && field->type == VALUE_OBJECT)
             value_append(input, name, plausible_input(a, service, field->members));
         else if (field->required)
@@ -156,7 +174,9 @@ static void every_row_of_every_service_is_guarded(void **state) {
             if (call->error.kind &&
                 strstr(call->error.message, "user/powerless is not authorized to perform"))
                 denied++;
-            else if (!call->error.kind || !fails_to_locate(f, service, action, call))
+            else if (call->error.kind && fails_to_locate(f, service, action, call))
+                print_message("%s refused the input itself: %s\n", action->name, call->error.message);
+            else
                 fail_msg("%s:%s let a user with no rights in: %s", service->wire.name, action->name,
                          outcome_of(&call->error));
         }
