@@ -47,7 +47,8 @@ static bool read_attributes(struct send_settings *s) {
         if (!split_pair(&s->cli, "--attribute", s->attributes.texts[i], &type, &text)) return false;
         slice_next(&type, ':', &name);
         struct value *attribute = value_set(map, name, value_new(a, VALUE_OBJECT));
-        value_add_text(a, attribute, "DataType", type.ptr ? type : S("String"));
+        if (!type.ptr) type = S("String");
+        value_add_text(a, attribute, "DataType", type);
         if (!slice_starts_with(type, S("Binary")))
             value_add_text(a, attribute, "StringValue", text);
         else if (!base64_decode(a, text, &value_add(a, attribute, "BinaryValue", VALUE_BYTES)->text))
