@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "http/limits.h"
+#include "wire/gzip.h"
 #include "wire/protocol.h"
 
 enum { HOST_LEN_MAX = 260, QUOTED_MAX = 100 };
@@ -53,13 +54,18 @@ static struct slice request_header(const struct wire_request *request, struct sl
 
 /* A route comes first: the payload of an Invoke may have any content type. */
 static void find_route(struct passage *p) {
-    p->request.path = p->exchange->path;
     p->request.header = request_header;
     const struct service_wire *service =
         service_of_path(p->request.method, p->request.path, &p->request.route);
     if (!service) return;
     p->protocol = &PROTOCOL_REST_JSON;
     p->service = service;
+}
+
+static const struct service_wire *first_guess_of_service(const struct passage *p) {
+    if (p->protocol == &PROTOCOL_JSON) return service_of_target(p->request.target);
+    if (p->protocol == &PROTOCOL_CBOR) return service_of_cbor(cbor_service_of(p->request.path));
+    return p->protocol == &PROTOCOL_PROMETHEUS ? service_of_scope(S("monitoring")) : api_service_wire(0);
 }
 
 static struct passage *passage_new(struct gateway *gateway, struct http_exchange *x) {
@@ -69,12 +75,13 @@ static struct passage *passage_new(struct gateway *gateway, struct http_exchange
     p->http = (struct sigv4_request){x->method, x->path, x->query, x->headers, x->header_count, x->body};
     p->request = (struct wire_request){.method = x->method,
                                        .query = x->query,
+                                       .path = x->path,
                                        .body = x->body,
                                        .content_type = wire_media_type(http_header(x, S("content-type"))),
                                        .accept = wire_media_type(http_header(x, S("accept"))),
                                        .target = http_header(x, S("x-amz-target"))};
     p->protocol = protocol_of(&p->request);
-    p->service = p->protocol == &PROTOCOL_JSON ? service_of_target(p->request.target) : api_service_wire(0);
+    p->service = first_guess_of_service(p);
     find_route(p);
     p->call.arena = x->arena;
     p->call.source_ip = x->client_address;
@@ -207,12 +214,21 @@ static bool authenticate(struct passage *p) {
     return genuine;
 }
 
+/* A compressed form does not show its service, so for those the signature's scope says. */
+static bool expand_body(struct passage *p) {
+    struct slice encoding = http_header(p->exchange, S("content-encoding"));
+    if (!encoding.len || slice_equal_nocase(encoding, S("identity"))) return true;
+    const struct service_wire *signed_for = service_of_scope(p->claim.service);
+    if (slice_equal_nocase(encoding, S("gzip")) &&
+        (p->service->takes_gzip || (signed_for && signed_for->takes_gzip)))
+        return gunzip(p->call.arena, &p->request.body, HTTP_BODY_BYTES_MAX, &p->call.error);
+    return refuse(&p->call.error, &ERROR_MALFORMED, "Sluice does not implement Content-Encoding: %.*s.",
+                  SLICE_ARG(slice_head(encoding, QUOTED_MAX)));
+}
+
 static bool decode(struct passage *p) {
-    struct slice version = NO_SLICE, encoding = http_header(p->exchange, S("content-encoding"));
-    if (encoding.len && !slice_equal_nocase(encoding, S("identity")))
-        return refuse(&p->call.error, &ERROR_MALFORMED, "Sluice does not implement Content-Encoding: %.*s.",
-                      SLICE_ARG(slice_head(encoding, QUOTED_MAX)));
-    if (!p->protocol->decode(&p->request, &p->call, &version)) return false;
+    struct slice version = NO_SLICE;
+    if (!expand_body(p) || !p->protocol->decode(&p->request, &p->call, &version)) return false;
     if (p->call.dialect == DIALECT_QUERY) p->service = service_of_query(version, p->claim.service);
     return p->service || refuse_service(p, "API of Version", version);
 }
@@ -285,9 +301,35 @@ static void follow_link(struct passage *p) {
         respond(&p->call);
 }
 
+/* Prometheus signs for Amazon's "aps", so here any scope will do. */
+static bool admit_scraper(struct passage *p) {
+    const struct gateway_options *options = &p->gateway->options;
+    struct slice credentials = http_header(p->exchange, S("authorization")),
+                 token = slice_of(options->metrics_token);
+    bool has_token = slice_equal_nocase(slice_head(credentials, 7), S("Bearer "));
+    p->call.caller = api_self(options->api);
+    if (options->open_metrics ||
+        (has_token && token.len && secret_equal(slice_trim(slice_skip(credentials, 7)), token)))
+        return true;
+    if (options->no_auth || (!has_token && (credentials.ptr || p->request.query.len)))
+        return read_claim(p) && find_endpoint(p) && authenticate(p);
+    error_set(&p->call.error, &ERROR_ACCESS_DENIED,
+              "/metrics needs SLUICE_METRICS_TOKEN as a bearer token, or a signature, unless the server runs "
+              "with --open-metrics.");
+    audit_stranger(&p->call, NO_SLICE);
+    return false;
+}
+
 void gateway_handle(void *gateway, struct http_exchange *x) {
     struct passage *p = passage_begin(gateway, x);
     if (plain_route_respond(x) || topic_certificate_respond(p->gateway->options.dispatcher, x)) return;
+    if (p->protocol == &PROTOCOL_PROMETHEUS) {
+        if (admit_scraper(p) && decode(p))
+            dispatch(p);
+        else
+            respond(&p->call);
+        return;
+    }
 
     bool claim_will_do = read_claim(p);
     if (!p->protocol || speaks_wrong_json(p))

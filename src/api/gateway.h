@@ -7,9 +7,11 @@
 /* The strings are borrowed. */
 struct gateway_options {
     struct dispatcher *dispatcher;
-    struct api *api;        /* knows whose each key is */
-    bool no_auth;           /* any key, or none, acts as root; web pages are still kept out */
-    const char *public_url; /* scheme://host for the URLs handed out; NULL takes each request's Host */
+    struct api *api;           /* knows whose each key is */
+    bool no_auth;              /* any key, or none, acts as root; web pages are still kept out */
+    const char *public_url;    /* scheme://host for the URLs handed out; NULL takes each request's Host */
+    const char *metrics_token; /* a bearer token for /metrics; may be NULL */
+    bool open_metrics;
     size_t loop_count;
 };
 

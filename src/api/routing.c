@@ -16,6 +16,12 @@ const struct service_wire *service_of_target(struct slice target) {
                         slice_head(target, target.len - action_len - 1));
 }
 
+const struct service_wire *service_of_cbor(struct slice target_prefix) {
+    const struct service_wire *service =
+        find_service(offsetof(struct service_wire, target_prefix), target_prefix);
+    return service && service->speaks_cbor ? service : NULL;
+}
+
 const struct service_wire *service_of_scope(struct slice scope_service) {
     return find_service(offsetof(struct service_wire, name), scope_service);
 }

@@ -5,6 +5,7 @@
 #include "wire/rest.h"
 
 const struct service_wire *service_of_target(struct slice target); /* "AmazonSQS.SendMessage" */
+const struct service_wire *service_of_cbor(struct slice target_prefix);
 const struct service_wire *service_of_scope(struct slice scope_service);
 /* For a Query request, either of which may be absent. With neither, the first service. */
 const struct service_wire *service_of_query(struct slice version, struct slice scope_service);

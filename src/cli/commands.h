@@ -2,6 +2,7 @@
 #pragma once
 
 int serve_command(int argc, char **argv);
+int cost_command(int argc, char **argv);
 int env_command(int argc, char **argv);
 int check_command(int argc, char **argv);
 int backup_command(int argc, char **argv);

@@ -34,18 +34,6 @@ static const struct usage usage = {
     "logs", "Prints the log of a function, a worker group or any log group. With no NAME it lists the logs.",
     options, .operands = "[NAME]", 0, 1};
 
-static bool read_since(const struct logs_settings *s, int64_t *ms) {
-    static const char units[] = "smhd";
-    static const int64_t unit_s[] = {1, 60, 3600, 86400};
-    struct slice text = slice_at(s->since, strlen(s->since));
-    const char *unit = strchr(units, text.ptr[text.len - 1]);
-    if (!unit || !slice_to_int(slice_head(text, text.len - 1), ms) || *ms < 0 || *ms > INT32_MAX)
-        return refuse(s->cli.error, &CLI_USAGE, "--since must be a time such as 90s, 15m, 2h or 7d, not '%s'.",
-                      s->since);
-    *ms *= unit_s[unit - units] * 1000;
-    return true;
-}
-
 static struct pages groups_of(struct cli *cli) {
     return (struct pages){cli, &LOGS, "DescribeLogGroups", value_new(cli->arena, VALUE_OBJECT)};
 }
@@ -124,7 +112,7 @@ static bool read_events(const struct logs_settings *s, struct value *input, cons
 static bool logs(struct cli *cli) {
     const struct logs_settings *s = CONTAINER_OF(cli, struct logs_settings, cli);
     int64_t since_ms;
-    if (!read_since(s, &since_ms)) return false;
+    if (!cli_read_since(&s->cli, s->since, &since_ms)) return false;
     if (!cli->operands.count) return list_groups(cli);
     struct slice group = find_group(cli, slice_of(cli->operands.texts[0]));
     if (!group.ptr) return false;

@@ -29,6 +29,7 @@ static const struct command {
     {"resume", resume_command, "Restart a queue's deliveries"},
     {"export", export_command, "Write messages as JSON Lines"},
     {"import", import_command, "Send messages from JSON Lines"},
+    {"cost", cost_command, "Show what the traffic would cost on Amazon"},
     {"logs", logs_command, "Print a function's or worker group's log"},
     {"backup", backup_command, "Copy the data directory, even of a running server"},
     {"restore", restore_command, "Make a data directory from a backup"},

@@ -32,6 +32,8 @@ static const struct option options[] = {
     {"tls-key", OPTION_TEXT, AT(tls_key), "FILE", "SLUICE_TLS_KEY", "The certificate's private key, in PEM."},
     {"trusted-proxy", OPTION_LIST, AT(proxy_texts), "CIDR,...", "SLUICE_TRUSTED_PROXY",
      "Believe the Forwarded and X-Forwarded-* headers of these addresses. Default: none"},
+    {"open-metrics", OPTION_SWITCH, AT(open_metrics), NULL, "SLUICE_OPEN_METRICS",
+     "Let anyone read /metrics, which shows the names of queues."},
     {"key-file", OPTION_TEXT, AT(key_file), "FILE", "SLUICE_KEY_FILE",
      "Holds the master key, as 64 hex digits. Default: one generated in the data directory"},
     {"account", OPTION_TEXT, AT(account), "DIGITS", "SLUICE_ACCOUNT",
@@ -85,6 +87,8 @@ static const struct usage usage = {
     "Secrets are read only from the environment:\n"
     "  SLUICE_ACCESS_KEY_ID, SLUICE_SECRET_ACCESS_KEY\n"
     "        Root's access key, of any text. Default: one generated at the first start\n"
+    "  SLUICE_METRICS_TOKEN\n"
+    "        A bearer token that may read /metrics. Default: none, so that it needs a signature\n"
     "  SLUICE_MASTER_KEY\n"
     "        The master key, as 64 hex digits, in place of --key-file.\n"
     "  SLUICE_NATS_USER, SLUICE_NATS_PASSWORD, or SLUICE_NATS_TOKEN\n"
@@ -161,6 +165,7 @@ static bool check_settings(struct arena *a, struct server_settings *s, struct er
         return complain(
             error, "--public-url must be a scheme and a host, such as https://sqs.example.com, not '%s'.",
             url);
+    s->metrics_token = getenv("SLUICE_METRICS_TOKEN");
     return read_proxies(a, s, error) && check_cluster(a, s, error) &&
            access_key_from_environment(&s->root_key, error);
 }

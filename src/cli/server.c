@@ -192,6 +192,8 @@ static bool start_services(struct server *s, struct error *error) {
                                                        .api = s->api,
                                                        .no_auth = s->settings.no_auth,
                                                        .public_url = s->settings.public_url,
+                                                       .metrics_token = s->settings.metrics_token,
+                                                       .open_metrics = s->settings.open_metrics,
                                                        .loop_count = s->loop_count});
     atomic_store_explicit(&s->serving, true, memory_order_release);
     s->surroundings.dispatcher = api_dispatcher(s->api);

@@ -17,6 +17,8 @@ struct server_settings {
     struct trusted_proxies proxies;
     struct cluster_settings cluster;
     struct function_settings functions;
+    const char *metrics_token;
+    bool open_metrics;
     struct access_key root_key; /* in place of the generated one */
 };
 

@@ -22,5 +22,6 @@ struct service_wire {
     const struct xml_flattening *flattenings; /* ends with {0}; may be NULL */
     size_t body_bytes_max;                    /* of a request; 0 for HTTP_BODY_BYTES_MAX */
     const struct rest_route *routes;          /* NULL unless it speaks REST */
-    bool takes_gzip;                          /* in a request */
+    bool speaks_cbor;
+    bool takes_gzip; /* in a request */
 };

@@ -94,7 +94,7 @@ static const struct action ACTIONS[] = {
 
 const struct service CLOUDWATCH_SERVICE = {
     {"monitoring", "GraniteServiceVersion20100801", "application/x-amz-json-1.0", "2010-08-01",
-     "http://monitoring.amazonaws.com/doc/2010-08-01/", .takes_gzip = true},
+     "http://monitoring.amazonaws.com/doc/2010-08-01/", .speaks_cbor = true, .takes_gzip = true},
     ACTIONS,
     evaluator_start,
     evaluator_stop,

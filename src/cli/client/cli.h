@@ -42,3 +42,5 @@ PRINTF_LIKE(2) MUST_USE bool cli_confirm(struct cli *cli, const char *question, 
 MUST_USE bool cli_flush(struct cli *cli);
 /* From now on these signals, which end with 0, only make the returned signalfd readable. */
 int cli_catch_signals(struct cli *cli, const int *signals);
+/* The value of a --since flag, such as 90s or 2h. */
+MUST_USE bool cli_read_since(const struct cli *cli, const char *since, int64_t *ms);
