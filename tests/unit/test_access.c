@@ -7,7 +7,7 @@
 #include "base/json.h"
 
 #define TRUSTING(principal) \
-    "{\"Statement\":{\"Effect\":\"Allow\",\"Action\":\"sts:AssumeRole\",\"Principal\":" principal "}}"
+    ("{\"Statement\":{\"Effect\":\"Allow\",\"Action\":\"sts:AssumeRole\",\"Principal\":" principal "}}")
 
 struct fixture {
     struct world *world;

@@ -49,7 +49,8 @@ static bool is_wanted(struct request *r, const struct value *policy) {
 
 bool iam_list_policies(struct request *r) {
     struct slice scope = value_text(r->input, "Scope");
-    bool all = !scope.ptr || slice_is(scope, "All"), built_in = all || slice_is(scope, "AWS");
+    if (!scope.ptr) scope = S("All");
+    bool built_in = slice_is(scope, "All") || slice_is(scope, "AWS");
     if (!built_in && !slice_is(scope, "Local")) return refuse_member(r, "Scope", "be All, AWS or Local");
     struct listing listing;
     if (!listing_begin(r, "Policies", &listing)) return false;
