@@ -22,7 +22,17 @@ def call(server: servers.Server, service: str, action: str, wanted: str = "", **
     """Gives the text of the reply's first element named `wanted`."""
     signing = ["--aws-sigv4", f"aws:amz:us-east-1:{service}", "--user", f"{servers.KEY}:{servers.KEY}"]
     form = urlencode({"Action": action, "Version": VERSIONS[service], **parameters})
-    command = ["curl", "-sS", "--fail-with-body", "--noproxy", "*", *signing, "-d", form, f"{server.endpoint}/"]
+    command = [
+        "curl",
+        "-sS",
+        "--fail-with-body",
+        "--noproxy",
+        "*",
+        *signing,
+        "-d",
+        form,
+        f"{server.endpoint}/",
+    ]
     reply = subprocess.run(command, capture_output=True, text=True, check=False)
     found = re.search(f"<{wanted}>([^<]*)", reply.stdout)
     if reply.returncode or (wanted and not found):
@@ -48,7 +58,7 @@ def add_subscriber(server: servers.Server, topic: str, name: str, attributes: di
 
 @dataclass
 class Entrant:
-    """With no `receivers` it sends straight to a queue. `bystanders` are subscribed but should get nothing."""
+    """With no `receivers` it sends straight to a queue. `bystanders` are filtered out."""
 
     program: servers.Program
     flags: str

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+#!/usr/bin/env bash
 # What every examples/NAME/run begins with. It works in the example's folder, and leaves nothing behind.
 #
 #   start_sluice [FLAG...]   serves on a free port, with the example's sluice.yaml if it has one, and exports

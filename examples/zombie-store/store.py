@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-import boto3
+import boto3  # type: ignore[import-untyped]
 
 sns = boto3.client("sns")
 sqs = boto3.client("sqs")

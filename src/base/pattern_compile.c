@@ -1,4 +1,3 @@
-#include <arpa/inet.h>
 #include <math.h>
 
 #include "base/bytes.h"
@@ -94,20 +93,8 @@ static bool read_numeric(struct compiler *c, const struct value *list, struct te
 }
 
 static bool read_network(struct compiler *c, struct slice text, struct test *test) {
-    struct slice address, length = text;
-    slice_next(&length, '/', &address);
-    if (!length.ptr || slice_contains(length, S("/"))) return reject(c, "Malformed CIDR, one '/' required");
-    int family = slice_contains(address, S(":")) ? AF_INET6 : AF_INET;
-    int64_t bits;
-    if (!slice_to_int(length, &bits)) return reject(c, "Malformed CIDR, mask bits must be an integer");
-    if (memchr(address.ptr, 0, address.len) ||
-        inet_pton(family, arena_copy(c->arena, address).ptr, test->network.address) != 1)
-        return reject(c, "Nonstandard IP address: %.*s", QUOTED(address));
-    if (bits < 0 || bits > (family == AF_INET ? 32 : 128))
-        return reject(c, "Malformed CIDR, mask bits must be from 0 to %d", family == AF_INET ? 32 : 128);
-    test->network.family = family;
-    test->network.bits = (int)bits;
-    return true;
+    if (!slice_contains(text, S("/"))) return reject(c, "Malformed CIDR, one '/' required");
+    return ip_range_parse(text, &test->network) || reject(c, "Malformed CIDR: %.*s", QUOTED(text));
 }
 
 /* A backslash makes the star or backslash after it plain. */

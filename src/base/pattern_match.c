@@ -1,7 +1,5 @@
-#include <arpa/inet.h>
 #include <wctype.h>
 
-#include "base/bytes.h"
 #include "base/encoding.h"
 #include "base/pattern_tree.h"
 
@@ -35,15 +33,8 @@ static bool fits_wildcard(const struct slice *parts, size_t count, struct slice 
 }
 
 static bool is_in_network(const struct test *test, struct slice text) {
-    char terminated[INET6_ADDRSTRLEN] = "";
-    uint8_t address[ADDRESS_BYTES_MAX];
-    if (text.len >= sizeof terminated) return false;
-    put_bytes(terminated, text);
-    if (strlen(terminated) != text.len || inet_pton(test->network.family, terminated, address) != 1)
-        return false;
-    int whole = test->network.bits / 8, odd = test->network.bits % 8;
-    return memcmp(address, test->network.address, (size_t)whole) == 0 &&
-           (!odd || (address[whole] ^ test->network.address[whole]) >> (8 - odd) == 0);
+    struct in6_addr address;
+    return ip_parse(text, &address) && ip_in_range(&address, &test->network);
 }
 
 static bool passes_one(const struct test *tests, const struct value *v);

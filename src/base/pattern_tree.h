@@ -3,9 +3,8 @@
 
 #include <locale.h>
 
+#include "base/ip.h"
 #include "base/pattern.h"
-
-enum { ADDRESS_BYTES_MAX = 16 };
 
 enum test_kind {
     TEST_TEXT,
@@ -42,10 +41,7 @@ struct test {
             const struct slice *parts; /* what lies around and between the stars */
             size_t count;
         } wildcard;
-        struct {
-            int family, bits;
-            uint8_t address[ADDRESS_BYTES_MAX];
-        } network;
+        struct ip_range network;
         struct test *none_of;
     };
 };

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+
 from support.queues import Queue, bodies
 from support.server import run_sluice
 from support.topics import envelopes, typed
@@ -51,7 +52,9 @@ def test_declared_subscriptions_deliver_with_no_policy_written_by_hand(new_serve
     server = new_server("--config", config)
     sns = server.client("sns")
     assert sns.get_topic_attributes(TopicArn=ARN + "orders")["Attributes"]["DisplayName"] == "Orders"
-    assert sns.list_tags_for_resource(ResourceArn=ARN + "orders")["Tags"] == [{"Key": "team", "Value": "shop"}]
+    assert sns.list_tags_for_resource(ResourceArn=ARN + "orders")["Tags"] == [
+        {"Key": "team", "Value": "shop"}
+    ]
     for price in (5, 50):
         sns.publish(TopicArn=ARN + "orders", Message=str(price), MessageAttributes=typed(price=price))
     sns.publish(TopicArn=ARN + "payments.fifo", Message="paid", MessageGroupId="g")
@@ -73,8 +76,12 @@ def test_an_unchanged_file_changes_nothing(new_server, config):
 def test_what_is_taken_out_is_unsubscribed_and_loses_its_consent(new_server, config):
     server = new_server("--config", config)
     sns = server.client("sns")
-    sns.subscribe(TopicArn=ARN + "orders", Protocol="sqs", Endpoint="arn:aws:sqs:us-east-1:000000000000:by-hand")
-    config.write_text(QUEUES + "topics:\n  orders:\n    Subscriptions: [{Endpoint: audit, RawMessageDelivery: true}]")
+    sns.subscribe(
+        TopicArn=ARN + "orders", Protocol="sqs", Endpoint="arn:aws:sqs:us-east-1:000000000000:by-hand"
+    )
+    config.write_text(
+        QUEUES + "topics:\n  orders:\n    Subscriptions: [{Endpoint: audit, RawMessageDelivery: true}]"
+    )
     server.restart()
     assert endpoints(sns) == ["audit", "by-hand"]
     sns.publish(TopicArn=ARN + "orders", Message="now raw")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+
 from support.server import BINARY, REPOSITORY, assert_no_sanitizer_report, environment
 
 EXAMPLES = sorted(script.parent for script in REPOSITORY.glob("examples/*/run"))
@@ -16,7 +17,12 @@ EXAMPLES = sorted(script.parent for script in REPOSITORY.glob("examples/*/run"))
 def test_the_example_runs(example, tmp_path):
     variables = environment(tmp_path, {"SLUICE_BINARY": BINARY, "EXAMPLE_PYTHON": sys.executable})
     with subprocess.Popen(
-        [example / "run"], env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, process_group=0
+        [example / "run"],
+        env=variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        process_group=0,
     ) as process:
         try:
             output, errors = process.communicate(timeout=300)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+
 from support.queues import bodies, eventually, refused
 from support.topics import Topic, envelopes, follow, invalid_parameter, signature_is_valid, typed
 
@@ -103,7 +104,10 @@ def retries(**settings):
 
 
 def listed(topic):
-    return [s["SubscriptionArn"] for s in topic.sns.list_subscriptions_by_topic(TopicArn=topic.arn)["Subscriptions"]]
+    return [
+        s["SubscriptionArn"]
+        for s in topic.sns.list_subscriptions_by_topic(TopicArn=topic.arn)["Subscriptions"]
+    ]
 
 
 def test_nothing_is_delivered_before_the_handshake(topic, endpoint):
@@ -160,7 +164,9 @@ def test_the_unsubscribe_link_can_be_taken_back_or_turned_off(topic, endpoint):
     assert (farewell["Type"], listed(topic)) == ("UnsubscribeConfirmation", ["Deleted"])
     assert signature_is_valid(farewell)
     topic.publish("unheard")
-    topic.sns.confirm_subscription(TopicArn=topic.arn, Token=farewell["Token"], AuthenticateOnUnsubscribe="true")
+    topic.sns.confirm_subscription(
+        TopicArn=topic.arn, Token=farewell["Token"], AuthenticateOnUnsubscribe="true"
+    )
     assert follow(link).status_code == 403
     topic.publish("heard")
     assert (endpoint.next().json["Message"], listed(topic)) == ("heard", [arn])
@@ -173,7 +179,10 @@ def test_raw_delivery_with_its_own_content_type_and_text(topic, endpoint):
     topic.publish(json.dumps({"default": "other", "http": "é" * 2000}), MessageStructure="json")
     post = endpoint.next()
     assert post.body == "é" * 2000
-    assert (post.headers["x-amz-sns-rawdelivery"], post.headers["content-type"]) == ("true", "application/json")
+    assert (post.headers["x-amz-sns-rawdelivery"], post.headers["content-type"]) == (
+        "true",
+        "application/json",
+    )
     attributes = topic.sns.get_subscription_attributes(SubscriptionArn=arn)["Attributes"]
     unset = dict.fromkeys(["healthyRetryPolicy", "sicklyRetryPolicy", "throttlePolicy"])
     assert json.loads(attributes["DeliveryPolicy"]) == policy | unset | {"guaranteed": False}
@@ -193,7 +202,11 @@ def test_failures_are_retried_as_the_policy_says_and_then_dead_lettered(topic, e
     assert posts[2].at - posts[1].at > 0.99
     assert {post.body for post in posts} == set(bodies(eventually(dead.drain)))
     status = topic.status(arn)
-    assert (status["FailedDeliveries"], status["DeadLettered"], status["PendingDeliveries"]) == ("3", "1", "0")
+    assert (status["FailedDeliveries"], status["DeadLettered"], status["PendingDeliveries"]) == (
+        "3",
+        "1",
+        "0",
+    )
     assert status["LastFailureReason"] == "The endpoint answered 503."
 
 
@@ -232,6 +245,7 @@ def test_a_throttle_spaces_deliveries(topic, endpoint):
     assert max(endpoint.next().at for _ in range(8)) - began > 1.3
 
 
+@pytest.mark.threads
 def test_pending_deliveries_survive_a_crash_and_a_stop(new_server, endpoint):
     server = new_server()
     topic = Topic(server)
@@ -250,9 +264,14 @@ def test_pending_deliveries_survive_a_crash_and_a_stop(new_server, endpoint):
 
 def test_https_checks_the_certificate_and_answers_a_challenge(new_server, new_endpoint, tmp_path):
     def certificate(name):
-        command = "openssl req -x509 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256 -addext subjectAltName=IP:127.0.0.1"
+        command = "openssl req -x509 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+        command += " -addext subjectAltName=IP:127.0.0.1"
         path = tmp_path / name
-        subprocess.run([*command.split(), "-subj", f"/CN={name}", "-keyout", path, "-out", path], check=True, capture_output=True)
+        subprocess.run(
+            [*command.split(), "-subj", f"/CN={name}", "-keyout", path, "-out", path],
+            check=True,
+            capture_output=True,
+        )
         return path
 
     trusted, stranger = new_endpoint(certificate("trusted")), new_endpoint(certificate("stranger"))

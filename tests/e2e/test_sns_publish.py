@@ -8,6 +8,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from support.queues import Queue, bodies, refused
 from support.topics import Topic, envelopes, invalid_parameter, signature_is_valid, typed
 
@@ -64,11 +65,30 @@ def test_the_envelope_is_amazons_and_its_signature_verifies(server, new_topic, v
     assert not signature_is_valid(envelope | {"Message": "forged"})
 
 
+@pytest.mark.threads
+def test_first_publishes_that_come_together_share_one_key(new_server):
+    topic = Topic(new_server())
+    queue = topic.subscribed_queue()
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(topic.publish, "abcdefgh"))
+    received = envelopes(queue.drain())
+    assert len({envelope["SigningCertURL"] for envelope in received}) == 1
+    assert [signature_is_valid(envelope) for envelope in received] == [True] * 8
+
+
 def test_raw_delivery_keeps_attributes_digit_for_digit(topic):
     queue = topic.raw_queue()
-    numbers = {f"n{i}": {"DataType": "Number", "StringValue": text} for i, text in enumerate(["0.00002", "19.90"])}
+    numbers = {
+        f"n{i}": {"DataType": "Number", "StringValue": text} for i, text in enumerate(["0.00002", "19.90"])
+    }
     attributes = typed(big=123456789012, seal=b"\0", tags=["a"]) | numbers
-    topic.sns.publish(TargetArn=topic.arn, Message="bare", Subject="lost", MessageAttributes=attributes, MessageGroupId="shop")
+    topic.sns.publish(
+        TargetArn=topic.arn,
+        Message="bare",
+        Subject="lost",
+        MessageAttributes=attributes,
+        MessageGroupId="shop",
+    )
     message = queue.receive_one()
     assert (message["Body"], message["MessageAttributes"]) == ("bare", attributes)
     assert message["MD5OfBody"] == hashlib.md5(b"bare").hexdigest()
@@ -125,7 +145,9 @@ def test_each_protocol_gets_its_own_text_of_a_structured_message(topic):
     for texts in [{"default": "any", "sqs": "queue"}, {"default": "queue", "sqs": 5, "http": "web"}]:
         topic.publish(json.dumps(texts), MessageStructure="json")
     assert bodies(raw.drain()) == ["queue", "queue"]
-    assert [(e["Message"], signature_is_valid(e)) for e in envelopes(wrapped.drain())] == [("queue", True)] * 2
+    assert [(e["Message"], signature_is_valid(e)) for e in envelopes(wrapped.drain())] == [
+        ("queue", True)
+    ] * 2
 
 
 def test_a_queue_that_has_not_agreed_gets_nothing_and_the_reason_is_kept(server, new_topic):
@@ -137,7 +159,9 @@ def test_a_queue_that_has_not_agreed_gets_nothing_and_the_reason_is_kept(server,
     assert silent.counts() == anothers.counts() == (0, 0, 0)
     status = topic.status(subscriptions[0])
     assert (status["FailedDeliveries"], status["DeadLettered"]) == ("2", "0")
-    assert f"The policy of the queue {silent.name} does not allow sqs:SendMessage" in status["LastFailureReason"]
+    assert (
+        f"The policy of the queue {silent.name} does not allow sqs:SendMessage" in status["LastFailureReason"]
+    )
     assert status["LastFailureReason"] in server.log
     silent.set(Policy=topic.consent())
     topic.publish("three")
@@ -240,8 +264,8 @@ def test_filters_on_the_body_search_arrays_and_change_at_once(topic):
         ),
         (
             {"MessageDeduplicationId": "d"},
-            "MessageDeduplicationId Reason: The request includes MessageDeduplicationId parameter that is not "
-            "valid for this topic type",
+            "MessageDeduplicationId Reason: The request includes MessageDeduplicationId parameter that is "
+            "not valid for this topic type",
         ),
     ],
     ids=lambda value: str(value)[:40],
@@ -254,11 +278,18 @@ def test_a_bad_message_is_refused(topic, parameters, reason):
 @pytest.mark.parametrize(
     ("attributes", "message"),
     [
-        (typed(a=""), "'a' must contain non-empty message attribute value for message attribute type 'String'."),
-        ({"a": {"DataType": "Number", "BinaryValue": b"1"}}, "'a' with type 'Number' must use field 'String'."),
+        (
+            typed(a=""),
+            "'a' must contain non-empty message attribute value for message attribute type 'String'.",
+        ),
+        (
+            {"a": {"DataType": "Number", "BinaryValue": b"1"}},
+            "'a' with type 'Number' must use field 'String'.",
+        ),
         ({"a": {"DataType": "String.", "StringValue": "x"}}, "'a' has an invalid message attribute type"),
         ({"a": {"DataType": "Number", "StringValue": "x"}}, "'a' to a number."),
         (typed(**{"x" * 257: "v"}), "Length of message attribute name must be less than 256 bytes."),
+        (typed(**{f"a{i}": i for i in range(1001)}), "A message may have at most 1000 attributes."),
         (typed(**{".a": "v"}), "Invalid message attribute name starting with character '.' was found."),
         (typed(**{"a..b": "v"}), "Message attribute name can not have successive '.' character."),
     ],
@@ -298,7 +329,10 @@ def test_a_fifo_topic_passes_its_ids_to_fifo_queues_only(new_topic):
     assert message["Attributes"]["MessageGroupId"] == "g"
     assert message["Attributes"]["MessageDeduplicationId"] == hashlib.sha256(b"text").hexdigest()
     envelope = json.loads(message["Body"])
-    assert (envelope["MessageId"], envelope["SequenceNumber"]) == (reply["MessageId"], reply["SequenceNumber"])
+    assert (envelope["MessageId"], envelope["SequenceNumber"]) == (
+        reply["MessageId"],
+        reply["SequenceNumber"],
+    )
     assert "Signature" not in envelope
     assert "MessageGroupId" not in plain.receive_one()["Attributes"]
 
@@ -318,6 +352,7 @@ def test_a_fifo_topic_deduplicates_in_a_batch_and_across_a_crash(new_server):
     assert sorted(bodies(by_group_queue.drain())) == ["a", "b"]
 
 
+@pytest.mark.threads
 def test_every_fifo_queue_sees_the_order_of_the_sequence_numbers(new_topic):
     topic = new_topic(fifo=True, ContentBasedDeduplication=True)
     queues = [topic.raw_queue(fifo=True) for _ in range(2)]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from support.queues import refused, unique_name
 from support.topics import Topic, invalid_parameter
 
@@ -58,8 +59,16 @@ def test_attributes_read_back_and_empty_text_unsets_them(topic):
         ("Owner", "1", "AttributeName"),
         ("FifoTopic", "true", "AttributeName"),
         ("ContentBasedDeduplication", "true", "ContentBasedDeduplication can only be set for FIFO topics"),
-        ("MaximumMessageSize", "1023", "MaximumMessageSize: Invalid value [1023]. Must be from 1024 to 1048576."),
-        ("ArchivePolicy", '{"MessageRetentionPeriod":1}', "ArchivePolicy: Sluice does not implement this attribute."),
+        (
+            "MaximumMessageSize",
+            "1023",
+            "MaximumMessageSize: Invalid value [1023]. Must be from 1024 to 1048576.",
+        ),
+        (
+            "ArchivePolicy",
+            '{"MessageRetentionPeriod":1}',
+            "ArchivePolicy: Sluice does not implement this attribute.",
+        ),
         ("DeliveryPolicy", '{"http":{"retries":1}}', 'DeliveryPolicy: Unrecognized field "retries"'),
         (
             "Policy",
@@ -144,6 +153,9 @@ def test_permissions_are_statements_of_the_policy(sns, topic):
         sns.add_permission(**grant, ActionName=["Publish"])
     sns.remove_permission(TopicArn=topic.arn, Label="shop")
     assert topic.attributes()["Policy"] == before
+    sns.remove_permission(TopicArn=topic.arn, Label="__default_statement_ID")
+    assert json.loads(topic.attributes()["Policy"])["Statement"] == []
+    topic.publish()
 
 
 def test_a_topics_policy_is_obeyed(topic):
@@ -192,7 +204,10 @@ def test_a_subscription_reads_back(sns, topic):
     assert subscription_attributes(sns, arn) == plain
     nested = '{"a": {"b": [1]}}'
     sns.set_subscription_attributes(SubscriptionArn=arn, AttributeName="FilterPolicy", AttributeValue=nested)
-    assert subscription_attributes(sns, arn) == plain | {"FilterPolicy": nested, "FilterPolicyScope": "MessageBody"}
+    assert subscription_attributes(sns, arn) == plain | {
+        "FilterPolicy": nested,
+        "FilterPolicyScope": "MessageBody",
+    }
     sns.set_subscription_attributes(SubscriptionArn=arn, AttributeName="FilterPolicy", AttributeValue="")
     assert subscription_attributes(sns, arn) == plain
     assert topic.attributes()["SubscriptionsConfirmed"] == "1"
@@ -211,7 +226,11 @@ def test_subscribing_again_must_agree(topic):
     ("name", "value", "reason"),
     [
         ("RawMessageDelivery", "yes", "RawMessageDelivery: Invalid value [yes]. Must be true or false."),
-        ("RedrivePolicy", '{"deadLetterTargetArn":"x"}', "RedrivePolicy: deadLetterTargetArn is an invalid arn"),
+        (
+            "RedrivePolicy",
+            '{"deadLetterTargetArn":"x"}',
+            "RedrivePolicy: deadLetterTargetArn is an invalid arn",
+        ),
         ("FilterPolicy", '{"a":[]}', "FilterPolicy: Empty arrays are not allowed"),
         (
             "FilterPolicy",
@@ -237,7 +256,9 @@ def test_bad_subscription_attributes_are_refused_either_way(sns, topic, name, va
         topic.subscribe(QUEUE, **{name: value})
     assert sns.list_subscriptions_by_topic(TopicArn=topic.arn)["Subscriptions"] == []
     with invalid_parameter(reason):
-        sns.set_subscription_attributes(SubscriptionArn=topic.subscribe(QUEUE), AttributeName=name, AttributeValue=value)
+        sns.set_subscription_attributes(
+            SubscriptionArn=topic.subscribe(QUEUE), AttributeName=name, AttributeValue=value
+        )
 
 
 def test_subscribers_that_cannot_be_served_are_refused_by_name(sns, topic):

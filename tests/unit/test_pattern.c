@@ -107,7 +107,7 @@ TEST(faults_are_named_in_amazons_words) {
         {"{'k':[{'numeric':['>',2,'<',2]}]}", "Bottom must be less than top"},
         {"{'k':[{'numeric':['<',2,'>',1]}]}", "Too many elements in numeric expression"},
         {"{'k':[{'cidr':'10.0.0.0'}]}", "Malformed CIDR, one '/' required"},
-        {"{'k':[{'cidr':'10.0.0.0/33'}]}", "Malformed CIDR, mask bits"},
+        {"{'k':[{'cidr':'10.0.0.0/33'}]}", "Malformed CIDR: 10.0.0.0/33"},
         {"{'k':[{'wildcard':'a**'}]}", "Consecutive wildcard characters"},
     };
     for (size_t i = 0; i < COUNT_OF(FAULTS); i++) {

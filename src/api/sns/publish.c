@@ -5,7 +5,7 @@
 #include "api/sqs/message_attributes.h"
 #include "base/json.h"
 
-enum { SUBJECT_CHARS_MAX = 100, QUOTED_MAX = 300 };
+enum { SUBJECT_CHARS_MAX = 100, ATTRIBUTES_MAX = 1000, QUOTED_MAX = 300 };
 
 #define refuse_attribute(...) refuse(error, &SNS_ATTRIBUTE_VALUE, __VA_ARGS__)
 
@@ -62,6 +62,9 @@ static struct value *filter_value(struct arena *a, struct publication *p,
 static bool check_attributes(struct request *r, struct publication *p) {
     const struct value *map = value_get(p->entry, "MessageAttributes");
     if (!value_count(map)) return true;
+    /* Each takes more room stored than it counts for, and a fan-out must fit one append. */
+    if (map->count > ATTRIBUTES_MAX)
+        return refuse(r->error, &SNS_ATTRIBUTE_VALUE, "A message may have at most %d attributes.", ATTRIBUTES_MAX);
     struct message_attribute *sent = ARENA_ARRAY(r->arena, struct message_attribute, map->count), normal;
     struct value *subject = value_new(r->arena, VALUE_OBJECT);
     size_t count = 0;
@@ -78,7 +81,8 @@ static bool check_attributes(struct request *r, struct publication *p) {
 }
 
 static bool check_subject(struct slice subject, struct error *error) {
-    bool valid = !subject.ptr || (subject.len && utf8_length(subject) <= SUBJECT_CHARS_MAX);
+    if (!subject.ptr) return true;
+    bool valid = subject.len && utf8_length(subject) <= SUBJECT_CHARS_MAX;
     for (size_t i = 0; valid && i < subject.len; i++)
         valid = (uint8_t)subject.ptr[i] >= ' ' && subject.ptr[i] != '\x7f';
     return valid || refuse_parameter(error, "Subject");

@@ -49,9 +49,13 @@ def signature_is_valid(envelope):
     with tempfile.TemporaryDirectory() as directory:
         Path(directory, "certificate").write_text(certificate.text)
         Path(directory, "signature").write_bytes(base64.b64decode(envelope["Signature"]))
-        command = f"openssl pkeyutl -verify -certin -inkey certificate -sigfile signature -rawin -digest {digest}"
+        command = (
+            f"openssl pkeyutl -verify -certin -inkey certificate -sigfile signature -rawin -digest {digest}"
+        )
         Path(directory, "text").write_bytes(text.encode())
-        verdict = subprocess.run([*command.split(), "-in", "text"], cwd=directory, capture_output=True, check=False)
+        verdict = subprocess.run(
+            [*command.split(), "-in", "text"], cwd=directory, capture_output=True, check=False
+        )
     assert b"Signature Verif" in verdict.stdout, verdict.stderr
     return verdict.returncode == 0
 
@@ -115,7 +119,9 @@ class Topic:
     def status(self, subscription):
         """What ListSubscriptionStatuses, which no SDK knows, says of one subscription."""
         parameters = {"Version": "2010-03-31", "TopicArn": self.arn}
-        reply = self.server.request(service="sns", **clients.query_request("ListSubscriptionStatuses", parameters))
+        reply = self.server.request(
+            service="sns", **clients.query_request("ListSubscriptionStatuses", parameters)
+        )
         for member in ElementTree.fromstring(reply.content).iterfind(".//{*}member"):
             fields = {field.tag.rpartition("}")[2]: field.text for field in member}
             if fields["SubscriptionArn"] == subscription:
