@@ -17,6 +17,8 @@ class Entrant:
     program: servers.Program
     flags: str
     prepare: Callable[[servers.Server], object] = lambda _: None
+    # Takes the place of a run of `flags`, for so many seconds.
+    measure: Callable[[servers.Server, int], Figures] | None = None
 
 
 def speed(outcome: load.Outcome) -> Figures:
@@ -35,6 +37,11 @@ def noting_failure(row: Row) -> Iterator[None]:
 def compare(
     settings: Settings, entrants: list[Entrant], figures: Callable[[load.Outcome], Figures] = speed
 ) -> list[Row]:
+    def run(entrant: Entrant, server: servers.Server, seconds: int) -> Figures:
+        if entrant.measure:
+            return entrant.measure(server, seconds)
+        return figures(load.run(server, f"{entrant.flags} --seconds {seconds}"))
+
     entrants = [entrant for entrant in entrants if entrant.program.name not in settings.without]
     rows = [Row(entrant.program.name) for entrant in entrants]
     with contextlib.ExitStack() as stack:
@@ -44,15 +51,15 @@ def compare(
                 server = stack.enter_context(servers.running(entrant.program, settings))
                 entrant.prepare(server)
                 if settings.warm_up:
-                    load.run(server, f"{entrant.flags} --seconds {settings.warm_up}")
+                    run(entrant, server, settings.warm_up)
                 server.settle()
-                started.append((server, entrant.flags, row))
+                started.append((server, entrant, row))
         for _ in range(settings.runs):
-            for server, flags, row in started:
+            for server, entrant, row in started:
                 if row.error:
                     server.kill()
                     continue
                 with noting_failure(row):
-                    row.samples.append(figures(load.run(server, f"{flags} --seconds {settings.seconds}")))
+                    row.samples.append(run(entrant, server, settings.seconds))
                     server.settle()
     return rows

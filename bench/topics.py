@@ -1,6 +1,5 @@
 """Publishing. What counts is what the queues hold afterwards, not what was acknowledged."""
 
-import contextlib
 import json
 import re
 import subprocess
@@ -9,7 +8,7 @@ from urllib.parse import urlencode
 
 import load
 import servers
-from compare import Case, noting_failure
+from compare import Case, Entrant, compare
 from results import Figures, Row
 from settings import BenchError, Settings
 
@@ -57,7 +56,7 @@ def add_subscriber(server: servers.Server, topic: str, name: str, attributes: di
 
 
 @dataclass
-class Entrant:
+class Work:
     """With no `receivers` it sends straight to a queue. `bystanders` are filtered out."""
 
     program: servers.Program
@@ -84,7 +83,6 @@ class Entrant:
         for url in self.queues:
             held += int(call(server, "sqs", "GetQueueAttributes", "Value", QueueUrl=url, **depth))
             call(server, "sqs", "PurgeQueue", QueueUrl=url)
-        server.settle()
         if held != outcome.messages * len(self.queues):
             raise BenchError(f"The queues hold {held} of {outcome.messages * len(self.queues)} messages.")
         return {
@@ -93,31 +91,18 @@ class Entrant:
         }
 
 
-def in_turns(settings: Settings, entrants: list[Entrant]) -> list[Row]:
-    entrants = [entrant for entrant in entrants if entrant.program.name not in settings.without]
-    rows = [Row(entrant.program.name) for entrant in entrants]
-    with contextlib.ExitStack() as stack:
-        started = []
-        for entrant, row in zip(entrants, rows, strict=True):
-            with noting_failure(row):
-                server = stack.enter_context(servers.running(entrant.program, settings))
-                entrant.prepare(server)
-                if settings.warm_up:
-                    entrant.measure(server, settings.warm_up)
-                started.append((entrant, server, row))
-        for entrant, server, row in started * settings.runs:
-            if not row.error:
-                with noting_failure(row):
-                    row.samples.append(entrant.measure(server, settings.seconds))
-    return rows
+def in_turns(settings: Settings, works: list[Work]) -> list[Row]:
+    return compare(
+        settings, [Entrant(work.program, work.flags, work.prepare, work.measure) for work in works]
+    )
 
 
 def raw_fan_out(settings: Settings) -> list[Row]:
     return in_turns(
         settings,
         [
-            Entrant(servers.sluice(settings, name="10 raw subscribers"), "--workload batch", [RAW] * 10),
-            Entrant(servers.sluice(settings, name="SendMessageBatch"), "--workload batch"),
+            Work(servers.sluice(settings, name="10 raw subscribers"), "--workload batch", [RAW] * 10),
+            Work(servers.sluice(settings, name="SendMessageBatch"), "--workload batch"),
         ],
     )
 
@@ -132,8 +117,8 @@ def filters(workload: str) -> Case:
         return in_turns(
             settings,
             [
-                Entrant(servers.sluice(settings, name="200 filters"), flags, [wanting(VALUE)], others),
-                Entrant(servers.sluice(settings, name="1 filter"), flags, [wanting(VALUE)]),
+                Work(servers.sluice(settings, name="200 filters"), flags, [wanting(VALUE)], others),
+                Work(servers.sluice(settings, name="1 filter"), flags, [wanting(VALUE)]),
             ],
         )
 
@@ -142,7 +127,7 @@ def filters(workload: str) -> Case:
 
 def envelopes(settings: Settings) -> list[Row]:
     programs = [servers.sluice(settings), *servers.peers(settings)]
-    return in_turns(settings, [Entrant(program, "--workload busy", [{}] * 10) for program in programs])
+    return in_turns(settings, [Work(program, "--workload busy", [{}] * 10) for program in programs])
 
 
 TOPICS: dict[str, Case] = {
