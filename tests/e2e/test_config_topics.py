@@ -1,11 +1,13 @@
 """The `topics:` section of the config file."""
 
+import io
 import json
 import re
+import zipfile
 
 import pytest
 
-from support.queues import Queue, bodies
+from support.queues import Queue, bodies, refused
 from support.server import run_sluice
 from support.topics import envelopes, typed
 
@@ -91,6 +93,30 @@ def test_what_is_taken_out_is_unsubscribed_and_loses_its_consent(new_server, con
     config.write_text("")
     server.restart()
     assert (endpoints(sns), len(sns.list_topics()["Topics"])) == (["by-hand"], 2)
+
+
+def test_a_declared_function_agrees_for_as_long_as_it_is_declared(new_server, config):
+    server = new_server("--config", config, "--no-auth")
+    functions, code = server.client("lambda"), io.BytesIO()
+    with zipfile.ZipFile(code, "w") as archive:
+        archive.writestr("main.py", "def handle(event, context): pass")
+    functions.create_function(
+        FunctionName="ship",
+        Runtime="python3.11",
+        Handler="main.handle",
+        Role="arn:aws:iam::000000000000:role/any",
+        Code={"ZipFile": code.getvalue()},
+    )
+    config.write_text("topics: {orders: {Subscriptions: [{Protocol: lambda, Endpoint: ship}]}}")
+    server.restart().restart()
+    [statement] = json.loads(functions.get_policy(FunctionName="ship")["Policy"])["Statement"]
+    assert statement["Principal"] == {"Service": "sns.amazonaws.com"}
+    assert statement["Condition"] == {"ArnLike": {"AWS:SourceArn": ARN + "orders"}}
+    assert endpoints(server.client("sns")) == ["ship"]
+    config.write_text("")
+    server.restart()
+    with refused("ResourceNotFoundException", status=404):
+        functions.get_policy(FunctionName="ship")
 
 
 @pytest.mark.parametrize(

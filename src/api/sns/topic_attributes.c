@@ -79,7 +79,7 @@ static bool check_message_size(struct request *r, const struct value *attributes
                subscriptions_list(r->broker, r->arena, r->resource_name, NO_SLICE, SIZE_MAX)) ||
            refuse_parameter(
                r->error,
-               "MaximumMessageSize: Above %d, a topic may have at most %d subscriptions, and none over HTTP.",
+               "MaximumMessageSize: Above %d, a topic may have at most %d subscriptions, all of them queues.",
                USUAL_MESSAGE_BYTES_MAX, LARGE_MESSAGE_SUBSCRIPTIONS_MAX);
 }
 

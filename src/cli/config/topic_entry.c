@@ -79,6 +79,9 @@ static bool read_subscriber(struct config_pass *pass, const struct value *protoc
         entry->queue = queue_name_in(entry->endpoint);
         if (!entry->queue.ptr) return tree_refuse(pass->error, endpoint, "Expected a queue's name or ARN.");
     }
+    if (slice_is(entry->protocol, "lambda") && !slice_contains(entry->endpoint, S(":")))
+        entry->endpoint = arn_make(pass->arena, pass->server, "lambda",
+                                   arena_printf(pass->arena, "function:%.*s", SLICE_ARG(entry->endpoint)));
     return entry->protocol.ptr != NULL;
 }
 

@@ -1,4 +1,5 @@
 /* The `topics:` section. */
+#include "api/sns/notification.h"
 #include "base/encoding.h"
 #include "base/ordered.h"
 #include "cli/config/remembered.h"
@@ -8,9 +9,9 @@
 
 /* A subscription in the file. */
 struct declaration {
-    struct slice key;       /* under which it is remembered */
-    struct value *identity; /* an input that names it, which is what is remembered */
-    const struct subscription_entry *entry;
+    struct slice key;                       /* under which it is remembered */
+    struct value *identity;                 /* an input that names it, which is what is remembered */
+    const struct subscription_entry *entry; /* NULL once it is taken out */
 };
 
 static int by_key(const void *key, const void *item) {
@@ -47,11 +48,32 @@ static bool gather(struct config_pass *pass, const struct topic_entry *topic, st
     return true;
 }
 
+/* A function agrees by a statement for each subscription. Does nothing for other subscribers. */
+static void set_functions_consent(struct config_pass *pass, const struct declaration *d) {
+    if (!slice_is(value_text(d->identity, "Protocol"), "lambda")) return;
+    struct arena *a = pass->arena;
+    struct value *input = value_new(a, VALUE_OBJECT);
+    value_add_text(a, input, "FunctionName", value_text(d->identity, "Endpoint"));
+    value_add_text(a, input, "StatementId", arena_printf(a, "TopicInConfigFile-%.*s", SLICE_ARG(d->key)));
+    struct config_call call = {"lambda", "RemovePermission", input,
+                               .harmless_error = "ResourceNotFoundException"};
+    if (d->entry) {
+        value_add_text(a, input, "Action", S("lambda:InvokeFunction"));
+        value_add_text(a, input, "Principal", S(TOPIC_SERVICE));
+        value_add_text(a, input, "SourceArn", value_text(d->identity, "TopicArn"));
+        call = (struct config_call){"lambda", "AddPermission", input, d->entry->source,
+                                    .harmless_error = "ResourceConflictException"};
+    }
+    config_call(pass->calls, call);
+}
+
 static bool withdraw_those_taken_out(struct config_pass *pass, const struct ordered *declarations) {
     const struct value *earlier = config_recall(pass, REMEMBERED);
     VALUE_EACH(note, earlier) {
-        if (!ordered_find(declarations, &(struct declaration){note->key}, by_key))
-            call_sns(pass, "WithdrawSubscription", value_copy(pass->arena, note), NULL);
+        struct declaration gone = {note->key, note};
+        if (ordered_find(declarations, &gone, by_key)) continue;
+        call_sns(pass, "WithdrawSubscription", value_copy(pass->arena, note), NULL);
+        set_functions_consent(pass, &gone);
     }
     if (!config_calls_wait(pass->calls, pass->error)) return false;
     VALUE_EACH(note, earlier) {
@@ -102,11 +124,13 @@ static bool apply_topics(struct config_pass *pass, const struct topic_entry *top
 static bool subscribe(struct config_pass *pass, const struct ordered *declarations) {
     struct ordered_cursor cursor = {0};
     bool remembered = true;
-    for (const struct declaration *d; remembered && (d = ordered_next(declarations, &cursor));) {
+    for (const struct declaration *d; (d = ordered_next(declarations, &cursor));) {
         struct value *input = value_copy(pass->arena, d->identity);
         value_append(input, S("Attributes"), d->entry->attributes);
         remembered = config_remember(pass, REMEMBERED, d->key, d->identity);
-        if (remembered) call_sns(pass, "DeclareSubscription", input, d->entry->source);
+        if (!remembered) break;
+        set_functions_consent(pass, d);
+        call_sns(pass, "DeclareSubscription", input, d->entry->source);
     }
     return config_calls_wait(pass->calls, pass->error) && remembered;
 }
