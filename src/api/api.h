@@ -11,6 +11,11 @@ struct cluster_view {
     void (*describe)(struct cluster_view *, struct arena *a, struct value *out);
 };
 
+/* For ResetServer: asks for the server to be taken back to its config file. Safe on any thread. */
+struct resetter {
+    void (*reset)(struct resetter *);
+};
+
 struct api_options {
     struct broker *broker;
     const char *account, *region;          /* borrowed */
@@ -19,6 +24,7 @@ struct api_options {
     bool audit;                            /* log denials and changes */
     const char *root_key_id, *root_secret; /* borrowed */
     struct cluster_view *cluster;          /* borrowed; NULL on a single node */
+    struct resetter *resetter;             /* borrowed; NULL unless nothing is kept on disk */
     const struct code_policy *code;        /* borrowed; see workers/confinement.h */
 };
 

@@ -10,6 +10,8 @@
 #include "cli/files.h"
 #include "cli/greeting.h"
 #include "cli/options.h"
+#include "cli/readiness.h"
+#include "cli/reset.h"
 
 #define AT(field) offsetof(struct server_settings, field)
 
@@ -19,7 +21,7 @@ static const struct option options[] = {
     {"data", OPTION_TEXT, AT(data), "DIR", "SLUICE_DATA",
      "The data directory. Default: $XDG_STATE_HOME/sluice, else ~/.local/state/sluice"},
     {"config", OPTION_TEXT, AT(config), "FILE", "SLUICE_CONFIG",
-     "A YAML file of queues to create or update at start."},
+     "A YAML file of queues and other resources, applied at start and on SIGHUP."},
     {"memory", OPTION_SWITCH, AT(memory), NULL, "SLUICE_MEMORY", "Keep nothing on disk. For test suites."},
     {"no-auth", OPTION_SWITCH, AT(no_auth), NULL, "SLUICE_NO_AUTH",
      "Take any key, or none, as root's. For test suites."},
@@ -199,10 +201,18 @@ static bool open_unless_stopped(struct server *server, const sigset_t *stop, str
     return opened;
 }
 
-static void serve_until_stopped(struct server *server, const sigset_t *awaited) {
+static bool serve_until_stopped(struct server *server, const sigset_t *awaited, struct error *error) {
     int received = 0;
-    while (sigwait(awaited, &received) == 0 && received == SIGHUP) server_reload(server);
+    readiness_report("READY=1");
+    while (sigwait(awaited, &received) == 0 && (received == SIGHUP || received == RESET_SIGNAL)) {
+        if (received == SIGHUP)
+            server_reload(server);
+        else if (!server_reset(server, error))
+            return false;
+    }
+    readiness_report("STOPPING=1");
     log_info("Stopping on SIG%s.", sigabbrev_np(received));
+    return true;
 }
 
 static int serve(const struct server_settings *settings) {
@@ -213,17 +223,15 @@ static int serve(const struct server_settings *settings) {
     sigaddset(&stop, SIGINT);
     sigset_t awaited = stop;
     sigaddset(&awaited, SIGHUP);
+    sigaddset(&awaited, RESET_SIGNAL);
     pthread_sigmask(SIG_BLOCK, &awaited, NULL);
 
     struct error error;
     struct server *server = server_new(settings);
     const struct server_facts *facts =
         open_unless_stopped(server, &stop, &error) ? server_start(server, &error) : NULL;
-    int status = facts ? EXIT_SUCCESS : failed(&error);
-    if (facts) {
-        greeting_print(settings, facts);
-        serve_until_stopped(server, &awaited);
-    }
+    if (facts) greeting_print(settings, facts);
+    int status = facts && serve_until_stopped(server, &awaited, &error) ? EXIT_SUCCESS : failed(&error);
     return server_close(server, &error) ? status : failed(&error);
 }
 

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "api/action.h"
 #include "api/gateway.h"
 #include "base/log.h"
 #include "broker/threads.h"
@@ -12,7 +13,9 @@
 #include "cli/data_directory.h"
 #include "cli/endpoint.h"
 #include "cli/files.h"
+#include "cli/reset.h"
 #include "cluster/front.h"
+#include "http/limits.h"
 
 struct server {
     struct server_settings settings;
@@ -29,8 +32,9 @@ struct server {
     struct tls *tls;
     struct http_server *http;
     struct disk *disk;
+    struct reset_door door; /* under --memory */
 
-    /* In a cluster these come and go with the shard. */
+    /* In a cluster these come and go with the shard, and under --memory with each reset. */
     struct broker *broker;
     struct broker_threads *threads;
     struct api *api;
@@ -54,14 +58,18 @@ static void before_wait(void *context) {
 
 static size_t body_limit(void *context, struct http_exchange *x) {
     struct server *s = context;
-    return s->front ? front_body_limit(s->front, x) : gateway_body_limit(s->gateway, x);
+    if (s->front) return front_body_limit(s->front, x);
+    if (!reset_door_enter(&s->door)) return HTTP_BODY_BYTES_MAX;
+    size_t limit = gateway_body_limit(s->gateway, x);
+    s->door.unanswered--;
+    return limit;
 }
 
 static void handle(void *context, struct http_exchange *x) {
     struct server *s = context;
     if (s->front)
         front_handle(s->front, x);
-    else
+    else if (!s->settings.memory || reset_door_admit(&s->door, x))
         gateway_handle(s->gateway, x);
 }
 
@@ -70,12 +78,13 @@ static void reject(void *context, struct http_exchange *x, int status, const cha
     if (s->front)
         front_reject(s->front, x, status, reason);
     else
-        gateway_reject(s->gateway, x, status, reason);
+        gateway_reject(NULL, x, status, reason);
 }
 
 struct server *server_new(const struct server_settings *settings) {
     struct server *s = NEW(struct server);
     s->settings = *settings;
+    reset_door_init(&s->door, handle, s);
     /* The sync thread and the kernel need a core too. */
     s->loop_count = settings->threads ? (size_t)settings->threads : MAX(uv_available_parallelism(), 2) - 1;
     s->loops = ARENA_ARRAY(&s->arena, struct loop *, s->loop_count);
@@ -183,6 +192,7 @@ static bool start_services(struct server *s, struct error *error) {
                                       .audit = true,
                                       .code = s->code,
                                       .cluster = s->node ? &s->view : NULL,
+                                      .resetter = s->settings.memory ? &s->door.resetter : NULL,
                                       .root_key_id = running->root_key.id,
                                       .root_secret = running->root_key.secret};
     s->api = api_new(&api_options);
@@ -211,6 +221,20 @@ static void free_services(struct server *s) {
     s->threads = NULL;
 }
 
+static void do_nothing(UNUSED void *context) {}
+
+/* While the loops run on, and no request is being handled. */
+static void close_services(struct server *s) {
+    if (s->api) api_stop(s->api);
+    s->serving = false;
+    /* Once each loop has been round, none is still inside the broker. */
+    loop_run_and_wait(s->surroundings.loop, do_nothing, NULL);
+    for (size_t i = 0; i < s->loop_count; i++) loop_run_and_wait(s->loops[i], do_nothing, NULL);
+    if (s->threads) broker_threads_stop(s->threads);
+    free_services(s);
+    malloc_trim(0);
+}
+
 /* The server as the host of a cluster's node. */
 
 static struct server *server_of(struct node_host *host) { return CONTAINER_OF(host, struct server, host); }
@@ -234,19 +258,7 @@ static void host_checkpoint(struct node_host *host) {
     UNUSED bool synced = broker_checkpoint(server_of(host)->broker, &logged);
 }
 
-static void do_nothing(UNUSED void *context) {}
-
-static void host_close(struct node_host *host) {
-    struct server *s = server_of(host);
-    if (s->api) api_stop(s->api);
-    s->serving = false;
-    /* Once each loop has been round, none is still inside the broker. */
-    loop_run_and_wait(s->surroundings.loop, do_nothing, NULL);
-    for (size_t i = 0; i < s->loop_count; i++) loop_run_and_wait(s->loops[i], do_nothing, NULL);
-    if (s->threads) broker_threads_stop(s->threads);
-    free_services(s);
-    malloc_trim(0);
-}
+static void host_close(struct node_host *host) { close_services(server_of(host)); }
 
 static void host_failed(struct node_host *host, const struct error *error) {
     struct server *s = server_of(host);
@@ -330,8 +342,43 @@ static void reload_tls(struct server *s) {
         log_error("Kept the TLS certificate and key in use. %s", error.message);
 }
 
+static void reload_config(struct server *s) {
+    _Atomic size_t *admitted = s->node ? node_admit(s->node) : NULL;
+    if (s->node && !admitted) {
+        log_info("Left the config file for when this node becomes the owner.");
+        return;
+    }
+    struct arena a = {0};
+    struct error error;
+    const struct config *config = config_read(&a, s->settings.config, &error);
+    if (config && config_apply(config, s->api, api_options(s->api), &error))
+        log_info("Applied the config file %s.", s->settings.config);
+    else
+        log_error("Did not apply the config file. %s", error.message);
+    arena_free(&a);
+    if (admitted) --*admitted;
+}
+
 void server_reload(struct server *s) {
     if (s->tls) reload_tls(s);
+    if (s->settings.config) reload_config(s);
+}
+
+static void *take_down(void *server) {
+    struct server *s = server;
+    broker_stop_waiting(s->broker);
+    api_drain(s->api);
+    while (s->door.unanswered) uv_sleep(1);
+    close_services(s);
+    return NULL;
+}
+
+bool server_reset(struct server *s, struct error *error) {
+    if (!s->door.closed) return true;
+    reset_door_keep(&s->door, take_down);
+    if (!open_broker(s, NULL, 0, error) || !start_services(s, error)) return false;
+    reset_door_open(&s->door);
+    return true;
 }
 
 bool server_close(struct server *s, struct error *error) {
@@ -342,6 +389,7 @@ bool server_close(struct server *s, struct error *error) {
     if (s->front) front_drain(s->front);
     if (s->http) http_server_drain(s->http);
     if (s->threads) broker_stop_waiting(s->broker);
+    if (s->settings.memory) reset_door_shut_down(&s->door);
     if (s->http) http_server_close(s->http);
     if (s->front) front_free(s->front);
     if (s->node) node_free(s->node);

@@ -41,5 +41,7 @@ MUST_USE bool server_open(struct server *server, struct error *error);
 const struct server_facts *server_start(struct server *server, struct error *error);
 /* While it serves: reads anew the files that may have changed. Each that is faulty is logged and ignored. */
 void server_reload(struct server *server);
+/* On RESET_SIGNAL: starts afresh from the config file, if a call has asked for that. */
+MUST_USE bool server_reset(struct server *server, struct error *error);
 /* Answers what is outstanding, syncs, and frees everything. */
 MUST_USE bool server_close(struct server *server, struct error *error);

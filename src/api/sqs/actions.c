@@ -113,9 +113,10 @@ static const struct action ACTIONS[] = {
     {"ListMessageMoveTasks", sqs_list_message_move_tasks,
      SHAPE({"SourceArn", VALUE_TEXT, .required = true}, {"MaxResults", VALUE_INT}), "ListMessageMoveTasks",
      &QUEUE_BY_SOURCE_ARN},
-    {"DescribeCluster", sqs_describe_cluster, (const struct field[]){{0}}, "DescribeCluster"},
 
     /* Sluice's own. */
+    {"DescribeCluster", sqs_describe_cluster, NULL, "DescribeCluster"},
+    {"ResetServer", sqs_reset_server, NULL, "ResetServer", NULL, ACTION_NO_RESULT | ACTION_AUDITED},
     {"ListQueueSummaries", sqs_list_queue_summaries, SHAPE({"QueueNamePrefix", VALUE_TEXT}, PAGE), NULL,
      &ALL_QUEUES, ACTION_ANY_CALLER},
     {"BrowseMessages", sqs_browse_messages, SHAPE(CONDITIONS, PAGE, {"MaxBodyBytes", VALUE_INT}),

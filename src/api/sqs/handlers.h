@@ -89,9 +89,10 @@ bool sqs_list_message_move_tasks(struct request *r);
 /* NULL unless it decodes to an object with a taskId and a sourceArn. */
 const struct value *task_handle_read(struct arena *a, struct slice handle);
 
-/* cluster.c */
+/* server.c */
 
 bool sqs_describe_cluster(struct request *r);
+bool sqs_reset_server(struct request *r);
 
 /* billing.c */
 
