@@ -49,3 +49,5 @@ if(SLUICE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+include(cmake/package.cmake)
