@@ -1,0 +1,4 @@
+/** @param {{Records: {body: string}[]}} event */
+export async function handler(event) {
+  for (const record of event.Records) console.log(`Got ${record.body}`);
+}

@@ -1,0 +1,2 @@
+groups:
+  workers: {command: [sleep, infinity], MinSize: 0, MaxSize: 4}

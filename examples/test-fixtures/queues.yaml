@@ -1,0 +1,2 @@
+queues:
+  orders: {VisibilityTimeout: 60}
