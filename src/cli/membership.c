@@ -198,7 +198,7 @@ static bool adopt(struct attempt *t, const struct value *metadata) {
                         arena_printf(t->arena, "This directory is a copy of %s.\n", what), t->error);
 }
 
-static bool check_sync(struct attempt *t) {
+static bool check_as_system(struct attempt *t, int64_t *room) {
     struct nats_options options = t->given->cluster->nats;
     options.login = t->given->cluster->system_login;
     if (!options.login.user && !options.login.credentials_file) {
@@ -207,9 +207,22 @@ static bool check_sync(struct attempt *t) {
         return true;
     }
     struct nats *as_system = nats_connect(&options, t->error);
-    bool ok = as_system && check_sync_setting(as_system, t->error);
+    bool ok = as_system && check_settings_of_servers(as_system, room, t->error);
     if (as_system) nats_close(as_system);
     return ok;
+}
+
+/* A full JetStream would refuse deletes and leases too, and so could never drain. */
+static bool check_settings_and_room(struct attempt *t) {
+    const int64_t least = INT64_C(64) * MIB, given = t->given->max_disk_bytes;
+    int64_t room = INT64_MAX;
+    if (!check_account(t->membership->shard.stream.nats, &room, t->error) || !check_as_system(t, &room))
+        return false;
+    int64_t usable = room / 4 * 3;
+    t->membership->max_disk_bytes = room == INT64_MAX || (given && given < usable) ? given : usable;
+    return usable >= least ||
+           complain(t->error, "JetStream has room for %d MiB on each server, and Sluice needs %d.",
+                    (int)(room / MIB), (int)(least / 3 * 4 / MIB + 1));
 }
 
 static void close_nats(void *nats) { nats_close(nats); }
@@ -224,7 +237,7 @@ static bool try_to_join(struct attempt *t) {
     /* Before any stream is made, and again once there is a quorum, since servers may still be starting. */
     if (!check_servers(stream->nats, t->error)) return false;
     struct value *info = stream_describe(stream, t->arena, t->error);
-    if (!info || !(t->servers_checked = t->servers_checked || check_sync(t))) return false;
+    if (!info || !(t->servers_checked = t->servers_checked || check_settings_and_room(t))) return false;
     if (!value_has_members(info)) {
         if (!found_cluster(t) || !(info = stream_describe(stream, t->arena, t->error))) return false;
         if (!value_has_members(info))

@@ -22,11 +22,13 @@ struct joining {
     struct data_directory_options directory;
     struct access_key root_key; /* if one was given */
     bool no_auth;
+    int64_t max_disk_bytes;
 };
 
 struct membership {
     struct shard shard;
     const struct data_directory *directory;
+    int64_t max_disk_bytes; /* the given one, or less, so that JetStream never fills; 0 for no limit */
 };
 
 /* Checks NATS, founds the cluster if nobody has, and opens the data directory as a copy of it. Waits a minute

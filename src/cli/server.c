@@ -142,9 +142,12 @@ static bool open_storage(struct server *s, struct error *error) {
                                              .region = given->region};
     const struct data_directory *directory = NULL;
     if (options.path && given->cluster.nats.urls) {
-        struct joining joining = {&given->cluster, options, given->root_key, given->no_auth};
+        struct joining joining = {&given->cluster, options, given->root_key, given->no_auth,
+                                  given->max_disk_bytes};
         s->membership = cluster_join(&s->arena, &joining, error);
-        if (s->membership) directory = s->membership->directory;
+        if (!s->membership) return false;
+        directory = s->membership->directory;
+        s->settings.max_disk_bytes = s->membership->max_disk_bytes;
     } else if (options.path && check_not_in_cluster(&s->arena, options.path, error)) {
         directory = data_directory_open(&s->arena, &options, error);
     }
@@ -248,10 +251,8 @@ static bool host_start(struct node_host *host, struct error *error) {
     return start_services(server_of(host), error);
 }
 
-static void host_drain(struct node_host *host) {
-    if (server_of(host)->api) api_drain(server_of(host)->api);
-    broker_stop_waiting(server_of(host)->broker);
-}
+static void host_end_children(struct node_host *host) { api_drain(server_of(host)->api); }
+static void host_end_waits(struct node_host *host) { broker_stop_waiting(server_of(host)->broker); }
 
 static void host_checkpoint(struct node_host *host) {
     struct error logged;
@@ -273,8 +274,8 @@ static void describe_cluster(struct cluster_view *view, struct arena *a, struct 
 
 static void start_node(struct server *s) {
     const struct shard *shard = &s->membership->shard;
-    s->host =
-        (struct node_host){host_replay, host_start, host_drain, host_checkpoint, host_close, host_failed};
+    s->host = (struct node_host){host_replay,     host_start, host_end_children, host_end_waits,
+                                 host_checkpoint, host_close, host_failed};
     s->view = (struct cluster_view){describe_cluster};
     s->node = node_new(shard, s->disk, &s->host);
     s->front = front_new(&(struct front_options){s->node, shard, &s->gateway, s->loops, s->loop_count});

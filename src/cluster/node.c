@@ -117,19 +117,31 @@ static bool rebuild_copy(struct node *n, const struct error *cause, struct error
 
 static void serve(struct node *n) {
     int64_t due_ms = 0;
+    uint64_t stream_bytes = UINT64_MAX;
     n->owned_since_ms = system_wall_ms();
     n->serving = true;
     log_info("This node owns the shard, from epoch %" PRIu64 ".", owner_epoch(n->owner));
     for (; !n->stopping && owner_holds(n->owner); uv_sleep(POLL_MS / 2)) {
+        owner_purge(n->owner, stream_bytes);
         if (system_steady_ms() < due_ms) continue;
-        owner_purge(n->owner, watch_quorum(n->watch));
+        stream_bytes = watch_quorum(n->watch);
         due_ms = system_steady_ms() + lease_beat_ms(n->shard->lease_ms);
     }
+}
+
+static void hand_over(struct node *n) {
+    n->host->end_children(n->host);
     n->serving = false;
-    n->host->drain(n->host);
-    if (!owner_holds(n->owner)) return;
+    owner_hurry(n->owner, system_steady_ms() + HANDOVER_REQUESTS_MS + HANDOVER_NATS_MS);
+    n->host->end_waits(n->host);
     for (int waited_ms = 0; n->admitted && waited_ms < HANDOVER_REQUESTS_MS; waited_ms++) uv_sleep(1);
     n->host->checkpoint(n->host);
+}
+
+static void step_down(struct node *n) {
+    n->serving = false;
+    n->host->end_waits(n->host);
+    n->host->end_children(n->host);
 }
 
 /* From a claim to the end of the tenure. False if the node cannot go on. */
@@ -148,6 +160,7 @@ static bool own(struct node *n, struct error *error) {
     bool started = replayed && host->start(host, &cause);
     if (started) serve(n);
     bool deposed = !owner_holds(n->owner);
+    if (started) (deposed ? step_down : hand_over)(n);
     owner_release(n->owner);
     while (n->admitted) uv_sleep(1);
     host->close(host);
@@ -201,7 +214,6 @@ void node_start(struct node *n) {
 }
 
 void node_stop(struct node *n) {
-    owner_hurry(n->owner, system_steady_ms() + HANDOVER_REQUESTS_MS + HANDOVER_NATS_MS);
     n->stopping = true;
     if (n->running) pthread_join(n->runner, NULL);
     n->running = false;

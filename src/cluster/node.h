@@ -13,9 +13,11 @@
 struct node_host {
     bool (*replay)(struct node_host *, struct replica *, int64_t stopped_ms_max, struct error *error);
     bool (*start)(struct node_host *, struct error *error);
-    void (*drain)(struct node_host *);      /* no more requests will come; end those that wait */
-    void (*checkpoint)(struct node_host *); /* only before a handover */
-    void (*close)(struct node_host *);      /* every request has its reply, and the replica refuses all */
+    /* These two come in either order. */
+    void (*end_children)(struct node_host *); /* during a handover, their requests are still served */
+    void (*end_waits)(struct node_host *);    /* no more requests will come */
+    void (*checkpoint)(struct node_host *);   /* only before a handover */
+    void (*close)(struct node_host *);        /* every request has its reply, and the replica refuses all */
     /* The node has stopped for good. */
     void (*failed)(struct node_host *, const struct error *error);
 };

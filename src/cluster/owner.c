@@ -11,7 +11,8 @@
 
 enum {
     RETRY_PAUSE_MS = 25,
-    /* Removing leases makes JetStream read the whole stream, so there must be enough of them to pay for that. */
+    /* Removing leases makes JetStream read the whole stream, so there must be enough of them to pay for that.
+     */
     LEASES_PER_PURGE = 4096,
     STREAM_BYTES_PER_LEASE = 4 * KIB,
 };
@@ -39,14 +40,16 @@ struct owner {
 static bool append(struct owner *o, uint64_t subject, struct slice bytes, struct error *error) {
     int64_t sent_ms = system_steady_ms(), until_ms = o->confirmed_ms + lease_give_up_ms(o->shard->lease_ms);
     enum append_result result;
-    while ((result = stream_append(&o->shard->stream, &o->sequence, subject, bytes, error)) == APPEND_UNKNOWN &&
+    while ((result = stream_append(&o->shard->stream, &o->sequence, subject, bytes, error)) ==
+               APPEND_UNKNOWN &&
            system_steady_ms() < MIN(until_ms, o->hurry_ms))
         uv_sleep(RETRY_PAUSE_MS);
     if (result == APPEND_DURABLE) {
         o->confirmed_ms = sent_ms;
         return true;
     }
-    if (atomic_exchange(&o->holds, false)) log_warning("This node no longer owns the shard: %s.", error->message);
+    if (atomic_exchange(&o->holds, false))
+        log_warning("This node no longer owns the shard: %s.", error->message);
     error->kind = &ERROR_UNAVAILABLE;
     return false;
 }
@@ -88,12 +91,14 @@ static bool check_holds(const struct owner *o, struct error *error) {
     return o->holds || refuse(error, &ERROR_UNAVAILABLE, "this node no longer owns the shard");
 }
 
-/* Under load the mutex is never free, so the commits see to the lease. */
+/* Under load the mutex is never free, so the commits see to the lease. One also follows each trim, which
+ * can then be purged at once. */
 static bool commit(struct replica *replica, struct slice frame, struct error *error) {
     struct owner *o = CONTAINER_OF(replica, struct owner, replica);
     pthread_mutex_lock(&o->appending);
-    bool ok = check_holds(o, error) && (!is_renewal_due(o) || append_lease(o, false, error)) &&
-              append_frame(o, frame, error);
+    bool ok = check_holds(o, error) && append_frame(o, frame, error);
+    if (ok && (is_renewal_due(o) || o->trim_segment > MAX(o->lease_trim_segment, 1)))
+        ok = append_lease(o, false, error);
     pthread_mutex_unlock(&o->appending);
     return ok;
 }
@@ -117,7 +122,9 @@ void owner_free(struct owner *o) {
     free(o);
 }
 
-struct replica *owner_replica(struct owner *o) { return &o->replica; }
+struct replica *owner_replica(struct owner *o) {
+    return &o->replica;
+}
 
 bool owner_claim(struct owner *o, uint64_t sequence, uint64_t end, struct error *error) {
     pthread_mutex_lock(&o->appending);
@@ -151,8 +158,8 @@ static bool purge_frames(struct owner *o, uint64_t trim_segment, struct error *e
     struct arena a = {0};
     struct stream_entry first;
     const struct stream *stream = &o->shard->stream;
-    bool purged =
-        stream_first_of(stream, &a, trim_segment, &first, error) && stream_purge(stream, first.sequence, false, error);
+    bool purged = stream_first_of(stream, &a, trim_segment, &first, error) &&
+                  stream_purge(stream, first.sequence, false, error);
     arena_free(&a);
     return purged;
 }

@@ -1,5 +1,6 @@
 """What survives a change of owner, and what clients see meanwhile."""
 
+import contextlib
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -176,6 +177,23 @@ def test_a_standby_trims_its_copy_too(new_cluster):
     journal = standby.data / "journal"
     cluster.await_no_lag()
     wait_until(lambda: not (journal / "0000000003.journal").exists(), "old segments are gone")
+
+
+def test_sends_are_refused_before_jetstream_is_full_and_the_queue_drains(new_cluster, new_nats):
+    sqs = new_cluster(nats=new_nats(room="96MB")).start(1).nodes[0].client()
+    url = create(sqs, "q")
+    with pytest.raises(ClientError, match="out of disk space"):
+        for _ in range(96):
+            sqs.send_message(QueueUrl=url, MessageBody="x" * MIB)
+    [message] = receive(sqs, url, 1)
+    sqs.delete_message(QueueUrl=url, ReceiptHandle=message["ReceiptHandle"])
+    sqs.purge_queue(QueueUrl=url)
+
+    def takes_a_send():
+        with contextlib.suppress(ClientError):
+            return sqs.send_message(QueueUrl=url, MessageBody="x" * MIB)
+
+    wait_until(takes_a_send, "there is room again")
 
 
 def test_writes_that_nats_has_lost_stop_a_takeover(new_cluster):

@@ -111,12 +111,12 @@ class NatsServer(Process):
     def url(self):
         return f"nats://{self.address}:{NATS_PORT}"
 
-    def configure(self, peers, *, sync="always", extra=""):
+    def configure(self, peers, *, sync="always", room="2GB", extra=""):
         routes = ", ".join(f"nats://{peer.address}:{ROUTE_PORT}" for peer in peers)
         (self.home / "nats.conf").write_text(f"""
             server_name: {self.name}
             listen: {self.address}:{NATS_PORT}
-            jetstream {{ store_dir: "{self.data}", sync_interval: {sync}, max_file_store: 2GB }}
+            jetstream {{ store_dir: "{self.data}", sync_interval: {sync}, max_file_store: {room} }}
             cluster {{ name: test, listen: {self.address}:{ROUTE_PORT}, routes: [{routes}] }}
             accounts {{
               SLUICE {{ jetstream: enabled, users: [{{user: sluice, password: made-up}}] }}
