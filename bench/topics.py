@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import urlencode
 
 import load
@@ -12,46 +13,55 @@ from compare import Case, Entrant, compare
 from results import Figures, Row
 from settings import BenchError, Settings
 
-VERSIONS = {"sqs": "2012-11-05", "sns": "2010-03-31"}
 ATTRIBUTE, VALUE = "attribute-0", "4bf92f3577b34da6a3ce929d0e0e4736"  # what `--attributes 1` sends
 RAW = {"RawMessageDelivery": "true"}
 
 
-def call(server: servers.Server, service: str, action: str, wanted: str = "", **parameters: str) -> str:
-    """Gives the text of the reply's first element named `wanted`."""
+def post(server: servers.Server, service: str, body: str, *flags: str) -> str:
     signing = ["--aws-sigv4", f"aws:amz:us-east-1:{service}", "--user", f"{servers.KEY}:{servers.KEY}"]
-    form = urlencode({"Action": action, "Version": VERSIONS[service], **parameters})
-    command = [
-        "curl",
-        "-sS",
-        "--fail-with-body",
-        "--noproxy",
-        "*",
-        *signing,
-        "-d",
-        form,
-        f"{server.endpoint}/",
-    ]
-    reply = subprocess.run(command, capture_output=True, text=True, check=False)
-    found = re.search(f"<{wanted}>([^<]*)", reply.stdout)
-    if reply.returncode or (wanted and not found):
-        raise BenchError(f"{action} failed: {(reply.stdout or reply.stderr)[:300]}")
-    return found[1] if found else ""
+    command = ["curl", "-sS", "--fail-with-body", "--noproxy", "*", *signing, *flags, "-d", body]
+    reply = subprocess.run([*command, f"{server.endpoint}/"], capture_output=True, text=True, check=False)
+    if reply.returncode:
+        raise BenchError(f"{body[:60]} failed: {(reply.stdout or reply.stderr)[:300]}")
+    return reply.stdout
+
+
+def sqs(server: servers.Server, action: str, **members: object) -> Any:
+    headers = ["-H", f"X-Amz-Target: AmazonSQS.{action}", "-H", "Content-Type: application/x-amz-json-1.0"]
+    return json.loads(post(server, "sqs", json.dumps(members), *headers) or "{}")
+
+
+def sns(server: servers.Server, action: str, **parameters: str) -> str:
+    """Gives the ARN in the reply."""
+    reply = post(server, "sns", urlencode({"Action": action, "Version": "2010-03-31", **parameters}))
+    if not (found := re.search(">(arn:[^<]*)", reply)):
+        raise BenchError(f"{action} gave no ARN: {reply[:300]}")
+    return found[1]
+
+
+def attribute(server: servers.Server, url: str, name: str) -> str:
+    return str(sqs(server, "GetQueueAttributes", QueueUrl=url, AttributeNames=[name])["Attributes"][name])
 
 
 def add_subscriber(server: servers.Server, topic: str, name: str, attributes: dict[str, str]) -> str:
     """Gives the queue's URL."""
     consent = {"Effect": "Allow", "Principal": {"Service": "sns.amazonaws.com"}, "Action": "sqs:SendMessage"}
     statement = consent | {"Resource": "*", "Condition": {"ArnEquals": {"aws:SourceArn": topic}}}
-    policy = {"Attribute.1.Name": "Policy", "Attribute.1.Value": json.dumps({"Statement": [statement]})}
-    url = call(server, "sqs", "CreateQueue", "QueueUrl", QueueName=name, **policy)
-    arn = call(server, "sqs", "GetQueueAttributes", "Value", QueueUrl=url, **{"AttributeName.1": "QueueArn"})
+    policy = json.dumps({"Statement": [statement]})
+    url = str(sqs(server, "CreateQueue", QueueName=name, Attributes={"Policy": policy})["QueueUrl"])
     entries = {
         f"Attributes.entry.{number}.{part}": text
         for number, pair in enumerate(attributes.items(), 1)
         for part, text in zip(("key", "value"), pair, strict=True)
     }
-    call(server, "sns", "Subscribe", "", TopicArn=topic, Protocol="sqs", Endpoint=arn, **entries)
+    sns(
+        server,
+        "Subscribe",
+        TopicArn=topic,
+        Protocol="sqs",
+        Endpoint=attribute(server, url, "QueueArn"),
+        **entries,
+    )
     return url
 
 
@@ -67,10 +77,10 @@ class Work:
 
     def prepare(self, server: servers.Server) -> None:
         if not self.receivers:
-            self.queues = [call(server, "sqs", "CreateQueue", "QueueUrl", QueueName="direct")]
+            self.queues = [sqs(server, "CreateQueue", QueueName="direct")["QueueUrl"]]
             self.flags += " --queue direct"
             return
-        topic = call(server, "sns", "CreateTopic", "TopicArn", Name="bench")
+        topic = sns(server, "CreateTopic", Name="bench")
         subscribers = enumerate(self.receivers + self.bystanders)
         self.queues = [add_subscriber(server, topic, f"q{i}", given) for i, given in subscribers]
         del self.queues[len(self.receivers) :]
@@ -78,11 +88,10 @@ class Work:
 
     def measure(self, server: servers.Server, seconds: int) -> Figures:
         outcome = load.run(server, f"{self.flags} --mode fill --seconds {seconds}")
-        depth = {"AttributeName.1": "ApproximateNumberOfMessages"}
         held = 0
         for url in self.queues:
-            held += int(call(server, "sqs", "GetQueueAttributes", "Value", QueueUrl=url, **depth))
-            call(server, "sqs", "PurgeQueue", QueueUrl=url)
+            held += int(attribute(server, url, "ApproximateNumberOfMessages"))
+            sqs(server, "PurgeQueue", QueueUrl=url)
         if held != outcome.messages * len(self.queues):
             raise BenchError(f"The queues hold {held} of {outcome.messages * len(self.queues)} messages.")
         return {

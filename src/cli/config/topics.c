@@ -87,8 +87,9 @@ static bool withdraw_those_taken_out(struct config_pass *pass, const struct orde
 static void create(struct config_pass *pass, const struct topic_entry *topic) {
     struct arena *a = pass->arena;
     struct value *input = value_new(a, VALUE_OBJECT);
+    bool fifo = slice_ends_with(topic->source->key, S(".fifo"));
     value_add_text(a, input, "Name", topic->source->key);
-    if (slice_ends_with(topic->source->key, S(".fifo")))
+    if (fifo)
         value_add_text(a, value_add(a, input, "Attributes", VALUE_OBJECT), "FifoTopic", S("true"));
     config_call(pass->calls, (struct config_call){"sns", "CreateTopic", input, topic->source});
 }
