@@ -66,7 +66,11 @@ def watch(server: servers.Server) -> Figures:
     time.sleep(SLOT_S)
     share = (server.cpu_seconds() - before) / SLOT_S
     latency = load.run(server, f"--workload single --rate 333 --seconds {SLOT_S}").latency_ms["request"]
-    return {"quiet, % of a core": share * 100, "longest request ms": latency["max"], "MiB": server.memory_mib()}
+    return {
+        "quiet, % of a core": share * 100,
+        "longest request ms": latency["max"],
+        "MiB": server.memory_mib(),
+    }
 
 
 def quiet(settings: Settings) -> list[Row]:

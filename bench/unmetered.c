@@ -1,4 +1,5 @@
-/* Linked into a copy of the server in place of everything that metrics add, so that their cost can be measured. */
+/* Linked into a copy of the server in place of everything that metrics add, so that their cost can be
+ * measured. */
 #include <stdint.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the names that ld --wrap looks for

@@ -7,7 +7,9 @@ from support.identities import User, allow, denied
 from support.monitoring import PROTOCOLS, alarm, cloudwatch_in, dimensions, query
 from support.queues import Queue, eventually, refused, unique_name
 
-POLICY = "arn:aws:autoscaling:us-east-1:000000000000:scalingPolicy:1:autoScalingGroupName/none:policyName/grow"
+POLICY = (
+    "arn:aws:autoscaling:us-east-1:000000000000:scalingPolicy:1:autoScalingGroupName/none:policyName/grow"
+)
 
 
 @pytest.fixture(params=PROTOCOLS)
@@ -35,7 +37,9 @@ def topic_with_inbox(server):
 
 
 def next_notification(inbox):
-    [message] = eventually(lambda: inbox.sqs.receive_message(QueueUrl=inbox.url, WaitTimeSeconds=5).get("Messages"), 60)
+    [message] = eventually(
+        lambda: inbox.sqs.receive_message(QueueUrl=inbox.url, WaitTimeSeconds=5).get("Messages"), 60
+    )
     return json.loads(message["Body"])
 
 
@@ -50,13 +54,20 @@ def test_an_alarm_reads_back_as_it_was_put(cloudwatch):
     )
     math = alarm(
         **dict.fromkeys(["Namespace", "MetricName", "Statistic", "Period"]),
-        Metrics=[query("m", "Shop", "Nothing", returns=False), {"Id": "e", "Expression": "m * 2", "ReturnData": True}],
+        Metrics=[
+            query("m", "Shop", "Nothing", returns=False),
+            {"Id": "e", "Expression": "m * 2", "ReturnData": True},
+        ],
     )
     for given in plain, math:
         cloudwatch.put_metric_alarm(**given, Tags=[{"Key": "team", "Value": "shop"}])
         found = described(cloudwatch, given)
         assert given.items() <= found.items()
-        assert (found["StateValue"], found["ActionsEnabled"], found["OKActions"]) == ("INSUFFICIENT_DATA", True, [])
+        assert (found["StateValue"], found["ActionsEnabled"], found["OKActions"]) == (
+            "INSUFFICIENT_DATA",
+            True,
+            [],
+        )
         arn = {"ResourceARN": found["AlarmArn"]}
         cloudwatch.tag_resource(**arn, Tags=[{"Key": "tier", "Value": "1"}])
         cloudwatch.untag_resource(**arn, TagKeys=["team"])
@@ -67,19 +78,31 @@ def test_an_alarm_reads_back_as_it_was_put(cloudwatch):
     )
     assert [found["AlarmName"] for found in watching["MetricAlarms"]] == [plain["AlarmName"]]
     cloudwatch.delete_alarms(AlarmNames=[plain["AlarmName"], math["AlarmName"], "never-was"])
-    assert cloudwatch.describe_alarms(AlarmNames=[plain["AlarmName"], math["AlarmName"]])["MetricAlarms"] == []
-    assert [line.split()[-1] for line in history(cloudwatch, math, "ConfigurationUpdate")] == ["deleted", "created"]
+    assert (
+        cloudwatch.describe_alarms(AlarmNames=[plain["AlarmName"], math["AlarmName"]])["MetricAlarms"] == []
+    )
+    assert [line.split()[-1] for line in history(cloudwatch, math, "ConfigurationUpdate")] == [
+        "deleted",
+        "created",
+    ]
 
 
 def test_alarms_are_filtered_and_paged(cloudwatch):
     prefix = unique_name()
     for i in range(7):
         cloudwatch.put_metric_alarm(**alarm(AlarmName=f"{prefix}-{i}"))
-        cloudwatch.set_alarm_state(AlarmName=f"{prefix}-{i}", StateValue=["OK", "ALARM"][i % 2], StateReason="test")
-    pages = cloudwatch.get_paginator("describe_alarms").paginate(AlarmNamePrefix=prefix, StateValue="OK", MaxRecords=3)
+        cloudwatch.set_alarm_state(
+            AlarmName=f"{prefix}-{i}", StateValue=["OK", "ALARM"][i % 2], StateReason="test"
+        )
+    pages = cloudwatch.get_paginator("describe_alarms").paginate(
+        AlarmNamePrefix=prefix, StateValue="OK", MaxRecords=3
+    )
     assert [[a["AlarmName"][-1] for a in page["MetricAlarms"]] for page in pages] == [["0", "2", "4"], ["6"]]
     pages = cloudwatch.get_paginator("describe_alarm_history").paginate(AlarmName=f"{prefix}-1", MaxRecords=1)
-    assert [i["HistoryItemType"] for p in pages for i in p["AlarmHistoryItems"]] == ["StateUpdate", "ConfigurationUpdate"]
+    assert [i["HistoryItemType"] for p in pages for i in p["AlarmHistoryItems"]] == [
+        "StateUpdate",
+        "ConfigurationUpdate",
+    ]
 
 
 def test_what_cannot_work_is_refused(cloudwatch):

@@ -90,7 +90,9 @@ def test_overlapping_streams_read_in_order_with_each_event_once(logs, limit):
     for from_head, token_name in [(True, "nextForwardToken"), (False, "nextBackwardToken")]:
         pages, token = [], {}
         while True:
-            page = logs.get_log_events(**group.named, logStreamName="b", startFromHead=from_head, limit=limit, **token)
+            page = logs.get_log_events(
+                **group.named, logStreamName="b", startFromHead=from_head, limit=limit, **token
+            )
             pages.append([event["message"] for event in page["events"]])
             if page[token_name] == token.get("nextToken"):
                 break
@@ -110,7 +112,12 @@ def test_a_forward_token_picks_up_what_comes_later(logs):
 
 
 def test_filter_patterns(logs):
-    lines = ["ERROR disk full", "ERROR timed out", "WARN slow", '{"level":"info","ms":12,"user":{"ids":[7,8]}}']
+    lines = [
+        "ERROR disk full",
+        "ERROR timed out",
+        "WARN slow",
+        '{"level":"info","ms":12,"user":{"ids":[7,8]}}',
+    ]
     group = Group(logs, "s")
     group.put("s", *[(now_ms(), line) for line in lines])
     for pattern, expected in {

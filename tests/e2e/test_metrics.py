@@ -7,7 +7,9 @@ import pytest
 from support.monitoring import PROTOCOLS, cloudwatch_in, dimensions, minute, overall, query, scrape
 from support.queues import Queue, eventually, invalid, refused, unique_name
 
-CONTENT_TYPES = dict(zip(PROTOCOLS, ["application/x-amz-json-1.0", "text/xml", "application/cbor"], strict=True))
+CONTENT_TYPES = dict(
+    zip(PROTOCOLS, ["application/x-amz-json-1.0", "text/xml", "application/cbor"], strict=True)
+)
 
 
 @pytest.fixture(params=PROTOCOLS)
@@ -46,7 +48,9 @@ def test_a_queues_traffic_and_depth_show_at_once(server, cloudwatch):
     }
     assert {key: of_queue(cloudwatch, queue, *key) for key in expected} == expected
     assert overall(cloudwatch, "AWS/SQS", "NumberOfMessagesSent") is None
-    listed = cloudwatch.list_metrics(Namespace="AWS/SQS", Dimensions=dimensions(QueueName=queue.name))["Metrics"]
+    listed = cloudwatch.list_metrics(Namespace="AWS/SQS", Dimensions=dimensions(QueueName=queue.name))[
+        "Metrics"
+    ]
     assert {name for name, _ in expected} < {metric["MetricName"] for metric in listed}
 
 
@@ -134,7 +138,9 @@ def test_expressions_are_paged_without_gaps_or_repeats(cloudwatch):
     }
     expected = [(times[i], 25 * i) for i in range(2, 10)]
     for order, points in [("TimestampAscending", expected), ("TimestampDescending", expected[::-1])]:
-        pages = list(cloudwatch.get_paginator("get_metric_data").paginate(**asked, ScanBy=order, MaxDatapoints=3))
+        pages = list(
+            cloudwatch.get_paginator("get_metric_data").paginate(**asked, ScanBy=order, MaxDatapoints=3)
+        )
         results = [result for page in pages for result in page["MetricDataResults"]]
         assert [p for r in results for p in zip(r["Timestamps"], r["Values"], strict=True)] == points
         assert [r["StatusCode"] for r in results] == ["PartialData"] * (len(pages) - 1) + ["Complete"]
@@ -167,7 +173,9 @@ def test_bad_input_is_named_and_nothing_of_it_is_kept(cloudwatch):
         "have specified both.",
     ):
         put(Value=1, Values=[1])
-    with invalid("The parameters MetricData.member.2.Values and MetricData.member.2.Counts must be of the same size."):
+    with invalid(
+        "The parameters MetricData.member.2.Values and MetricData.member.2.Counts must be of the same size."
+    ):
         put(Values=[1, 2], Counts=[1])
     for datum in [{"Value": 1e200}, {**good, "Unit": "Pints"}, {**good, "Timestamp": minute(15 * 24 * 60)}]:
         with invalid():
@@ -178,7 +186,9 @@ def test_bad_input_is_named_and_nothing_of_it_is_kept(cloudwatch):
 
     span = {"StartTime": minute(2000), "EndTime": minute()}
     with refused("InvalidParameterCombination"):
-        cloudwatch.get_metric_statistics(Namespace=space, MetricName="M", Period=60, Statistics=["Sum"], **span)
+        cloudwatch.get_metric_statistics(
+            Namespace=space, MetricName="M", Period=60, Statistics=["Sum"], **span
+        )
     for expression in ["e", "nobody", "1 +", "SEARCH(1)"]:
         with refused("ValidationError"):
             cloudwatch.get_metric_data(MetricDataQueries=[{"Id": "e", "Expression": expression}], **span)
@@ -228,7 +238,9 @@ def test_queues_work_where_history_cannot_be_written(new_server):
     server.start()
     queue = Queue.create(server.client())
     with refused("ServiceUnavailable", status=503):
-        server.client("cloudwatch").put_metric_data(Namespace="N", MetricData=[{"MetricName": "M", "Value": 1}])
+        server.client("cloudwatch").put_metric_data(
+            Namespace="N", MetricData=[{"MetricName": "M", "Value": 1}]
+        )
     queue.sqs.send_message(QueueUrl=queue.url, MessageBody="fine")
     assert scrape(server)[f'sluice_queue_messages_visible{{queue="{queue.name}"}}'] == 1
 

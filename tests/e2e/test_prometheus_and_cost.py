@@ -35,7 +35,9 @@ def test_promtool_passes_the_metrics_the_rules_and_the_dashboards_queries(server
     assert samples['sluice_request_duration_seconds_count{service="sqs",action="SendMessage"}'] >= 1
     assert samples["sluice_sync_duration_seconds_count"] >= 1
 
-    queries = [target["expr"] for panel in json.loads(DASHBOARD.read_text())["panels"] for target in panel["targets"]]
+    queries = [
+        target["expr"] for panel in json.loads(DASHBOARD.read_text())["panels"] for target in panel["targets"]
+    ]
     rules = [{"record": f"q{i}", "expr": q.replace("$__rate_interval", "1m")} for i, q in enumerate(queries)]
     (tmp_path / "dashboard.yml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
     promtool("check", "rules", RULES, tmp_path / "dashboard.yml")
@@ -52,7 +54,12 @@ def test_metrics_need_a_token_or_a_permitted_signature_unless_opened(new_server)
         headers = {"Authorization": authorization} if authorization else {}
         return server.request("GET", "/metrics", headers=headers, signed=bool(signing), **signing).status_code
 
-    assert [status(), status("Bearer wrong"), status("Bearer "), status(f"Bearer {TOKEN}")] == [403, 403, 403, 200]
+    assert [status(), status("Bearer wrong"), status(f"Bearer {TOKEN}x"), status(f"Bearer {TOKEN}")] == [
+        403,
+        403,
+        403,
+        200,
+    ]
     assert [status(service="aps"), status(secret="wrong")] == [200, 403]
     for statements, expected in [([], 403), ([allow("cloudwatch:GetMetricData")], 200)]:
         user = User(server, *statements)
@@ -67,7 +74,10 @@ def test_metrics_need_a_token_or_a_permitted_signature_unless_opened(new_server)
 
 def test_requests_are_billed_as_amazon_bills_them(new_server):
     server = new_server()
-    plain, fifo = Queue.create(server.client(), "plain"), Queue.create(server.client(), "orders.fifo", fifo=True)
+    plain, fifo = (
+        Queue.create(server.client(), "plain"),
+        Queue.create(server.client(), "orders.fifo", fifo=True),
+    )
     for _ in range(20):
         plain.call("receive_message")
     plain.call("send_message", MessageBody="x" * (256 * 1024))

@@ -41,7 +41,11 @@ def overall(cloudwatch, namespace, name, statistic="Sum", **names):
 
 def query(id_, namespace, name, stat="Sum", period=60, returns=True, **names):
     metric = {"Namespace": namespace, "MetricName": name, "Dimensions": dimensions(**names)}
-    return {"Id": id_, "MetricStat": {"Metric": metric, "Period": period, "Stat": stat}, "ReturnData": returns}
+    return {
+        "Id": id_,
+        "MetricStat": {"Metric": metric, "Period": period, "Stat": stat},
+        "ReturnData": returns,
+    }
 
 
 def alarm(**changes):
