@@ -22,6 +22,7 @@ import commands
 import cluster
 import depth
 import machine
+import monitoring
 import results
 import suites
 import tls
@@ -37,6 +38,7 @@ SUITES = {
     "tls": tls.TLS,
     "topics": topics.TOPICS,
     "access": access.ACCESS,
+    "monitoring": monitoring.MONITORING,
     "start": suites.START,
     "depth": depth.DEPTH,
     "cluster": cluster.CLUSTER,
