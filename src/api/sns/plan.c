@@ -168,7 +168,8 @@ static void send_to(struct draft *d, const struct form *form, const struct taker
                     size_t variant) {
     const struct content *c = &form->message.content;
     add_send(d, &(struct send){taker->queue, content, c->group, c->deduplication_id, USE_QUEUE_SETTING,
-                               .variant = (uint16_t)variant});
+                               .variant = (uint16_t)variant,
+                               .size = (uint32_t)(c->body.len + c->attributes.len)});
 }
 
 static void send_envelopes(struct draft *d, const struct form *form) {
