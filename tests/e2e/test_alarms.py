@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from support.identities import User, allow, denied
 from support.monitoring import PROTOCOLS, alarm, cloudwatch_in, dimensions, query
 from support.queues import Queue, eventually, refused, unique_name

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+
 from support.identities import User, allow
 from support.monitoring import now_ms
 from support.queues import refused, unique_name

@@ -4,6 +4,7 @@ import gzip
 from datetime import timedelta
 
 import pytest
+
 from support.monitoring import PROTOCOLS, cloudwatch_in, dimensions, minute, overall, query, scrape
 from support.queues import Queue, eventually, invalid, refused, unique_name
 
@@ -169,8 +170,8 @@ def test_bad_input_is_named_and_nothing_of_it_is_kept(cloudwatch):
 
     with refused(
         "InvalidParameterCombination",
-        "The parameters MetricData.member.2.Value and MetricData.member.2.Values are mutually exclusive and you "
-        "have specified both.",
+        "The parameters MetricData.member.2.Value and MetricData.member.2.Values are mutually exclusive and "
+        "you have specified both.",
     ):
         put(Value=1, Values=[1])
     with invalid(

@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+
 from support import clients
 from support.identities import User, allow
 from support.monitoring import TOKEN, scrape
