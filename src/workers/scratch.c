@@ -11,7 +11,7 @@ enum { DEPTH_MAX = 600 };
 
 static void remove_at(int parent, const char *name, int depth) {
     if (unlinkat(parent, name, 0) == 0 || errno != EISDIR || depth > DEPTH_MAX) return;
-    fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
+    UNUSED int opened_up = fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     DIR *directory = fd < 0 ? NULL : fdopendir(fd);
     if (!directory) return;
