@@ -42,9 +42,6 @@ target_link_libraries(sluice PRIVATE sluice_core)
 
 add_executable(sluice-unmetered EXCLUDE_FROM_ALL src/cli/main.c bench/unmetered.c)
 target_link_libraries(sluice-unmetered PRIVATE sluice_core)
-target_compile_options(sluice-unmetered PRIVATE -Wno-missing-prototypes)
-target_link_options(sluice-unmetered PRIVATE
-                    LINKER:--wrap=latency_start,--wrap=latency_end,--wrap=sqs_bill,--wrap=broker_watch_queues)
 
 add_executable(floor EXCLUDE_FROM_ALL bench/floor.c)
 target_compile_definitions(floor PRIVATE _GNU_SOURCE)

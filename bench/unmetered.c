@@ -1,10 +1,11 @@
-/* Linked into a copy of the server in place of everything that metrics add, so that their cost can be
- * measured. */
-#include <stdint.h>
+/* Linked ahead of the library, these stand in for the files through which queues' metrics are gathered. That
+ * gives a server to measure their cost against. */
+#include "api/sqs/handlers.h"
+#include "base/latency.h"
+#include "monitor/internal.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the names that ld --wrap looks for
-uint64_t __wrap_latency_start(void) { return 0; }
-void __wrap_latency_end(void) {}
-void __wrap_sqs_bill(void) {}
-void __wrap_broker_watch_queues(void) {}
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+const uint32_t LATENCY_BOUND_US[LATENCY_BOUNDS] = {0};
+uint64_t latency_start(void) { return 0; }
+void latency_end(UNUSED struct latency *latency, UNUSED uint64_t started) {}
+void sqs_bill(UNUSED const struct request *r) {}
+void sample_queues(UNUSED struct monitor *m) {}

@@ -27,9 +27,8 @@ double empty_with_long_polls(double empty_receives, double waited_s, double wind
 
 struct usage_count bill_before_credit(struct usage_count month) {
     struct usage_count dollars = {0};
-    double from = 0;
-    for (size_t i = 0; i < COUNT_OF(PRICES.tiers); from = PRICES.tiers[i++].up_to) {
-        double up_to = PRICES.tiers[i].up_to;
+    for (size_t i = 0; i < COUNT_OF(PRICES.tiers); i++) {
+        double from = i ? PRICES.tiers[i - 1].up_to : 0, up_to = PRICES.tiers[i].up_to;
         dollars.standard +=
             MAX(MIN(month.standard, up_to) - from, 0) * PRICES.tiers[i].per_million.standard / 1e6;
         dollars.fifo += MAX(MIN(month.fifo, up_to) - from, 0) * PRICES.tiers[i].per_million.fifo / 1e6;

@@ -51,6 +51,7 @@ static bool get_statistics(struct request *r) {
         if (!statistic_read(name->text, &statistic, r->error)) return false;
         names[statistic] = arena_copy(r->arena, name->text);
     }
+    ASSERT(period_s > 0);
     int64_t asked = (span.to_s - span.from_s) / period_s;
     if (asked > STATISTICS_POINTS_MAX)
         return refuse(
