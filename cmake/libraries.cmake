@@ -2,7 +2,7 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(simdjson REQUIRED)
-pkg_check_modules(system REQUIRED IMPORTED_TARGET libuv libcrypto libssl libcurl libsodium libisal yaml-0.1 libzip
+pkg_check_modules(system REQUIRED IMPORTED_TARGET libuv libcrypto libssl libcurl libsodium libisal yaml-0.1 libzip libseccomp
                   libnats sqlite3 libcbor zlib)
 
 # Debian 12 has no llhttp library, but its node-llhttp package ships the C sources.

@@ -165,7 +165,9 @@ def report(error: Exception) -> str:
         message += SDK_HINT
     log(f"[ERROR] {kind}: {message}\nTraceback (most recent call last):\n{''.join(stack)}".rstrip())
     request_id = LambdaContext.current_request_id
-    return json.dumps({"errorMessage": message, "errorType": kind, "requestId": request_id, "stackTrace": stack})
+    return json.dumps(
+        {"errorMessage": message, "errorType": kind, "requestId": request_id, "stackTrace": stack}
+    )
 
 
 def encode_unusual(value: object) -> object:

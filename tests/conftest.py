@@ -10,6 +10,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.functions import functions, shared_functions  # noqa: E402, F401
 from support.queues import Queue  # noqa: E402
 from support.server import Server, assert_no_sanitizer_report  # noqa: E402
 

@@ -6,9 +6,11 @@
 #include <linux/capability.h>
 #include <linux/landlock.h>
 #include <sched.h>
+#include <seccomp.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -66,7 +68,8 @@ static void add_rule(const struct rules *rules, const char *path, uint64_t acces
     struct stat status;
     struct landlock_path_beneath_attr rule = {access, open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC)};
     if (rule.parent_fd < 0) return;
-    if (fstat(rule.parent_fd, &status) == 0 && !S_ISDIR(status.st_mode)) rule.allowed_access &= ACCESS_OF_FILES;
+    if (fstat(rule.parent_fd, &status) == 0 && !S_ISDIR(status.st_mode))
+        rule.allowed_access &= ACCESS_OF_FILES;
     syscall(SYS_landlock_add_rule, rules->fd, LANDLOCK_RULE_PATH_BENEATH, &rule, 0);
     close(rule.parent_fd);
 }
@@ -85,8 +88,8 @@ static void grant_around_secrets(struct rules *rules, const char *path, uint64_t
     if (!directory) return;
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            grant_around_secrets(rules, arena_printf(&rules->arena, "%s/%s", path[1] ? path : "", entry->d_name).ptr,
-                                 access);
+            grant_around_secrets(
+                rules, arena_printf(&rules->arena, "%s/%s", path[1] ? path : "", entry->d_name).ptr, access);
     closedir(directory);
 }
 
@@ -124,13 +127,29 @@ static bool drop_capabilities(void) {
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && syscall(SYS_capset, &header, none) == 0;
 }
 
+/* Landlock does not cover dialling a socket by its path, and Docker's or systemd's would run anything,
+ * unconfined. */
+static bool forbid_local_sockets(void) {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    struct scmp_arg_cmp is_local = SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_UNIX);
+    bool loaded =
+        filter && seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1) == 0 &&
+        seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EACCES), SCMP_SYS(socket), 1, &is_local) == 0 &&
+        seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(io_uring_setup), 0) == 0 &&
+        seccomp_load(filter) == 0;
+    seccomp_release(filter);
+    return loaded;
+}
+
 bool confinement_enter(const struct confinement *c, bool tmp_mounted, struct error *error) {
     struct ruleset_attributes handled = {.files = ACCESS_ALL};
-    if (landlock_version() >= LANDLOCK_VERSION_WITH_SCOPES) handled.scopes = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS;
+    if (landlock_version() >= LANDLOCK_VERSION_WITH_SCOPES)
+        handled.scopes = SCOPE_ABSTRACT_SOCKETS | SCOPE_SIGNALS;
     struct rules rules = {(int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)};
     if (rules.fd >= 0) add_rules(&rules, c, tmp_mounted);
     arena_free(&rules.arena);
-    return (rules.fd >= 0 && drop_capabilities() && syscall(SYS_landlock_restrict_self, rules.fd, 0) == 0) ||
+    return (rules.fd >= 0 && drop_capabilities() && (!c->no_local_sockets || forbid_local_sockets()) &&
+            syscall(SYS_landlock_restrict_self, rules.fd, 0) == 0) ||
            refuse(error, &ERROR_INTERNAL, "Cannot confine the process: %s.", strerror(errno));
 }
 
@@ -147,9 +166,10 @@ static bool write_setting(const char *path, struct slice text) {
 static bool enter_own_mounts(struct arena *a) {
     struct slice user = arena_printf(a, "%u %u 1", geteuid(), geteuid()),
                  group = arena_printf(a, "%u %u 1", getegid(), getegid());
-    bool entered = unshare(CLONE_NEWNS) == 0 ||
-                   (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && write_setting("/proc/self/uid_map", user) &&
-                    write_setting("/proc/self/setgroups", S("deny")) && write_setting("/proc/self/gid_map", group));
+    bool entered =
+        unshare(CLONE_NEWNS) == 0 ||
+        (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && write_setting("/proc/self/uid_map", user) &&
+         write_setting("/proc/self/setgroups", S("deny")) && write_setting("/proc/self/gid_map", group));
     return entered && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
 }
 
@@ -180,7 +200,8 @@ bool confinement_mount_tmp(const struct confinement *c) {
         covered[i] = open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
     }
     ok = ok && mount(c->tmp, "/tmp", NULL, MS_BIND, NULL) == 0;
-    for (size_t i = 0; ok && i < count; i++) ok = !covered[i] || attach_read_only(&a, covered[i], c->readable[i]);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = !covered[i] || attach_read_only(&a, covered[i], c->readable[i]);
     arena_free(&a);
     return ok;
 }

@@ -11,9 +11,10 @@ struct confinement {
     /* Out of reach even where they lie inside the above, though a path granted inside one stays granted.
      * Landlock cannot subtract, so no file can be made directly in a directory that has a secret below it. */
     const char *const *secrets;
-    /* If set, this directory is writable, and is the command's /tmp where the kernel gives it mounts of its own.
-     * Elsewhere the command shares the machine's /tmp, unless a secret lies there. */
+    /* If set, this directory is writable, and is the command's /tmp where the kernel gives it mounts of its
+     * own. Elsewhere the command shares the machine's /tmp, unless a secret lies there. */
     const char *tmp;
+    bool no_local_sockets; /* Unix sockets other than pairs */
 };
 
 /* How the operator lets this server run code. */

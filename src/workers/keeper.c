@@ -49,7 +49,8 @@ static const char **orders_of(struct arena *a, struct slice all, char kind) {
 static bool read_orders(struct arena *a, struct orders *orders) {
     struct stat status;
     if (fstat(KEEPER_ORDERS_FD, &status) != 0) return false;
-    struct slice all = {mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, KEEPER_ORDERS_FD, 0), status.st_size};
+    struct slice all = {mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, KEEPER_ORDERS_FD, 0),
+                        status.st_size};
     if (all.ptr == MAP_FAILED) return false;
     const char *memory = *orders_of(a, all, ORDER_MEMORY);
     *orders = (struct orders){orders_of(a, all, ORDER_WORD),
@@ -58,7 +59,8 @@ static bool read_orders(struct arena *a, struct orders *orders) {
                               memory ? strtoull(memory, NULL, 10) : 0,
                               *orders_of(a, all, ORDER_CONFINE) != NULL,
                               {orders_of(a, all, ORDER_READABLE), orders_of(a, all, ORDER_WRITABLE),
-                               orders_of(a, all, ORDER_SECRET), *orders_of(a, all, ORDER_TMP)}};
+                               orders_of(a, all, ORDER_SECRET), *orders_of(a, all, ORDER_TMP),
+                               *orders_of(a, all, ORDER_NO_LOCAL_SOCKETS) != NULL}};
     return orders->command[0] != NULL;
 }
 

@@ -1,5 +1,6 @@
 /* The keeper: this program again, run as `sluice KEEPER_COMMAND` between the server and one command. It is a
- * process rather than a thread so that it is still there to end the command's tree after the server's kill -9. */
+ * process rather than a thread so that it is still there to end the command's tree after the server's kill
+ * -9. */
 #pragma once
 
 #include "base/core.h"
@@ -25,6 +26,7 @@ enum keeper_order {
     ORDER_WRITABLE = 'w',
     ORDER_SECRET = 's',
     ORDER_TMP = 't',
+    ORDER_NO_LOCAL_SOCKETS = 'u',
 };
 
 /* To the keeper, a byte each. The end of the stream means "kill". */

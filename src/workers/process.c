@@ -12,7 +12,8 @@
 #include "workers/family.h"
 #include "workers/keeper.h"
 
-/* Output is paid for from an allowance that refills. While that is spent nothing is read, so the writer waits. */
+/* Output is paid for from an allowance that refills. While that is spent nothing is read, so the writer
+ * waits. */
 enum { OUTPUT_BURST = 4 * MIB, OUTPUT_PER_MS = 2 * KIB, LINE_COST = 100, OUTPUT_PAUSE_MS = 20 };
 
 struct process {
@@ -153,7 +154,9 @@ void process_stop(struct process *p, uint64_t grace_ms) {
     }
 }
 
-void process_freeze(struct process *p, bool frozen) { signal_keeper(p, frozen ? KEEPER_FREEZE : KEEPER_THAW); }
+void process_freeze(struct process *p, bool frozen) {
+    signal_keeper(p, frozen ? KEEPER_FREEZE : KEEPER_THAW);
+}
 
 uint64_t process_peak_bytes(struct process *p, bool look) {
     uint64_t seen = look && p->command && !p->tree_ended ? peak_memory_of(p->command) : 0;
@@ -195,6 +198,7 @@ static bool write_orders(int fd, const struct process_options *options) {
         add_orders(&orders, ORDER_WRITABLE, options->confinement->writable);
         add_orders(&orders, ORDER_SECRET, options->confinement->secrets);
         add_order(&orders, ORDER_TMP, options->confinement->tmp);
+        add_order(&orders, ORDER_NO_LOCAL_SOCKETS, options->confinement->no_local_sockets ? "" : NULL);
     }
     bool written = write(fd, orders.ptr, orders.len) == (ssize_t)orders.len;
     buffer_free(&orders);
@@ -222,8 +226,9 @@ static int spawn_keeper(pid_t *pid, int output, int channel, int control, int or
 
     struct arena a = {0};
     size_t count;
-    int failure = posix_spawn(pid, "/proc/self/exe", &files, &attributes, (char *[]){"sluice", KEEPER_COMMAND, NULL},
-                              (char **)process_inherited_environment(&a, 0, &count));
+    int failure =
+        posix_spawn(pid, "/proc/self/exe", &files, &attributes, (char *[]){"sluice", KEEPER_COMMAND, NULL},
+                    (char **)process_inherited_environment(&a, 0, &count));
     arena_free(&a);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
@@ -252,8 +257,8 @@ struct process *process_start(struct loop *loop, const struct process_options *o
 
     uv_loop_t *uv = loop_uv(loop);
     struct process *p = NEW(struct process);
-    *p = (struct process){options->on_line, options->on_end, options->context, keeper,
-                          .control_fd = control[0], .output_fd = output[0]};
+    *p = (struct process){options->on_line, options->on_end,          options->context,
+                          keeper,           .control_fd = control[0], .output_fd = output[0]};
     uv_timer_init(uv, &p->grace);
     uv_timer_init(uv, &p->pause);
     uv_poll_init(uv, &p->control, p->control_fd);

@@ -6,24 +6,49 @@
 #include "base/json.h"
 #include "workers/runtime.h"
 
-enum { TIMEOUT_S_MAX = 900, MEMORY_MB_MIN = 128, MEMORY_MB_MAX = 10240, VARIABLES_BYTES_MAX = 4 * KIB,
-       HANDLER_MAX = 128, DESCRIPTION_MAX = 256, LOG_GROUP_MAX = 512 };
+enum {
+    TIMEOUT_S_MAX = 900,
+    MEMORY_MB_MIN = 128,
+    MEMORY_MB_MAX = 10240,
+    VARIABLES_BYTES_MAX = 4 * KIB,
+    HANDLER_MAX = 128,
+    DESCRIPTION_MAX = 256,
+    LOG_GROUP_MAX = 512
+};
 
 static const char DEFAULTS[] =
     "{\"Description\":\"\",\"Timeout\":3,\"MemorySize\":128,\"Version\":\"$LATEST\",\"PackageType\":\"Zip\","
-    "\"Architectures\":[\"x86_64\"],\"EphemeralStorage\":{\"Size\":512},\"TracingConfig\":{\"Mode\":\"PassThrough\"},"
-    "\"SnapStart\":{\"ApplyOn\":\"None\",\"OptimizationStatus\":\"Off\"},\"LoggingConfig\":{\"LogFormat\":\"Text\"},"
+    "\"Architectures\":[\"x86_64\"],\"EphemeralStorage\":{\"Size\":512},\"TracingConfig\":{\"Mode\":"
+    "\"PassThrough\"},"
+    "\"SnapStart\":{\"ApplyOn\":\"None\",\"OptimizationStatus\":\"Off\"},\"LoggingConfig\":{\"LogFormat\":"
+    "\"Text\"},"
     "\"State\":\"Active\",\"LastUpdateStatus\":\"Successful\"}";
 
-static const char *const PLAIN[] = {"Runtime", "Role", "Handler", "Description", "Timeout", "MemorySize", "Architectures",
-                                    "EphemeralStorage", "TracingConfig", "Environment", "DeadLetterConfig", NULL};
-static const char *const UNIMPLEMENTED[] = {"Layers", "ImageConfig", "ImageUri", "S3Bucket", "Publish", "DryRun", "VpcConfig",
-                                            "FileSystemConfigs", "KMSKeyArn", "CodeSigningConfigArn", NULL};
-static const char *const RESERVED_VARIABLES[] = {
-    "_HANDLER", "_X_AMZN_TRACE_ID", "AWS_ACCESS_KEY", "AWS_ACCESS_KEY_ID", "AWS_DEFAULT_REGION", "AWS_EXECUTION_ENV",
-    "AWS_LAMBDA_FUNCTION_MEMORY_SIZE", "AWS_LAMBDA_FUNCTION_NAME", "AWS_LAMBDA_FUNCTION_VERSION",
-    "AWS_LAMBDA_INITIALIZATION_TYPE", "AWS_LAMBDA_LOG_GROUP_NAME", "AWS_LAMBDA_LOG_STREAM_NAME", "AWS_LAMBDA_RUNTIME_API",
-    "AWS_REGION", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "LAMBDA_RUNTIME_DIR", "LAMBDA_TASK_ROOT"};
+static const char *const PLAIN[] = {"Runtime",       "Role",        "Handler",          "Description",
+                                    "Timeout",       "MemorySize",  "Architectures",    "EphemeralStorage",
+                                    "TracingConfig", "Environment", "DeadLetterConfig", NULL};
+static const char *const UNIMPLEMENTED[] = {
+    "Layers", "ImageConfig", "ImageUri",          "S3Bucket",  "Publish",
+    "DryRun", "VpcConfig",   "FileSystemConfigs", "KMSKeyArn", "CodeSigningConfigArn",
+    NULL};
+static const char *const RESERVED_VARIABLES[] = {"_HANDLER",
+                                                 "_X_AMZN_TRACE_ID",
+                                                 "AWS_ACCESS_KEY",
+                                                 "AWS_ACCESS_KEY_ID",
+                                                 "AWS_DEFAULT_REGION",
+                                                 "AWS_EXECUTION_ENV",
+                                                 "AWS_LAMBDA_FUNCTION_MEMORY_SIZE",
+                                                 "AWS_LAMBDA_FUNCTION_NAME",
+                                                 "AWS_LAMBDA_FUNCTION_VERSION",
+                                                 "AWS_LAMBDA_INITIALIZATION_TYPE",
+                                                 "AWS_LAMBDA_LOG_GROUP_NAME",
+                                                 "AWS_LAMBDA_LOG_STREAM_NAME",
+                                                 "AWS_LAMBDA_RUNTIME_API",
+                                                 "AWS_REGION",
+                                                 "AWS_SECRET_ACCESS_KEY",
+                                                 "AWS_SESSION_TOKEN",
+                                                 "LAMBDA_RUNTIME_DIR",
+                                                 "LAMBDA_TASK_ROOT"};
 
 static struct slice default_log_group(struct request *r) {
     return arena_printf(r->arena, "/aws/lambda/%.*s", SLICE_ARG(r->resource_name));
@@ -33,7 +58,8 @@ struct value *configuration_new(struct request *r) {
     struct value *c = value_new(r->arena, VALUE_OBJECT);
     value_add_text(r->arena, c, "FunctionName", r->resource_name);
     value_add_text(r->arena, c, "FunctionArn", function_arn(r->arena, r->server, r->resource_name));
-    VALUE_EACH(setting, json_parse(r->arena, slice_of(DEFAULTS), r->error)) value_append(c, setting->key, value_copy(r->arena, setting));
+    VALUE_EACH(setting, json_parse(r->arena, slice_of(DEFAULTS), r->error))
+        value_append(c, setting->key, value_copy(r->arena, setting));
     value_add_text(r->arena, value_get(c, "LoggingConfig"), "LogGroup", default_log_group(r));
     return c;
 }
@@ -52,40 +78,52 @@ static bool is_made_of(struct slice text, size_t max, const char *symbols) {
 }
 
 /* `only` is the one value that Sluice has for it. */
-static bool check_choice(struct request *r, const struct value *object, const char *member, const char *only) {
+static bool check_choice(struct request *r, const struct value *object, const char *member,
+                         const char *only) {
     struct slice given = value_text(object, member);
     return !given.ptr || slice_is(given, only) ||
-           refuse(r->error, &LAMBDA_INVALID, "Sluice does not implement the %s %.*s, only %s.", member, SLICE_ARG(given), only);
+           refuse(r->error, &LAMBDA_INVALID, "Sluice does not implement the %s %.*s, only %s.", member,
+                  SLICE_ARG(given), only);
 }
 
 static bool check_runtime(struct request *r, const struct value *configuration) {
-    struct slice runtime = value_text(configuration, "Runtime"), handler = value_text(configuration, "Handler");
+    struct slice runtime = value_text(configuration, "Runtime"),
+                 handler = value_text(configuration, "Handler");
     enum language language;
     if (runtime.ptr && !runtime_language(runtime, &language))
-        return refuse(r->error, &LAMBDA_INVALID,
-                      "Sluice does not implement the runtime %.*s. It has nodejsNN.x, python3.N and provided.*.", SLICE_ARG(runtime));
+        return refuse(
+            r->error, &LAMBDA_INVALID,
+            "Sluice does not implement the runtime %.*s. It has nodejsNN.x, python3.N and provided.*.",
+            SLICE_ARG(runtime));
     if (!runtime.ptr || (!handler.len && language != LANGUAGE_PROVIDED))
-        return refuse(r->error, &LAMBDA_INVALID,
-                      "Runtime and Handler are mandatory parameters for functions created with deployment packages.");
+        return refuse(
+            r->error, &LAMBDA_INVALID,
+            "Runtime and Handler are mandatory parameters for functions created with deployment packages.");
     bool is_well_formed = handler.len <= HANDLER_MAX;
     for (size_t i = 0; i < handler.len; i++) is_well_formed &= (uint8_t)handler.ptr[i] > ' ';
-    if (!is_well_formed) return refuse_constraint(r, "Handler", handler, "be at most 128 characters, with no white space");
+    if (!is_well_formed)
+        return refuse_constraint(r, "Handler", handler, "be at most 128 characters, with no white space");
     if (r->server->code->refusal) return refuse(r->error, &LAMBDA_INVALID, "%s", r->server->code->refusal);
     return runtime_check_installed(language, r->error);
 }
 
-/* New code or variables are as good as the role's keys, but Amazon asks for PassRole only when a role is given. */
+/* New code or variables are as good as the role's keys, but Amazon asks for PassRole only when a role is
+ * given. */
 static bool check_role(struct request *r, const struct value *configuration) {
     struct slice role = value_text(r->input, "Role");
-    struct identity service = identity_of_service(LAMBDA_PRINCIPAL, value_text(configuration, "FunctionArn")), session;
+    struct identity service = identity_of_service(LAMBDA_PRINCIPAL, value_text(configuration, "FunctionArn")),
+                    session;
     struct arn arn;
     if (!role.ptr) return true;
-    if (!arn_parse(role, &arn) || !slice_is(arn.service, "iam") || !slice_starts_with(arn.resource, S("role/")))
-        return refuse_constraint(r, "Role", role, "be a role's ARN, as in arn:aws:iam::000000000000:role/NAME");
+    if (!arn_parse(role, &arn) || !slice_is(arn.service, "iam") ||
+        !slice_starts_with(arn.resource, S("role/")))
+        return refuse_constraint(r, "Role", role,
+                                 "be a role's ARN, as in arn:aws:iam::000000000000:role/NAME");
     if (!access_pass_role(r, role, LAMBDA_PRINCIPAL)) return false;
     return access_assume_role(r->api, r->arena, &service, role, r->resource_name, &session, r->error) ||
            refuse(r->error, &LAMBDA_INVALID,
-                  "The role defined for the function cannot be assumed by Lambda. It must exist, and trust " LAMBDA_PRINCIPAL ".");
+                  "The role defined for the function cannot be assumed by Lambda. It must exist, and "
+                  "trust " LAMBDA_PRINCIPAL ".");
 }
 
 static bool check_variables(struct request *r) {
@@ -94,19 +132,24 @@ static bool check_variables(struct request *r) {
         for (size_t i = 0; i < COUNT_OF(RESERVED_VARIABLES); i++)
             if (slice_is(variable->key, RESERVED_VARIABLES[i]))
                 return refuse(r->error, &LAMBDA_INVALID,
-                              "Lambda was unable to configure your environment variables because the environment variables "
-                              "you have provided contains reserved keys that are currently not supported for modification. "
-                              "Reserved keys used in this request: %s", RESERVED_VARIABLES[i]);
+                              "Lambda was unable to configure your environment variables because the "
+                              "environment variables "
+                              "you have provided contains reserved keys that are currently not supported for "
+                              "modification. "
+                              "Reserved keys used in this request: %s",
+                              RESERVED_VARIABLES[i]);
         if (!is_made_of(variable->key, VARIABLES_BYTES_MAX, "_") || !isalpha((uint8_t)variable->key.ptr[0]) ||
             slice_contains(variable->text, S("\0")))
-            return refuse_constraint(r, "Environment.variables", variable->key,
-                                     "be a letter and then letters, digits or underscores, with no NUL in its value");
+            return refuse_constraint(
+                r, "Environment.variables", variable->key,
+                "be a letter and then letters, digits or underscores, with no NUL in its value");
         bytes += variable->key.len + variable->text.len;
     }
-    return bytes <= VARIABLES_BYTES_MAX ||
-           refuse(r->error, &LAMBDA_INVALID,
-                  "Lambda was unable to configure your environment variables because the environment variables you have "
-                  "provided exceeded the 4KB limit. Measured size: %zu bytes", bytes);
+    return bytes <= VARIABLES_BYTES_MAX || refuse(r->error, &LAMBDA_INVALID,
+                                                  "Lambda was unable to configure your environment variables "
+                                                  "because the environment variables you have "
+                                                  "provided exceeded the 4KB limit. Measured size: %zu bytes",
+                                                  bytes);
 }
 
 static bool check_dead_letter_target(struct request *r) {
@@ -115,7 +158,8 @@ static bool check_dead_letter_target(struct request *r) {
     if (!target.len) return true;
     if (!arn_parse(target, &arn) || (!slice_is(arn.service, "sqs") && !slice_is(arn.service, "sns")) ||
         slice_ends_with(target, S(".fifo")))
-        return refuse(r->error, &LAMBDA_INVALID, "The TargetArn of DeadLetterConfig must be a standard queue's or topic's ARN.");
+        return refuse(r->error, &LAMBDA_INVALID,
+                      "The TargetArn of DeadLetterConfig must be a standard queue's or topic's ARN.");
     return true;
 }
 
@@ -126,15 +170,18 @@ static bool apply_logging(struct request *r, struct value *configuration) {
     if (!given) return true;
     if (!group.len) group = default_log_group(r);
     if (!check_choice(r, given, "LogFormat", "Text")) return false;
-    if (!is_made_of(group, LOG_GROUP_MAX, "._-/#")) return refuse_constraint(r, "LogGroup", group, "be a log group's name");
+    if (!is_made_of(group, LOG_GROUP_MAX, "._-/#"))
+        return refuse_constraint(r, "LogGroup", group, "be a log group's name");
     value_set_text(r->arena, value_get(configuration, "LoggingConfig"), "LogGroup", group);
-    struct slice arn = arn_make(r->arena, r->server, "logs", arena_printf(r->arena, "log-group:%.*s:*", SLICE_ARG(group)));
+    struct slice arn =
+        arn_make(r->arena, r->server, "logs", arena_printf(r->arena, "log-group:%.*s:*", SLICE_ARG(group)));
     return slice_equal(group, default_log_group(r)) || access_require(r, "logs:PutLogEvents", arn, NULL);
 }
 
 static void drop_if_empty(struct value *configuration, const char *member, const char *inner) {
     struct value *setting = value_get(configuration, member);
-    if (!value_count(value_get(setting, inner)) && !value_text(setting, inner).len) value_remove(configuration, setting);
+    if (!value_count(value_get(setting, inner)) && !value_text(setting, inner).len)
+        value_remove(configuration, setting);
 }
 
 bool configuration_apply(struct request *r, struct value *configuration) {
@@ -142,7 +189,6 @@ bool configuration_apply(struct request *r, struct value *configuration) {
     take_members(r, configuration, PLAIN);
     drop_if_empty(configuration, "Environment", "Variables");
     drop_if_empty(configuration, "DeadLetterConfig", "TargetArn");
-    configuration_touch(r, configuration);
     return check_choice(r, r->input, "PackageType", "Zip") && check_unused(r, r->input, UNIMPLEMENTED) &&
            check_unused(r, value_get(r->input, "Code"), UNIMPLEMENTED) &&
            check_choice(r, value_get(r->input, "SnapStart"), "ApplyOn", "None") &&

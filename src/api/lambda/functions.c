@@ -49,7 +49,10 @@ static bool start_upload(struct request *r, struct slice zip) {
 
 static bool deploy(struct request *r, struct value *function, const struct change *others,
                    size_t other_count) {
-    value_set_int(r->arena, function, "Deployment", catalog_new_id(r->broker));
+    if (!is_needless(r, function)) {
+        value_set_int(r->arena, function, "Deployment", catalog_new_id(r->broker));
+        configuration_touch(r, value_get(function, "Configuration"));
+    }
     r->output = value_copy(r->arena, value_get(function, "Configuration"));
     return save_resource(r, FUNCTION_KIND, function, others, other_count);
 }

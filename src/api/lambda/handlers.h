@@ -44,6 +44,9 @@ MUST_USE bool read_function_name(struct request *r, struct slice reference, stru
 struct slice trigger_arn(const struct request *r, struct slice uuid);
 /* A copy of the located document's value, to edit and then save. */
 struct value *edit_resource(struct request *r);
+/* Whether the config file asks for what is so already. Through the API even such an update starts new
+ * processes. */
+bool is_needless(struct request *r, const struct value *edited);
 /* For ACTION_DEFERRED: commits the located function or trigger, or with NULL its deletion, along with
  * `others`, and ends the request once the change has taken effect. */
 MUST_USE bool save_resource(struct request *r, const char *kind, const struct value *value,

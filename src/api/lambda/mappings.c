@@ -143,7 +143,6 @@ static bool apply_and_save(struct request *r, struct value *trigger) {
     value_set_text(a, trigger, "Function", function);
     value_set_text(a, mapping, "FunctionArn", function_arn(a, r->server, function));
     value_set_text(a, mapping, "State", enabled ? S("Enabled") : S("Disabled"));
-    value_set_int(a, mapping, "LastModified", broker_wall_ms(r->broker) / 1000);
     take_members(r, mapping, PLAIN);
     filters = value_get(mapping, "FilterCriteria");
     scaling = value_get(mapping, "ScalingConfig");
@@ -155,6 +154,7 @@ static bool apply_and_save(struct request *r, struct value *trigger) {
     if (!check_settings(r, mapping, slice_ends_with(value_text(trigger, "Queue"), S(".fifo"))) ||
         (!turns_off && !check_both_ends(r, trigger)) || !check_unique(r, trigger))
         return false;
+    if (!is_needless(r, trigger)) value_set_int(a, mapping, "LastModified", broker_wall_ms(r->broker) / 1000);
     r->output = value_copy(a, mapping);
     return save_resource(r, TRIGGER_KIND, trigger, NULL, 0);
 }

@@ -21,9 +21,11 @@ static struct value *find_statement(struct request *r, const struct value *polic
 static bool save_policy(struct request *r, const struct value *policy) {
     struct value *function = edit_resource(r);
     struct slice text = json_text(r->arena, policy);
+    if (slice_equal(text, value_text(function, "Policy"))) return true;
     bool is_empty = value_count(value_get(policy, "Statement")) == 0;
     if (text.len > POLICY_BYTES_MAX)
-        return refuse(r->error, &LAMBDA_POLICY_TOO_LONG, "The final policy size (%zu) is bigger than the limit (%d).", text.len,
+        return refuse(r->error, &LAMBDA_POLICY_TOO_LONG,
+                      "The final policy size (%zu) is bigger than the limit (%d).", text.len,
                       POLICY_BYTES_MAX);
     if (!is_empty && !access_check_policy(r, text, &LAMBDA_INVALID)) return false;
     value_remove(function, value_get(function, "Policy"));
@@ -42,7 +44,8 @@ static void add_principal(struct arena *a, struct value *statement, struct slice
                    slice_starts_with(principal, S("arn:")) ? "AWS" : "Service", principal);
 }
 
-static void add_condition(struct request *r, struct value *statement, const char *member, const char *test, const char *key) {
+static void add_condition(struct request *r, struct value *statement, const char *member, const char *test,
+                          const char *key) {
     struct slice given = value_text(r->input, member);
     if (!given.len) return;
     struct value *condition = value_ensure(r->arena, statement, "Condition", VALUE_OBJECT);
@@ -56,15 +59,20 @@ bool lambda_add_permission(struct request *r) {
     struct slice id = value_text(r->input, "StatementId"), action = value_text(r->input, "Action");
     struct value *policy = read_policy(r);
     if (!check_revision(r) || !check_unused(r, r->input, UNIMPLEMENTED)) return false;
-    if (!id.len || id.len > STATEMENT_ID_MAX) return refuse_constraint(r, "StatementId", id, "have 1 to 100 characters");
+    if (!id.len || id.len > STATEMENT_ID_MAX)
+        return refuse_constraint(r, "StatementId", id, "have 1 to 100 characters");
     if (!slice_is(action, "*") && !slice_starts_with(action, S("lambda:")))
         return refuse_constraint(r, "Action", action, "be a Lambda action, as in lambda:InvokeFunction");
-    if (find_statement(r, policy))
+    struct value *statement = find_statement(r, policy);
+    if (statement && r->call->dialect != DIALECT_CONFIG)
         return refuse(r->error, &LAMBDA_CONFLICT,
-                      "The statement id (%.*s) provided already exists. Please provide a new statement id, or remove the "
-                      "existing statement.", SLICE_ARG(id));
+                      "The statement id (%.*s) provided already exists. Please provide a new statement id, "
+                      "or remove the "
+                      "existing statement.",
+                      SLICE_ARG(id));
 
-    struct value *statement = value_add(a, value_get(policy, "Statement"), NULL, VALUE_OBJECT);
+    if (!statement) statement = value_add(a, value_get(policy, "Statement"), NULL, VALUE_OBJECT);
+    *statement = (struct value){statement->next, .type = VALUE_OBJECT};
     value_add_text(a, statement, "Sid", id);
     value_add_text(a, statement, "Effect", S("Allow"));
     add_principal(a, statement, value_text(r->input, "Principal"));
@@ -93,6 +101,7 @@ bool lambda_remove_permission(struct request *r) {
 
 bool lambda_get_policy(struct request *r) {
     value_add_text(r->arena, r->output, "Policy", value_text(r->resource->value, "Policy"));
-    value_add_text(r->arena, r->output, "RevisionId", value_text(value_get(r->resource->value, "Configuration"), "RevisionId"));
+    value_add_text(r->arena, r->output, "RevisionId",
+                   value_text(value_get(r->resource->value, "Configuration"), "RevisionId"));
     return check_has_policy(r);
 }

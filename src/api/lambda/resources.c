@@ -1,6 +1,7 @@
 /* How a request names a function or a trigger, and how a change to one is saved. */
 #include "api/lambda/engine.h"
 #include "api/lambda/handlers.h"
+#include "base/json.h"
 
 enum { FUNCTION_NAME_MAX = 64, CHANGES_MAX = 4 };
 
@@ -33,7 +34,8 @@ struct slice function_arn(struct arena *a, const struct api_options *server, str
 }
 
 struct slice trigger_arn(const struct request *r, struct slice uuid) {
-    return arn_make(r->arena, r->server, "lambda", arena_printf(r->arena, TRIGGER_PREFIX "%.*s", SLICE_ARG(uuid)));
+    return arn_make(r->arena, r->server, "lambda",
+                    arena_printf(r->arena, TRIGGER_PREFIX "%.*s", SLICE_ARG(uuid)));
 }
 
 bool read_function_name(struct request *r, struct slice reference, struct slice *name) {
@@ -59,10 +61,14 @@ static bool locate_function_by(struct request *r, const char *member) {
 }
 
 static bool locate_function(struct request *r) { return locate_function_by(r, "FunctionName"); }
-static bool locate_trigger(struct request *r) { return look_up(r, TRIGGER_KIND, value_text(r->input, "UUID")); }
+static bool locate_trigger(struct request *r) {
+    return look_up(r, TRIGGER_KIND, value_text(r->input, "UUID"));
+}
 static bool locate_nothing(UNUSED struct request *r) { return true; }
 
-static struct slice arn_of_function(const struct request *r) { return function_arn(r->arena, r->server, r->resource_name); }
+static struct slice arn_of_function(const struct request *r) {
+    return function_arn(r->arena, r->server, r->resource_name);
+}
 static struct slice arn_of_trigger(const struct request *r) { return trigger_arn(r, r->resource_name); }
 
 static bool refuse_no_function(struct request *r) {
@@ -76,16 +82,22 @@ static bool refuse_no_trigger(struct request *r) {
 /* Absent if the resource to tag is a function. */
 static struct slice tagged_trigger(const struct request *r) {
     struct arn arn;
-    bool is_trigger = arn_parse(value_text(r->input, "Resource"), &arn) && slice_take_prefix(&arn.resource, S(TRIGGER_PREFIX));
+    bool is_trigger = arn_parse(value_text(r->input, "Resource"), &arn) &&
+                      slice_take_prefix(&arn.resource, S(TRIGGER_PREFIX));
     return is_trigger ? arn.resource : NO_SLICE;
 }
 
 static bool locate_tagged(struct request *r) {
-    return tagged_trigger(r).ptr ? look_up(r, TRIGGER_KIND, tagged_trigger(r)) : locate_function_by(r, "Resource");
+    return tagged_trigger(r).ptr ? look_up(r, TRIGGER_KIND, tagged_trigger(r))
+                                 : locate_function_by(r, "Resource");
 }
 
-static bool refuse_no_tagged(struct request *r) { return tagged_trigger(r).ptr ? refuse_no_trigger(r) : refuse_no_function(r); }
-static struct slice arn_of_tagged(const struct request *r) { return tagged_trigger(r).ptr ? arn_of_trigger(r) : arn_of_function(r); }
+static bool refuse_no_tagged(struct request *r) {
+    return tagged_trigger(r).ptr ? refuse_no_trigger(r) : refuse_no_function(r);
+}
+static struct slice arn_of_tagged(const struct request *r) {
+    return tagged_trigger(r).ptr ? arn_of_trigger(r) : arn_of_function(r);
+}
 
 static void add_principal_key(const struct request *r, struct value *keys) {
     value_add_text(r->arena, keys, "lambda:Principal", value_text(r->input, "Principal"));
@@ -94,16 +106,26 @@ static void add_principal_key(const struct request *r, struct value *keys) {
 static void add_function_key(const struct request *r, struct value *keys) {
     struct slice name = function_name_in(value_text(r->input, "FunctionName"));
     if (!name.ptr && r->resource) name = value_text(r->resource->value, "Function");
-    if (name.ptr) value_add_text(r->arena, keys, "lambda:FunctionArn", function_arn(r->arena, r->server, name));
+    if (name.ptr)
+        value_add_text(r->arena, keys, "lambda:FunctionArn", function_arn(r->arena, r->server, name));
 }
 
-const struct resource_type FUNCTION_BY_NAME = {locate_function, refuse_no_function, arn_of_function, add_principal_key};
+const struct resource_type FUNCTION_BY_NAME = {locate_function, refuse_no_function, arn_of_function,
+                                               add_principal_key};
 const struct resource_type FUNCTION_TO_CREATE = {locate_function, NULL, arn_of_function};
-const struct resource_type TRIGGER_BY_UUID = {locate_trigger, refuse_no_trigger, arn_of_trigger, add_function_key};
+const struct resource_type TRIGGER_BY_UUID = {locate_trigger, refuse_no_trigger, arn_of_trigger,
+                                              add_function_key};
 const struct resource_type TRIGGER_TO_CREATE = {locate_nothing, .condition_keys = add_function_key};
 const struct resource_type TAGGED_BY_ARN = {locate_tagged, refuse_no_tagged, arn_of_tagged};
 
-struct value *edit_resource(struct request *r) { return value_copy(r->arena, r->resource->value); }
+struct value *edit_resource(struct request *r) {
+    return value_copy(r->arena, r->resource->value);
+}
+
+bool is_needless(struct request *r, const struct value *edited) {
+    return r->call->dialect == DIALECT_CONFIG && r->resource && edited &&
+           slice_equal(json_text(r->arena, edited), json_text(r->arena, r->resource->value));
+}
 
 static void follow_function(struct visit *visit) {
     engine_follow_function(visit->engine, visit->request->resource_name);
@@ -115,12 +137,14 @@ static void follow_trigger(struct visit *visit) {
     visit_end(visit);
 }
 
-bool save_resource(struct request *r, const char *kind, const struct value *value, const struct change *others,
-                   size_t other_count) {
+bool save_resource(struct request *r, const char *kind, const struct value *value,
+                   const struct change *others, size_t other_count) {
     struct change changes[CHANGES_MAX] = {{kind, r->resource_name, value}};
     ASSERT(other_count < CHANGES_MAX);
     for (size_t i = 0; i < other_count; i++) changes[i + 1] = others[i];
-    if (!catalog_commit(r->broker, changes, other_count + 1, r->error)) return false;
-    if (!visit_start(r, strcmp(kind, FUNCTION_KIND) == 0 ? follow_function : follow_trigger)) request_finish(r);
+    if (!is_needless(r, value) && !catalog_commit(r->broker, changes, other_count + 1, r->error))
+        return false;
+    if (!visit_start(r, strcmp(kind, FUNCTION_KIND) == 0 ? follow_function : follow_trigger))
+        request_finish(r);
     return true;
 }

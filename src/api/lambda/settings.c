@@ -1,4 +1,5 @@
-/* What is set on a function beside its configuration: reserved concurrency, the retries of events, and tags. */
+/* What is set on a function beside its configuration: reserved concurrency, the retries of events, and tags.
+ */
 #include "api/lambda/engine.h"
 #include "api/lambda/handlers.h"
 #include "api/tags.h"
@@ -36,8 +37,10 @@ bool lambda_put_function_concurrency(struct request *r) {
     if (!check_range(r, r->input, RESERVED, 0, INT32_MAX)) return false;
     if (wanted > left)
         return refuse(r->error, &LAMBDA_INVALID,
-                      "Specified " RESERVED " for function decreases account's UnreservedConcurrentExecution below its "
-                      "minimum value of [100]. At most %lld can be reserved.", (long long)left);
+                      "Specified " RESERVED
+                      " for function decreases account's UnreservedConcurrentExecution below its "
+                      "minimum value of [100]. At most %lld can be reserved.",
+                      (long long)left);
     struct value *function = edit_resource(r);
     value_set_int(r->arena, function, "Reserved", wanted);
     value_add_int(r->arena, r->output, RESERVED, wanted);
@@ -55,7 +58,8 @@ bool lambda_delete_function_concurrency(struct request *r) { return save_without
 bool lambda_get_account_settings(struct request *r) {
     struct arena *a = r->arena;
     struct totals totals = add_up(r);
-    struct value *limit = value_add(a, r->output, "AccountLimit", VALUE_OBJECT), *usage = value_add(a, r->output, "AccountUsage", VALUE_OBJECT);
+    struct value *limit = value_add(a, r->output, "AccountLimit", VALUE_OBJECT),
+                 *usage = value_add(a, r->output, "AccountUsage", VALUE_OBJECT);
     value_add_int(a, limit, "CodeSizeZipped", ZIP_BYTES_MAX);
     value_add_int(a, limit, "CodeSizeUnzipped", UNZIPPED_BYTES_MAX);
     value_add_int(a, limit, "ConcurrentExecutions", r->server->code->concurrency + totals.reserved);
@@ -74,8 +78,9 @@ static bool save_event_config(struct request *r, struct value *config) {
         return false;
     struct value *function = edit_resource(r);
     take_members(r, config, (const char *[]){"MaximumRetryAttempts", "MaximumEventAgeInSeconds", NULL});
-    value_set_text(r->arena, config, "FunctionArn",
-                   arena_printf(r->arena, "%s:$LATEST", function_arn(r->arena, r->server, r->resource_name).ptr));
+    value_set_text(
+        r->arena, config, "FunctionArn",
+        arena_printf(r->arena, "%s:$LATEST", function_arn(r->arena, r->server, r->resource_name).ptr));
     value_set_int(r->arena, config, "LastModified", broker_wall_ms(r->broker) / 1000);
     r->output = value_copy(r->arena, value_set(function, S(EVENT_CONFIG), config));
     return save_resource(r, FUNCTION_KIND, function, NULL, 0);
@@ -83,8 +88,9 @@ static bool save_event_config(struct request *r, struct value *config) {
 
 bool lambda_get_function_event_invoke_config(struct request *r) {
     r->output = value_copy(r->arena, value_get(r->resource->value, EVENT_CONFIG));
-    return r->output || refuse(r->error, &LAMBDA_NOT_FOUND, "The function %s:$LATEST doesn't have an EventInvokeConfig",
-                               function_arn(r->arena, r->server, r->resource_name).ptr);
+    return r->output ||
+           refuse(r->error, &LAMBDA_NOT_FOUND, "The function %s:$LATEST doesn't have an EventInvokeConfig",
+                  function_arn(r->arena, r->server, r->resource_name).ptr);
 }
 
 bool lambda_put_function_event_invoke_config(struct request *r) { return save_event_config(r, r->output); }
@@ -107,7 +113,8 @@ bool lambda_list_function_event_invoke_configs(struct request *r) {
 bool lambda_tag_resource(struct request *r) {
     struct value *resource = edit_resource(r);
     return tags_add(r, resource, value_get(r->input, "Tags"), &LAMBDA_INVALID) &&
-           catalog_put(r->broker, r->resource->kind, r->resource_name, resource, r->error);
+           (is_needless(r, resource) ||
+            catalog_put(r->broker, r->resource->kind, r->resource_name, resource, r->error));
 }
 
 bool lambda_untag_resource(struct request *r) {

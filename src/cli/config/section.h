@@ -19,3 +19,4 @@ typedef bool section_applier(struct config_pass *pass, const struct value *entri
 section_applier config_apply_users, config_apply_roles;
 section_applier config_apply_topics;
 section_applier config_apply_queues;
+section_applier config_apply_functions;

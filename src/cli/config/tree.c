@@ -73,3 +73,5 @@ bool tree_members(const struct value *mapping, const char *const *names, size_t 
     }
     return true;
 }
+
+const char *tree_path(const struct value *node) { return node_of(node)->path; }

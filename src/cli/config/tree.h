@@ -18,6 +18,8 @@ const struct value *tree_parse(struct arena *a, const char *path, struct slice t
 
 /* The rest take nodes of such a tree. */
 
+const char *tree_path(const struct value *node); /* of its file */
+
 /* A copy in which unquoted numbers and booleans are typed, as JSON would have them. */
 struct value *tree_typed(struct arena *a, const struct value *node);
 
