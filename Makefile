@@ -26,6 +26,7 @@ all:
 run:
 	$(install) build
 	@$(MAKE) --no-print-directory all
+	@build/sluice install-sdks || echo "sluice: Serving anyway. Functions will have only the SDKs that they pack."
 	exec build/sluice serve $(if $(wildcard sluice.yaml),--config sluice.yaml) $(FLAGS)
 
 cluster:

@@ -3,7 +3,6 @@
 "use strict";
 
 const fs = require("node:fs");
-const net = require("node:net");
 const path = require("node:path");
 const util = require("node:util");
 const redirect = require("./sluice_redirect.cjs");
@@ -11,13 +10,13 @@ const redirect = require("./sluice_redirect.cjs");
 /** @typedef {(error?: unknown, result?: unknown) => void} Callback */
 /** @typedef {(event: unknown, context: object, callback: Callback) => any} Handler */
 
-const CHANNEL_FD = 3;
+const [STDOUT_FD, CHANNEL_FD] = [1, 3];
 const NEWLINE_WITHIN_EVENT = "\x1e";
 const [READY, RESULT, ERROR, INIT_ERROR] = "RVEI";
 
 const env = /** @type {Record<string, string>} */ (process.env);
 const { parse, stringify } = JSON;
-const channel = new net.Socket({ fd: CHANNEL_FD });
+const inbox = Buffer.allocUnsafe(128 * 1024);
 const identity = {
   functionName: env.AWS_LAMBDA_FUNCTION_NAME,
   functionVersion: env.AWS_LAMBDA_FUNCTION_VERSION,
@@ -31,15 +30,28 @@ let requestId;
 /** @type {(() => void) | undefined} */
 let onLoopDrained;
 
-/** @type {(kind: string, body: string, then?: () => void) => void} */
-function tell(kind, body, then) {
-  channel.write(kind + String(Buffer.byteLength(body)).padStart(10, "0") + body, then);
+/** @type {(fd: number, text: string) => void} */
+function writeAll(fd, text) {
+  const bytes = Buffer.from(text);
+  for (let written = 0; written < bytes.length; ) {
+    try {
+      written += fs.writeSync(fd, bytes, written);
+    } catch (/** @type {any} */ error) {
+      if (error.code !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    }
+  }
+}
+
+/** @type {(kind: string, body: string) => void} */
+function tell(kind, body) {
+  writeAll(CHANNEL_FD, kind + String(Buffer.byteLength(body)).padStart(10, "0") + body);
 }
 
 /** @type {(level: string, ...parts: unknown[]) => void} */
 function log(level, ...parts) {
   const text = util.format(...parts).replaceAll("\n", NEWLINE_WITHIN_EVENT);
-  process.stdout.write(`${new Date().toISOString()}\t${requestId}\t${level}\t${text}\n`);
+  writeAll(STDOUT_FD, `${new Date().toISOString()}\t${requestId}\t${level}\t${text}\n`);
 }
 
 /** @type {(name: string, message: string) => Error} */
@@ -66,7 +78,8 @@ function describe(error) {
 function die(title, error) {
   const body = describe(error);
   log("ERROR", `${title} \t${body}`);
-  tell(INIT_ERROR, body, () => process.exit(1));
+  tell(INIT_ERROR, body);
+  process.exit(1);
 }
 
 // Loading the handler.
@@ -126,8 +139,8 @@ function invoke(handler, [, awsRequestId, deadline, invokedFunctionArn, trace, c
     answered = true;
     onLoopDrained = undefined;
     if (failed) log("ERROR", `Invoke Error \t${body}`);
-    channel.ref();
     tell(failed ? ERROR : RESULT, body);
+    setImmediate(serveNext, handler);
   };
   const succeed = (/** @type {unknown} */ result) => answer(false, result);
   const fail = (/** @type {unknown} */ error) => answer(true, error);
@@ -154,7 +167,6 @@ function invoke(handler, [, awsRequestId, deadline, invokedFunctionArn, trace, c
   requestId = awsRequestId;
   env._X_AMZN_TRACE_ID = trace;
   onLoopDrained = () => succeed(null);
-  channel.unref(); // so that the loop can drain
   try {
     const returned = handler(parse(payload), context, callback);
     if (typeof returned?.then === "function") returned.then(succeed, fail);
@@ -163,28 +175,44 @@ function invoke(handler, [, awsRequestId, deadline, invokedFunctionArn, trace, c
   }
 }
 
-/** The server sends nothing more until it has an answer, so the bytes that come are of one event.
- * @type {(handler: Handler) => void} */
-function serve(handler) {
-  /** @type {Buffer[]} */
-  let chunks = [];
-  let [received, needed] = [0, 0];
-  channel.on("data", (/** @type {Buffer} */ chunk) => {
-    chunks.push(chunk);
-    received += chunk.length;
-    if (received < needed) return;
-    const bytes = chunks.length > 1 ? Buffer.concat(chunks) : chunk;
-    const start = bytes.indexOf(0x0a) + 1;
-    if (start === 0) return;
-    const head = bytes.toString("latin1", 0, start - 1).split(" ");
-    needed = start + Number(head[0]);
-    if (received < needed) return;
-    [chunks, received, needed] = [[], 0, 0];
-    invoke(handler, head, bytes.toString("utf8", start));
-  });
-  tell(READY, "");
+/** @type {(bytes: Buffer, start: number) => number} */
+function readMore(bytes, start) {
+  return start + (fs.readSync(CHANNEL_FD, bytes, start, bytes.length - start, null) || process.exit());
 }
 
+/** Blocks until there is an event, so that as on Amazon no timer runs between invocations. The server sends
+ * nothing more until it has an answer.
+ * @type {(handler: Handler) => void} */
+function serveNext(handler) {
+  let [received, start] = [0, 0];
+  while (start === 0) {
+    received = readMore(inbox, received);
+    start = inbox.subarray(0, received).indexOf(0x0a) + 1;
+  }
+  const head = inbox.toString("latin1", 0, start - 1).split(" ");
+  const end = start + Number(head[0]);
+  const bytes = end > inbox.length ? Buffer.concat([inbox], end) : inbox;
+  while (received < end) received = readMore(bytes, received);
+  invoke(handler, head, bytes.toString("utf8", start, end));
+}
+
+/** @type {(handler: Handler) => void} */
+function serve(handler) {
+  tell(READY, "");
+  setImmediate(serveNext, handler);
+}
+
+// What is queued for a full pipe would otherwise wait for the next invocation.
+for (const name of /** @type {const} */ (["stdout", "stderr"])) {
+  const open = Object.getOwnPropertyDescriptor(process, name)?.get;
+  const get = () => {
+    const value = open?.call(process);
+    value._handle?.setBlocking(true);
+    Object.defineProperty(process, name, { value });
+    return value;
+  };
+  Object.defineProperty(process, name, { get });
+}
 for (const method of /** @type {const} */ (["log", "info", "debug", "warn", "error", "trace"])) {
   console[method] = log.bind(null, method === "log" ? "INFO" : method.toUpperCase());
 }

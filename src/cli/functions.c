@@ -1,6 +1,8 @@
 #include "cli/functions.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/embedded.h"
@@ -64,6 +66,9 @@ static const struct usage usage = {"install-sdks", "Installs, with npm and pip, 
 static bool run_installer(const char *path, struct error *error) {
     if (!directory_make(path, error)) return false;
     if (chdir(path) != 0) return complain(error, "Cannot enter %s: %s.", path, strerror(errno));
+    /* The lock passes to the script, so two installers take turns. */
+    int lock = open(".", O_RDONLY | O_DIRECTORY);
+    if (lock < 0 || flock(lock, LOCK_EX) != 0) return complain(error, "Cannot lock %s: %s.", path, strerror(errno));
     struct arena a = {0};
     bool written = true;
     for (const struct embedded_file *file = SDK_LISTS; written && file->name; file++)

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from support.functions import installed_sdks
 from support.server import BINARY, REPOSITORY, assert_no_sanitizer_report, environment
 
 EXAMPLES = sorted(script.parent for script in REPOSITORY.glob("examples/*/run"))
@@ -15,6 +16,8 @@ EXAMPLES = sorted(script.parent for script in REPOSITORY.glob("examples/*/run"))
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
 def test_the_example_runs(example, tmp_path):
+    if "install-sdks" in (example / "run").read_text():
+        installed_sdks()  # here, where npm and pip have the user's own settings
     variables = environment(tmp_path, {"SLUICE_BINARY": BINARY, "EXAMPLE_PYTHON": sys.executable})
     with subprocess.Popen(
         [example / "run"],

@@ -4,12 +4,14 @@ import base64
 import contextlib
 import io
 import json
+import subprocess
 import uuid
 import zipfile
 
 import pytest
 
 from support.queues import Queue, eventually
+from support.server import BINARY, REPOSITORY
 
 TRUST = {
     "Version": "2012-10-17",
@@ -19,6 +21,13 @@ TRUST = {
 }
 NODE, PYTHON, PROVIDED = "nodejs22.x", "python3.13", "provided.al2023"
 ECHO = "exports.handler = async (event) => event;"
+
+
+def installed_sdks():
+    """Installs them as `make run` does, but into the build directory. It is quick when they are there."""
+    directory = REPOSITORY / "build" / "sdk"
+    subprocess.run([BINARY, "install-sdks", "--sdk-dir", directory], check=True)
+    return directory
 
 
 def zipped(files):
