@@ -74,6 +74,7 @@ static bool take_next(struct broker *b, struct queue_activity *activity) {
     b->watch.count--;
     if (b->watch.deleted.first) {
         struct farewell *farewell = CONTAINER_OF(b->watch.deleted.first, struct farewell, link);
+        ASSERT(!farewell->link.previous);
         list_remove(&b->watch.deleted, &farewell->link);
         *activity = farewell->activity;
         free(farewell);
