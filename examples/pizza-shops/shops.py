@@ -43,18 +43,28 @@ def open_shop(name: str, role: str) -> None:
     code = io.BytesIO()
     with zipfile.ZipFile(code, "w") as archive:
         archive.write("shop/index.js", "index.js")
-    functions.create_function(FunctionName=name, Role=role, Runtime="nodejs22.x", Handler="index.handler", Timeout=60,
-                              Code={"ZipFile": code.getvalue()})
+    functions.create_function(
+        FunctionName=name,
+        Role=role,
+        Runtime="nodejs22.x",
+        Handler="index.handler",
+        Timeout=60,
+        Code={"ZipFile": code.getvalue()},
+    )
     functions.put_function_concurrency(FunctionName=name, ReservedConcurrentExecutions=1)
 
 
 def pizzas(shop: str) -> list[Pizza]:
     """A shop's log outlives it."""
     try:
-        events = logs.filter_log_events(logGroupName=f"/aws/lambda/{shop}", filterPattern=f'"Made {RUN}"')["events"]
+        events = logs.filter_log_events(logGroupName=f"/aws/lambda/{shop}", filterPattern=f'"Made {RUN}"')[
+            "events"
+        ]
     except logs.exceptions.ResourceNotFoundException:
         return []
-    lines = [event["message"].split() for event in events]  # time, request id, level, "Made", run, group, order
+    lines = [
+        event["message"].split() for event in events
+    ]  # time, request id, level, "Made", run, group, order
     return [Pizza(words[0], shop, words[1], words[5], int(words[6])) for words in lines]
 
 
@@ -76,7 +86,10 @@ def main() -> None:
     for shop in SHOPS:
         open_shop(shop, role)
     arn = queue_attributes()["QueueArn"]
-    triggers = [functions.create_event_source_mapping(FunctionName=shop, EventSourceArn=arn, BatchSize=10) for shop in SHOPS]
+    triggers = [
+        functions.create_event_source_mapping(FunctionName=shop, EventSourceArn=arn, BatchSize=10)
+        for shop in SHOPS
+    ]
 
     closing, staying = SHOPS
     wait_until(lambda: pizzas(staying) and is_early_in_a_batch(closing))
@@ -88,8 +101,13 @@ def main() -> None:
     wait_until(lambda: all(queue_attributes()[counter] == "0" for counter in counters))
     wait_until(lambda: len(pizzas(closing) + pizzas(staying)) >= 100)
     made = sorted(pizzas(closing) + pizzas(staying))
-    check(made_when_closed < len(pizzas(closing)) == (made_when_closed // 10 + 1) * 10, "It finished the batch it was on, and took no other")
-    check({pizza.group for pizza in pizzas(staying)} == {"Group1", "Group2"}, f"{staying} took over its group")
+    check(
+        made_when_closed < len(pizzas(closing)) == (made_when_closed // 10 + 1) * 10,
+        "It finished the batch it was on, and took no other",
+    )
+    check(
+        {pizza.group for pizza in pizzas(staying)} == {"Group1", "Group2"}, f"{staying} took over its group"
+    )
     for group, first in ("Group1", 1000), ("Group2", 1001):
         orders = [pizza.order for pizza in made if pizza.group == group]
         check(orders == list(range(first, 1100, 2)), f"Each order of {group} was made once, in order")

@@ -18,10 +18,11 @@ static bool is_excluded(const FTSENT *entry, const char *const *excluded) {
 }
 
 static bool add_file(zip_t *zip, const char *path, const char *name) {
-    zip_source_t *source = zip_source_file(zip, path, 0, -1);
+    zip_source_t *source = zip_source_file(zip, path, 0, 0);
     zip_int64_t index = source ? zip_file_add(zip, name, source, 0) : -1;
     if (index < 0) zip_source_free(source);
     return index >= 0 && zip_file_set_mtime(zip, index, FIXED_TIME, 0) == 0 &&
+           zip_file_set_external_attributes(zip, index, 0, ZIP_OPSYS_UNIX, (S_IFREG | 0755U) << 16) == 0 &&
            zip_set_file_compression(zip, index, ZIP_CM_DEFLATE, QUICK_COMPRESSION) == 0;
 }
 
@@ -31,16 +32,20 @@ static bool add_files(zip_t *zip, const char *directory, const char *const *excl
     int64_t bytes = 0;
     for (FTSENT *entry; ok && (entry = fts_read(walk));) {
         if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
-            ok = refuse(error, &ERROR_INTERNAL, "Cannot read %s: %s.", entry->fts_path, strerror(entry->fts_errno));
+            ok = refuse(error, &ERROR_INTERNAL, "Cannot read %s: %s.", entry->fts_path,
+                        strerror(entry->fts_errno));
         else if (is_excluded(entry, excluded))
             fts_set(walk, entry, FTS_SKIP);
         else if (entry->fts_info == FTS_F && (bytes += entry->fts_statp->st_size) > UNZIPPED_BYTES_MAX)
-            ok = refuse(error, &ERROR_INTERNAL, "%s holds more than %d bytes.", directory, UNZIPPED_BYTES_MAX);
-        else if (entry->fts_info == FTS_F && !add_file(zip, entry->fts_path, entry->fts_path + strlen(directory) + 1))
+            ok =
+                refuse(error, &ERROR_INTERNAL, "%s holds more than %d bytes.", directory, UNZIPPED_BYTES_MAX);
+        else if (entry->fts_info == FTS_F &&
+                 !add_file(zip, entry->fts_path, entry->fts_path + strlen(directory) + 1))
             ok = refuse(error, &ERROR_INTERNAL, "Cannot zip %s: %s.", entry->fts_path, zip_strerror(zip));
     }
     if (walk) fts_close(walk);
-    return ok && (zip_get_num_entries(zip, 0) > 0 || refuse(error, &ERROR_INTERNAL, "%s holds no files.", directory));
+    return ok && (zip_get_num_entries(zip, 0) > 0 ||
+                  refuse(error, &ERROR_INTERNAL, "%s holds no files.", directory));
 }
 
 static bool read_source(struct arena *a, zip_source_t *source, struct slice *bytes) {
@@ -60,7 +65,8 @@ bool archive_pack(struct arena *a, const char *directory, const char *const *exc
     ASSERT(zip);
     zip_source_keep(memory);
     bool ok = add_files(zip, directory, excluded, error) &&
-              (zip_close(zip) == 0 || refuse(error, &ERROR_INTERNAL, "Cannot zip %s: %s.", directory, zip_strerror(zip)));
+              (zip_close(zip) == 0 ||
+               refuse(error, &ERROR_INTERNAL, "Cannot zip %s: %s.", directory, zip_strerror(zip)));
     if (!ok) zip_discard(zip);
     ok = ok && (read_source(a, memory, bytes) || refuse(error, &ERROR_INTERNAL, "Cannot zip %s.", directory));
     zip_source_free(memory);

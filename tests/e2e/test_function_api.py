@@ -48,10 +48,14 @@ def test_listings_come_in_pages(functions):
     made, queue = [functions.create() for _ in range(3)], functions.queue()
     triggers = {f.trigger(queue, Enabled=False) for f in made}
     small = {"PaginationConfig": {"PageSize": 2}}
-    names = list(functions.api.get_paginator("list_functions").paginate(**small).search("Functions[].FunctionName"))
+    names = list(
+        functions.api.get_paginator("list_functions").paginate(**small).search("Functions[].FunctionName")
+    )
     assert sorted(set(names)) == names
     assert {f.name for f in made} <= set(names)
-    pages = functions.api.get_paginator("list_event_source_mappings").paginate(EventSourceArn=queue.arn, **small)
+    pages = functions.api.get_paginator("list_event_source_mappings").paginate(
+        EventSourceArn=queue.arn, **small
+    )
     assert set(pages.search("EventSourceMappings[].UUID")) == triggers
 
 
@@ -101,7 +105,10 @@ def test_a_zip_writes_nothing_through_a_link_or_past_the_limit(functions, tmp_pa
         z.writestr(link, str(tmp_path))
         z.writestr("out.js", "")
         z.writestr("./out/file", "")
-    with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as z, z.open("zeroes", "w") as file:
+    with (
+        zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as z,
+        z.open("zeroes", "w") as file,
+    ):
         for _ in range(251):
             file.write(bytes(1 << 20))
     with refused(INVALID):
@@ -115,14 +122,18 @@ def test_a_large_zip_is_kept_encrypted_and_its_space_is_given_back(new_server):
     ballast = random.Random(1).randbytes(49 << 20)
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as z:
-        z.writestr("index.py", "import zlib\ndef handler(e, c): return zlib.crc32(open('ballast', 'rb').read())")
+        z.writestr(
+            "index.py", "import zlib\ndef handler(e, c): return zlib.crc32(open('ballast', 'rb').read())"
+        )
         z.writestr("ballast", ballast)
     f = functions.create(archive.getvalue(), PYTHON)
     functions.server.crash_and_restart()
     for _ in range(3):  # four copies would not fit
         f.call("update_function_code", ZipFile=archive.getvalue())
     functions.server.kill()
-    assert not any(b"import zlib" in path.read_bytes() for path in (functions.server.data / "journal").iterdir())
+    assert not any(
+        b"import zlib" in path.read_bytes() for path in (functions.server.data / "journal").iterdir()
+    )
     functions.server.start()
     assert f.result() == zlib.crc32(ballast)
 
@@ -156,7 +167,13 @@ def test_a_user_needs_pass_role_to_create_and_a_permission_to_invoke(functions):
     key = iam.create_access_key(UserName=f.name)["AccessKey"]
     as_user = functions.server.client("lambda", key=key["AccessKeyId"], secret=key["SecretAccessKey"])
     with refused("AccessDeniedException", status=403) as caught:
-        as_user.create_function(FunctionName="x", Role=functions.role, Runtime=PYTHON, Handler="a.b", Code={"ZipFile": zipped({"a.py": ""})})
+        as_user.create_function(
+            FunctionName="x",
+            Role=functions.role,
+            Runtime=PYTHON,
+            Handler="a.b",
+            Code={"ZipFile": zipped({"a.py": ""})},
+        )
     assert "iam:PassRole" in str(caught.value)
     f.call("add_permission", StatementId="user", Action="lambda:InvokeFunction", Principal=arn)
     assert json.loads(f.call("get_policy")["Policy"])["Statement"][0]["Principal"] == {"AWS": arn}
@@ -223,12 +240,17 @@ def test_the_config_file_deploys_a_folder_and_changes_only_what_differs(new_serv
 
 @pytest.mark.parametrize(
     ("right", "wrong", "words"),
-    [("code: .", "code: absent", ":10: functions.shop.code: Cannot read"), ("timeout:", "timeuot:", ":14: functions.shop.timeuot: Unknown"),
-     ("orders: {Batch", "other: {Batch", "queue does not exist")],
+    [
+        ("code: .", "code: absent", ":10: functions.shop.code: Cannot read"),
+        ("timeout:", "timeuot:", ":14: functions.shop.timeuot: Unknown"),
+        ("orders: {Batch", "other: {Batch", "queue does not exist"),
+    ],
 )
 def test_a_mistake_in_the_config_file_is_named(tmp_path, right, wrong, words):
     (tmp_path / "sluice.yaml").write_text((CONFIG + EXTRAS).replace(right, wrong))
     (tmp_path / "index.py").write_text("")
-    result = run_sluice("serve", "--memory", "--listen", "127.0.0.1:0", "--config", "sluice.yaml", home=tmp_path)
+    result = run_sluice(
+        "serve", "--memory", "--listen", "127.0.0.1:0", "--config", "sluice.yaml", home=tmp_path
+    )
     assert result.returncode == 1
     assert words in result.stderr

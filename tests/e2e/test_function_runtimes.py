@@ -327,3 +327,31 @@ def test_a_go_binary_runs_through_the_runtime_api(functions, tmp_path):
     queue.send("from a queue")
     eventually(lambda: queue.counts() == (0, 0, 0))
     eventually(lambda: "got 12 bytes\n" in f.lines())
+
+
+def test_code_needs_a_flag_where_the_kernel_cannot_confine_it(new_server, tmp_path):
+    stand_in = tmp_path / "no_landlock.so"
+    subprocess.run(
+        [
+            "cc",
+            "-shared",
+            "-fPIC",
+            "-o",
+            stand_in,
+            Path(__file__).parent / "support/no_landlock.c",
+            "-lseccomp",
+        ],
+        check=True,
+    )
+    server = new_server(env={"LD_PRELOAD": stand_in, "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    functions = Functions(server)
+    with refused("InvalidParameterValueException") as caught:
+        functions.create()
+    assert "--allow-unconfined-code" in str(caught.value)
+    server.flags.append("--allow-unconfined-code")
+    server.restart()
+    f = functions.create()
+    assert f.result(1) == 1
+    server.flags.pop()
+    server.restart()
+    assert "--allow-unconfined-code" in f.failure()["errorMessage"]

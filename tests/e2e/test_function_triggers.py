@@ -7,7 +7,9 @@ import pytest
 from support.functions import PYTHON, Functions
 from support.queues import eventually, refused
 
-NOTE_BATCHES = "exports.handler = async (e) => console.log('note', JSON.stringify(e.Records.map((r) => r.body)))"
+NOTE_BATCHES = (
+    "exports.handler = async (e) => console.log('note', JSON.stringify(e.Records.map((r) => r.body)))"
+)
 NOTE_WORK = """import json, time
 def handler(event, context):
     start = time.time()
@@ -32,18 +34,35 @@ def test_a_record_is_as_amazon_writes_it(functions):
     f = functions.create("exports.handler = async (e) => console.log('note', JSON.stringify(e))")
     queue = functions.queue(fifo=True)
     f.trigger(queue)
-    attributes = {"n": {"DataType": "Number", "StringValue": "6"}, "b": {"DataType": "Binary", "BinaryValue": b"\0\1"}}
+    attributes = {
+        "n": {"DataType": "Number", "StringValue": "6"},
+        "b": {"DataType": "Binary", "BinaryValue": b"\0\1"},
+    }
     sent = queue.send('é"\n', "g", "d", MessageAttributes=attributes)
     [[record]] = [note["Records"] for note in f.notes(1)]
     lists = {"stringListValues": [], "binaryListValues": []}
     assert record.pop("receiptHandle")
-    assert record.pop("attributes").keys() == {"ApproximateReceiveCount", "SentTimestamp", "SenderId", "SequenceNumber",
-        "ApproximateFirstReceiveTimestamp", "MessageGroupId", "MessageDeduplicationId"}
+    assert record.pop("attributes").keys() == {
+        "ApproximateReceiveCount",
+        "SentTimestamp",
+        "SenderId",
+        "SequenceNumber",
+        "ApproximateFirstReceiveTimestamp",
+        "MessageGroupId",
+        "MessageDeduplicationId",
+    }
     assert record == {
-        "messageId": sent["MessageId"], "body": 'é"\n', "md5OfBody": sent["MD5OfMessageBody"],
+        "messageId": sent["MessageId"],
+        "body": 'é"\n',
+        "md5OfBody": sent["MD5OfMessageBody"],
         "md5OfMessageAttributes": sent["MD5OfMessageAttributes"],
-        "messageAttributes": {"n": {"stringValue": "6", "dataType": "Number", **lists}, "b": {"binaryValue": "AAE=", "dataType": "Binary", **lists}},
-        "eventSource": "aws:sqs", "eventSourceARN": queue.arn, "awsRegion": "us-east-1",
+        "messageAttributes": {
+            "n": {"stringValue": "6", "dataType": "Number", **lists},
+            "b": {"binaryValue": "AAE=", "dataType": "Binary", **lists},
+        },
+        "eventSource": "aws:sqs",
+        "eventSourceARN": queue.arn,
+        "awsRegion": "us-east-1",
     }
     drained(queue)
 
@@ -69,8 +88,14 @@ def test_a_failing_message_is_retried_and_then_dead_lettered(functions):
 
 @pytest.mark.parametrize(
     ("answer", "kept"),
-    [("{batchItemFailures: [{itemIdentifier: e.Records[1].messageId}]}", 1), ("undefined", 0), ("{batchItemFailures: null}", 0),
-     ("{batchItemFailures: [{itemIdentifier: 'other'}]}", 3), ("{batchItemFailures: [{id: e.Records[1].messageId}]}", 3), ("'text'", 3)],
+    [
+        ("{batchItemFailures: [{itemIdentifier: e.Records[1].messageId}]}", 1),
+        ("undefined", 0),
+        ("{batchItemFailures: null}", 0),
+        ("{batchItemFailures: [{itemIdentifier: 'other'}]}", 3),
+        ("{batchItemFailures: [{id: e.Records[1].messageId}]}", 3),
+        ("'text'", 3),
+    ],
 )
 def test_a_partial_failure_keeps_only_what_it_names(functions, answer, kept):
     f = functions.create(f"exports.handler = async (e) => {{ console.log('note 1'); return {answer} }}")
@@ -91,9 +116,23 @@ def test_a_filter_drops_and_counts_what_does_not_match(functions):
     assert sorted(body for batch in f.notes(1) for body in batch) == ["urgent!", '{"price":  11}']
     cloudwatch = functions.server.client("cloudwatch")
     now = time.time()
-    eventually(lambda: sum(point["Sum"] for point in cloudwatch.get_metric_statistics(
-        Namespace="AWS/SQS", MetricName="NumberOfMessagesFilteredOut", Dimensions=[{"Name": "QueueName", "Value": queue.name}],
-        StartTime=now - 600, EndTime=now + 600, Period=60, Statistics=["Sum"])["Datapoints"]) == 3)
+    eventually(
+        lambda: (
+            sum(
+                point["Sum"]
+                for point in cloudwatch.get_metric_statistics(
+                    Namespace="AWS/SQS",
+                    MetricName="NumberOfMessagesFilteredOut",
+                    Dimensions=[{"Name": "QueueName", "Value": queue.name}],
+                    StartTime=now - 600,
+                    EndTime=now + 600,
+                    Period=60,
+                    Statistics=["Sum"],
+                )["Datapoints"]
+            )
+            == 3
+        )
+    )
 
 
 @pytest.mark.threads
@@ -155,9 +194,17 @@ def test_a_trigger_that_cannot_run_takes_nothing_until_it_can(functions, obstacl
     f, queue = functions.create(NOTE_WORK, PYTHON), functions.queue()
     trigger = f.trigger(queue)
     block, unblock = {
-        "disabled": [lambda on=on: f.api.update_event_source_mapping(UUID=trigger, Enabled=on) for on in (False, True)],
-        "no concurrency": [lambda: f.call("put_function_concurrency", ReservedConcurrentExecutions=0), lambda: f.call("delete_function_concurrency")],
-        "no function": [lambda: f.call("delete_function"), lambda: functions.create(NOTE_WORK, PYTHON, FunctionName=f.name)],
+        "disabled": [
+            lambda on=on: f.api.update_event_source_mapping(UUID=trigger, Enabled=on) for on in (False, True)
+        ],
+        "no concurrency": [
+            lambda: f.call("put_function_concurrency", ReservedConcurrentExecutions=0),
+            lambda: f.call("delete_function_concurrency"),
+        ],
+        "no function": [
+            lambda: f.call("delete_function"),
+            lambda: functions.create(NOTE_WORK, PYTHON, FunctionName=f.name),
+        ],
         "no trigger": [lambda: f.api.delete_event_source_mapping(UUID=trigger), lambda: f.trigger(queue)],
     }[obstacle]
     block()
@@ -169,7 +216,10 @@ def test_a_trigger_that_cannot_run_takes_nothing_until_it_can(functions, obstacl
 
 def test_a_trigger_has_its_roles_rights_and_says_when_it_loses_them(functions):
     queue, role = functions.queue(), functions.new_role("sqs:*")
-    with refused("InvalidParameterValueException", "The function execution role does not have permissions to call DeleteMessage on SQS"):
+    with refused(
+        "InvalidParameterValueException",
+        "The function execution role does not have permissions to call DeleteMessage on SQS",
+    ):
         functions.create(Role=functions.new_role("sqs:ReceiveMessage")).trigger(queue)
     f, name = functions.create(NOTE_BATCHES, Role=role), role.rpartition("/")[2]
     f.trigger(queue)
@@ -194,7 +244,10 @@ def test_code_triggers_and_events_survive_a_crash(new_server):
 
 def test_a_stopping_server_lets_a_batch_finish(new_server):
     functions = Functions(new_server())
-    f, queue = functions.create("import time\ndef handler(e, c): print('note 1'); time.sleep(2)", PYTHON), functions.queue()
+    f, queue = (
+        functions.create("import time\ndef handler(e, c): print('note 1'); time.sleep(2)", PYTHON),
+        functions.queue(),
+    )
     f.trigger(queue)
     queue.send()
     f.notes(1)
@@ -205,7 +258,11 @@ def test_a_stopping_server_lets_a_batch_finish(new_server):
 @pytest.mark.slow
 def test_a_failed_event_is_retried_and_then_goes_to_the_dead_letter_target(functions):
     dead = functions.queue()
-    f = functions.create("def handler(e, c): print('note', 1); raise ValueError('no\\0way')", PYTHON, DeadLetterConfig={"TargetArn": dead.arn})
+    f = functions.create(
+        "def handler(e, c): print('note', 1); raise ValueError('no\\0way')",
+        PYTHON,
+        DeadLetterConfig={"TargetArn": dead.arn},
+    )
     f.call("put_function_event_invoke_config", MaximumRetryAttempts=1)
     f.send_event({"n": 1})
     [message] = eventually(lambda: dead.receive(wait=20), timeout_s=150)
@@ -217,15 +274,32 @@ def test_a_failed_event_is_retried_and_then_goes_to_the_dead_letter_target(funct
 
 
 def test_a_topic_delivers_to_a_function_that_permits_it(functions):
-    f, sns = functions.create("exports.handler = async (e) => console.log('note', JSON.stringify(e))"), functions.server.client("sns")
+    f, sns = (
+        functions.create("exports.handler = async (e) => console.log('note', JSON.stringify(e))"),
+        functions.server.client("sns"),
+    )
     topic, dead = sns.create_topic(Name=f.name)["TopicArn"], functions.queue()
-    dead.set(Policy={"Statement": [{"Effect": "Allow", "Principal": "*", "Action": "sqs:SendMessage", "Resource": "*"}]})
+    dead.set(
+        Policy={
+            "Statement": [{"Effect": "Allow", "Principal": "*", "Action": "sqs:SendMessage", "Resource": "*"}]
+        }
+    )
     redrive = {"RedrivePolicy": json.dumps({"deadLetterTargetArn": dead.arn})}
-    subscription = sns.subscribe(TopicArn=topic, Protocol="lambda", Endpoint=f.arn, Attributes=redrive)["SubscriptionArn"]
+    subscription = sns.subscribe(TopicArn=topic, Protocol="lambda", Endpoint=f.arn, Attributes=redrive)[
+        "SubscriptionArn"
+    ]
     sns.publish(TopicArn=topic, Message="refused")
     eventually(lambda: dead.counts() == (1, 0, 0))
-    f.call("add_permission", StatementId="topic", Action="lambda:InvokeFunction", Principal="sns.amazonaws.com", SourceArn=topic)
-    sns.publish(TopicArn=topic, Message="hello", MessageAttributes={"k": {"DataType": "String", "StringValue": "v"}})
+    f.call(
+        "add_permission",
+        StatementId="topic",
+        Action="lambda:InvokeFunction",
+        Principal="sns.amazonaws.com",
+        SourceArn=topic,
+    )
+    sns.publish(
+        TopicArn=topic, Message="hello", MessageAttributes={"k": {"DataType": "String", "StringValue": "v"}}
+    )
     [[record]] = [note["Records"] for note in f.notes(1)]
     assert (record["EventSource"], record["EventSubscriptionArn"]) == ("aws:sns", subscription)
     assert (record["Sns"]["Message"], record["Sns"]["Subject"]) == ("hello", None)
