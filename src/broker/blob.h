@@ -7,7 +7,7 @@
 
 #define BLOB_KIND "blob"
 
-/* Blocks. Sets *id. The chunks are dropped when `holder` is freed, and at a restart, unless the mark was
+/* Blocks. Sets *id. The chunks are dropped when `holder` is freed (before the broker is), and at a restart, unless the mark was
  * committed by then. Fails with ERROR_UNAVAILABLE when the disk is full. */
 MUST_USE bool blob_write(struct broker *b, struct arena *holder, struct slice bytes, int64_t *id,
                          struct error *error);

@@ -29,12 +29,14 @@ TEST(a_blob_lasts_just_as_long_as_its_mark_through_power_cuts_and_reclaiming) {
     for (uint64_t seed = 1; seed <= 5; seed++) {
         struct world *w = world_new(seed);
         struct error error;
+        struct arena first = {0};
         int64_t kept_id, id;
         w->max_disk_bytes = 2UL * MIB;
         rng_fill(&w->rng, kept, sizeof kept);
         assert_true(world_start(w, &error));
-        assert_true(blob_write(w->broker, &w->arena, slice_at(kept, sizeof kept), &kept_id, &error));
+        assert_true(blob_write(w->broker, &first, slice_at(kept, sizeof kept), &kept_id, &error));
         commit(w, blob_keeping(&w->arena, kept_id));
+        arena_free(&first);
         world_settle(w);
 
         for (int round = 0; round < 100; round++) {

@@ -13,23 +13,27 @@ struct upload {
     struct task task;
     struct request *request;
     struct slice zip;
+    struct arena holder; /* of the blob, until the request has kept it or failed */
     int64_t blob;
     uint8_t digest[SHA256_LEN];
 };
 
 static void resume_request(struct task *task) {
-    struct request *r = CONTAINER_OF(task, struct upload, task)->request;
+    struct upload *upload = CONTAINER_OF(task, struct upload, task);
+    struct request *r = upload->request;
     if (r->error->kind)
         request_finish(r);
     else
         request_restart(r);
+    r->state = NULL;
+    arena_free(&upload->holder);
 }
 
 static void store_zip(struct task *task) {
     struct upload *upload = CONTAINER_OF(task, struct upload, task);
     struct request *r = upload->request;
     if (archive_unpack(upload->zip, NULL, r->error) &&
-        blob_write(r->broker, r->arena, upload->zip, &upload->blob, r->error))
+        blob_write(r->broker, &upload->holder, upload->zip, &upload->blob, r->error))
         sha256(upload->zip, upload->digest);
     task->run = resume_request;
     r->call->executor->post(r->call->executor, task);
