@@ -21,6 +21,7 @@ import chart
 import commands
 import cluster
 import depth
+import functions
 import machine
 import monitoring
 import results
@@ -37,6 +38,7 @@ SUITES = {
     "shapes": suites.SHAPES,
     "tls": tls.TLS,
     "topics": topics.TOPICS,
+    "functions": functions.FUNCTIONS,
     "access": access.ACCESS,
     "monitoring": monitoring.MONITORING,
     "start": suites.START,

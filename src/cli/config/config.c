@@ -10,8 +10,8 @@ static const struct section {
     const char *name;
     section_applier *apply;
 } sections[] = {
-    {"users", config_apply_users},   {"roles", config_apply_roles},         {"queues", config_apply_queues},
-    {"topics", config_apply_topics}, {"functions", config_apply_functions},
+    {"users", config_apply_users},         {"roles", config_apply_roles},   {"queues", config_apply_queues},
+    {"functions", config_apply_functions}, {"topics", config_apply_topics},
 };
 
 struct config {
