@@ -28,6 +28,6 @@ const consumer = Consumer.create({
     return messages.filter((_, i) => fulfilled[i]);
   },
 });
-consumer.on('error', (error) => console.error(error.message));
+consumer.on('error', (error) => consumer.status.isRunning && console.error(error.message));
 process.on('SIGTERM', () => consumer.stop({ abort: true }));
 consumer.start();
