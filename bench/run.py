@@ -22,6 +22,7 @@ import commands
 import cluster
 import depth
 import functions
+import lock
 import machine
 import monitoring
 import results
@@ -41,6 +42,7 @@ SUITES = {
     "functions": functions.FUNCTIONS,
     "access": access.ACCESS,
     "monitoring": monitoring.MONITORING,
+    "lock": lock.LOCK,
     "start": suites.START,
     "depth": depth.DEPTH,
     "cluster": cluster.CLUSTER,
