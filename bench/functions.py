@@ -1,4 +1,4 @@
-"""Functions with empty handlers: a trigger beside sqs-consumer, cold starts, and the time from send to handler."""
+"""Empty handlers: a trigger beside sqs-consumer, cold starts, and the time from send to handler."""
 
 import json
 import shutil

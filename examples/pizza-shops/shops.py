@@ -1,4 +1,4 @@
-"""Opens two pizza shops, closes one in the middle of a batch, and checks from the logs that no order suffered."""
+"""Opens two pizza shops, closes one mid-batch, and checks from the logs that no order suffered."""
 
 import io
 import json
@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Callable
 from typing import NamedTuple
 
-import boto3
+import boto3  # type: ignore[import-untyped]
 
 SHOPS = ("pizza-shop-1", "pizza-shop-2")
 RUN = uuid.uuid4().hex[:8]

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Run by `sluice install-sdks` in the SDK directory. A copy of each list marks what is installed already.
+# shellcheck disable=SC2317 # provide calls the two installers by name
 set -eu
 status=0
 

@@ -10,6 +10,7 @@ import zipfile
 import zlib
 
 import pytest
+
 from support.functions import ECHO, PYTHON, Functions, allowing, zipped
 from support.queues import Queue, eventually, refused
 from support.server import run_sluice
@@ -89,7 +90,7 @@ def test_aliases_and_unknown_paths_are_refused_by_name(functions):
     for attempt, words in [
         (lambda: f.call("create_alias", Name="live", FunctionVersion="1"), "CreateAlias"),
         (lambda: f.result(Qualifier="live"), "aliases"),
-        (lambda: f.api.list_code_signing_configs(), "code-signing-configs"),
+        (f.api.list_code_signing_configs, "code-signing-configs"),
         (lambda: f.call("invoke", Payload="{"), "Could not parse"),
     ]:
         with pytest.raises(f.api.exceptions.ClientError, match=words) as caught:

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+
 from support.functions import NODE, PROVIDED, PYTHON, Functions
 from support.queues import eventually, refused
 
@@ -81,7 +82,8 @@ def test_a_callback_waits_for_the_event_loop_unless_told_not_to(functions):
         ),
         (
             PYTHON,
-            "import os\ndef handler(e, c): return [c.aws_request_id, c.invoked_function_arn, c.memory_limit_in_mb,"
+            "import os\ndef handler(e, c): return [c.aws_request_id, c.invoked_function_arn, "
+            "c.memory_limit_in_mb,"
             "c.get_remaining_time_in_millis(), c.client_context.custom, os.environ['GREETING'], e]",
         ),
     ],
@@ -117,7 +119,8 @@ def test_a_handler_gets_its_context_and_a_large_event(functions, runtime, code):
         (NODE, "exports.handler = async () => 'x'.repeat(7e6)", "Function.ResponseSizeTooLarge", "6291556"),
         (
             NODE,
-            "exports.handler = async () => { require('fs').writeSync(3, 'not a frame at all'); await new Promise((r) => setTimeout(r, 5e4)) }",
+            "exports.handler = async () => { require('fs').writeSync(3, 'not a frame at all');"
+            "await new Promise((r) => setTimeout(r, 5e4)) }",
             "Runtime.ExitError",
             "killed",
         ),
@@ -153,7 +156,8 @@ def test_output_is_logged_between_start_and_end_and_outlives_the_function(functi
     assert lines[0].startswith("INIT_START")
     assert "".join(lines[1:]) == f.tail
     assert re.fullmatch(
-        r"START RequestId: (\S+) Version: \$LATEST\none\n\[INFO\]\t\S+Z\t\1\ttwo\nlines\nopenEND RequestId: \1\n"
+        r"START RequestId: (\S+) Version: \$LATEST\none\n\[INFO\]\t\S+Z\t\1\ttwo\nlines\n"
+        r"openEND RequestId: \1\n"
         r"REPORT RequestId: \1\tDuration: [\d.]+ ms\tBilled Duration: \d+ ms\tMemory Size: 128 MB\t"
         r"Max Memory Used: [1-9]\d* MB\tInit Duration: [\d.]+ ms\t\n",
         f.tail,
@@ -175,7 +179,8 @@ def test_a_flood_of_output_harms_no_other_function(functions):
 WITH_A_STRAY = """
 import os, subprocess, sys, time
 def handler(event, context):
-    stray = [sys.executable, "-c", f"import time; a = b'x' * {event.get('bytes', 0)}; time.sleep(300)", event["marker"]]
+    code = f"import time; a = b'x' * {event.get('bytes', 0)}; time.sleep(300)"
+    stray = [sys.executable, "-c", code, event["marker"]]
     if os.fork() == 0:
         subprocess.Popen(stray, start_new_session=True)
         os._exit(0)

@@ -3,6 +3,7 @@
 import socket
 
 import pytest
+
 from support.functions import NODE, PYTHON, Functions, installed_sdks
 from support.queues import bodies
 
@@ -44,7 +45,8 @@ HANDLERS = {
         "index.py": """
 import os, socket
 server, resolve = int(os.environ["AWS_ENDPOINT_URL"].rpartition(":")[2]), socket.getaddrinfo
-socket.getaddrinfo = lambda host, port, *rest: resolve("127.0.0.1", port if port == server else os.environ["STAND_IN"], *rest)
+socket.getaddrinfo = lambda host, port, *rest: resolve(
+    "127.0.0.1", port if port == server else os.environ["STAND_IN"], *rest)
 import boto3
 def handler(event, context):
     boto3.client("sqs").send_message(QueueUrl=event["url"], MessageBody="hi")

@@ -4,6 +4,7 @@ import json
 import time
 
 import pytest
+
 from support.functions import PYTHON, Functions
 from support.queues import eventually, refused
 
