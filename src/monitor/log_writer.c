@@ -57,12 +57,25 @@ static void add_event(struct waiting_stream *s, int64_t time_ms, struct slice me
     buffer_add(&s->events, slice_at(&event, sizeof event));
 }
 
+/* NULL if the journal has no room for it. */
+static const struct document *ensure_group(struct broker *broker, struct arena *a, struct slice name) {
+    const struct document *group = catalog_get(broker, a, LOG_GROUP_KIND, name);
+    if (group) return group;
+    struct error error;
+    catalog_lock(broker);
+    bool exists = catalog_get(broker, a, LOG_GROUP_KIND, name) ||
+                  catalog_put(broker, LOG_GROUP_KIND, name, log_group_new(broker, a), &error);
+    catalog_unlock(broker);
+    return exists ? catalog_get(broker, a, LOG_GROUP_KIND, name) : NULL;
+}
+
 void log_write(struct monitor *m, struct slice group, struct slice stream, struct slice line) {
     line = slice_head(line, LOG_LINE_BYTES_MAX);
     size_t cost = line.len + sizeof(struct log_event);
     pthread_mutex_lock(&m->intake.lock);
     struct intake *in = &m->intake.waiting;
     struct waiting_group *g = group_named(m, group);
+    bool is_first = !g->streams.first;
     struct waiting_stream *s = stream_named(m, g, stream);
     if (s->dropped || g->bytes + cost > (in->bytes < ALL_BYTES_MAX ? GROUP_BYTES_MAX : GROUP_BYTES_ASSURED)) {
         s->dropped++;
@@ -73,6 +86,12 @@ void log_write(struct monitor *m, struct slice group, struct slice stream, struc
     }
     pthread_mutex_unlock(&m->intake.lock);
     chore_ask(&m->store_logs);
+    if (!is_first) return;
+
+    /* Now, so that a caller who has a function's result also finds its log. */
+    struct arena a = {0};
+    ensure_group(m->broker, &a, group);
+    arena_free(&a);
 }
 
 static struct slice as_utf8(struct arena *a, struct slice bytes) {
@@ -101,18 +120,6 @@ static void store_stream(struct monitor *m, struct arena *a, const struct docume
     logs_make_room(m, bytes);
     int64_t stream = log_stream_find(m, group, s->name);
     log_events_add(m, group, stream ? stream : log_stream_create(m, group, s->name, true), events, count);
-}
-
-/* NULL if the journal has no room for it. */
-static const struct document *ensure_group(struct broker *broker, struct arena *a, struct slice name) {
-    const struct document *group = catalog_get(broker, a, LOG_GROUP_KIND, name);
-    if (group) return group;
-    struct error error;
-    catalog_lock(broker);
-    bool exists = catalog_get(broker, a, LOG_GROUP_KIND, name) ||
-                  catalog_put(broker, LOG_GROUP_KIND, name, log_group_new(broker, a), &error);
-    catalog_unlock(broker);
-    return exists ? catalog_get(broker, a, LOG_GROUP_KIND, name) : NULL;
 }
 
 void intake_free(struct intake *in) {

@@ -1,6 +1,8 @@
 """CloudWatch's metrics, through boto3 in each of its three protocols."""
 
 import gzip
+import io
+import zipfile
 from datetime import timedelta
 
 import pytest
@@ -252,3 +254,27 @@ def test_in_memory_history_leaves_no_file(new_server):
     cloudwatch.put_metric_data(Namespace="N", MetricData=[{"MetricName": "M", "Value": 7}])
     assert overall(cloudwatch, "N", "M") == 7
     assert not list(server.home.rglob("*.db*"))
+
+
+def test_a_functions_runs_are_counted_and_its_output_is_kept(new_server):
+    server = new_server("--no-auth")
+    code = io.BytesIO()
+    with zipfile.ZipFile(code, "w") as archive:
+        archive.writestr("shop.py", "def handle(event, context):\n    print('baking')\n")
+    functions, cloudwatch = server.client("lambda"), server.client("cloudwatch")
+    functions.create_function(
+        FunctionName="shop",
+        Runtime="python3.12",
+        Handler="shop.handle",
+        Timeout=60,
+        Role="arn:aws:iam::000000000000:role/any",
+        Code={"ZipFile": code.getvalue()},
+    )
+    for _ in range(2):
+        assert "FunctionError" not in functions.invoke(FunctionName="shop")
+    for names in [{}, {"FunctionName": "shop"}, {"FunctionName": "shop", "Resource": "shop"}]:
+        assert overall(cloudwatch, "AWS/Lambda", "Invocations", **names) == 2
+        assert overall(cloudwatch, "AWS/Lambda", "ConcurrentExecutions", "Maximum", **names) == 1
+    assert scrape(server)['sluice_function_duration_seconds_count{function="shop"}'] == 2
+    events = server.client("logs").filter_log_events(logGroupName="/aws/lambda/shop", filterPattern="baking")
+    assert len(events["events"]) == 2
