@@ -37,6 +37,8 @@ sluice_embed(RUNTIME_SHIMS ${shims})
 file(GLOB sdk_lists CONFIGURE_DEPENDS LIST_DIRECTORIES false runtimes/sdk/*)
 sluice_embed(SDK_LISTS ${sdk_lists})
 
+include(cmake/console.cmake)
+
 add_executable(sluice src/cli/main.c)
 target_link_libraries(sluice PRIVATE sluice_core)
 

@@ -15,7 +15,7 @@ fixed_addresses = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 ctest = $(fixed_addresses) ctest --output-on-failure --no-tests=error -j $(shell nproc) --test-dir
 pytest = $(fixed_addresses) $(VENV)/bin/pytest -q -n $(E2E_WORKERS) --maxschedchunk 1
 
-.PHONY: all run test test-unit test-e2e test-threads test-cluster chaos cluster asan fuzz soak lint bench clean
+.PHONY: all run test test-unit test-e2e test-threads test-console test-cluster chaos cluster asan fuzz soak lint bench clean
 .NOTPARALLEL:
 
 all:
@@ -56,6 +56,10 @@ test-threads: $(VENV)/ready
 	$(ctest) build/tsan -L threads
 	SLUICE_BINARY=build/tsan/sluice $(pytest) -m threads
 
+test-console: asan $(VENV)/ready node_modules/ready
+	$(install) console
+	SLUICE_BINARY=build/asan/sluice $(pytest) -n 3 tests/console
+
 test-cluster: asan $(VENV)/ready
 	$(install) cluster
 	@scripts/install-nats
@@ -78,7 +82,7 @@ soak:
 	cmake --build build/soak --target test_simulation
 	build/soak/tests/test_simulation $(SOAK_SEED) $(SOAK_CRASHES)
 
-lint: $(VENV)/ready
+lint: $(VENV)/ready node_modules/ready
 	$(install) build test lint
 	$(cmake) build/lint -DSLUICE_TESTS=ON
 	PATH="$(abspath $(VENV))/bin:$$PATH" scripts/lint build/lint
@@ -98,5 +102,10 @@ $(VENV)/ready: tests/requirements.txt
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
+node_modules/ready: package.json package-lock.json
+	$(install) build
+	npm ci --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error
+	touch $@
+
 clean:
-	rm -rf build
+	rm -rf build node_modules

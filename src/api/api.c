@@ -2,6 +2,7 @@
  * durable. */
 #include "api/access/guard.h"
 #include "api/cloudwatch/cloudwatch.h"
+#include "api/console/console.h"
 #include "api/iam/iam.h"
 #include "api/lambda/lambda.h"
 #include "api/logs/logs.h"
@@ -11,8 +12,8 @@
 #include "monitor/monitor.h"
 
 static const struct service *const SERVICES[] = {
-    &SQS_SERVICE,  &SNS_SERVICE,        &IAM_SERVICE,    &STS_SERVICE,
-    &LOGS_SERVICE, &CLOUDWATCH_SERVICE, &LAMBDA_SERVICE,
+    &SQS_SERVICE,     &SNS_SERVICE,  &IAM_SERVICE,        &STS_SERVICE,
+    &CONSOLE_SERVICE, &LOGS_SERVICE, &CLOUDWATCH_SERVICE, &LAMBDA_SERVICE,
 };
 
 struct api {

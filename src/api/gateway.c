@@ -4,6 +4,7 @@
 
 #include "api/access.h"
 #include "api/access/guard.h"
+#include "api/console/console.h"
 #include "api/plain_routes.h"
 #include "api/routing.h"
 #include "api/sns/links.h"
@@ -280,9 +281,9 @@ static bool names_known_key(struct passage *p) {
 
 size_t gateway_body_limit(void *gateway, struct http_exchange *x) {
     struct passage *p = passage_new(gateway, x);
+    if (console_takes(x)) return console_body_limit(gateway ? &p->gateway->options : NULL, x);
     if (!names_known_key(p)) return HTTP_STRANGERS_BODY_BYTES_MAX;
-    const struct service_wire *service = service_of_scope(p->claim.service);
-    return service && service->body_bytes_max ? service->body_bytes_max : HTTP_BODY_BYTES_MAX;
+    return service_body_limit(service_of_scope(p->claim.service));
 }
 
 /* A topic's link bears a token in place of a signature. */
@@ -331,6 +332,11 @@ void gateway_handle(void *gateway, struct http_exchange *x) {
         return;
     }
 
+    if (console_takes(x) && find_endpoint(p)) {
+        console_handle(&p->gateway->options, x, &p->call);
+        return;
+    }
+
     bool claim_will_do = read_claim(p);
     if (!p->protocol || speaks_wrong_json(p))
         respond_to_no_protocol(p);
@@ -354,6 +360,7 @@ void gateway_reject(void *gateway, struct http_exchange *x, int status, const ch
     struct passage *p = passage_begin(gateway, x);
     if (!p->protocol) p->protocol = &PROTOCOL_QUERY;
     /* A stranger's limit is low, and what the caller has to mend is the key. */
-    if (status != 413 || names_known_key(p)) error_set(&p->call.error, &kind, "%s", reason);
+    if (status != 413 || console_takes(x) || names_known_key(p))
+        error_set(&p->call.error, &kind, "%s", reason);
     respond(&p->call);
 }

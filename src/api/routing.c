@@ -1,6 +1,7 @@
 #include "api/routing.h"
 
 #include "api/api.h"
+#include "http/limits.h"
 
 static const struct service_wire *find_service(size_t member_offset, struct slice wanted) {
     const struct service_wire *service;
@@ -41,4 +42,8 @@ const struct service_wire *service_of_path(struct slice method, struct slice pat
         if (*route) return service;
     }
     return NULL;
+}
+
+size_t service_body_limit(const struct service_wire *service) {
+    return service && service->body_bytes_max ? service->body_bytes_max : HTTP_BODY_BYTES_MAX;
 }

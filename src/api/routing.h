@@ -12,3 +12,6 @@ const struct service_wire *service_of_query(struct slice version, struct slice s
 /* For a REST request. Sets *route. */
 const struct service_wire *service_of_path(struct slice method, struct slice path,
                                            const struct rest_route **route);
+
+/* How long a known caller's request to it may be. NULL gives the common limit. */
+size_t service_body_limit(const struct service_wire *service);

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 #include <uv.h>
 
 #include "cli/files.h"
@@ -58,6 +59,19 @@ static void add_unpublished_advice(struct buffer *out, const struct server_setti
         buffer_add(out, S("First set SLUICE_MASTER_KEY there as it is here.\n"));
 }
 
+/* A link signs in whoever has it, so it stays out of log files. */
+static void add_console(struct arena *a, struct buffer *out, const struct server_settings *settings,
+                        const struct server_facts *facts) {
+    const char *url = settings->public_url ? settings->public_url : facts->running.endpoint;
+    if (settings->no_auth)
+        buffer_printf(out, "Console: %s/\n", url);
+    else if (facts->console_path && isatty(STDOUT_FILENO))
+        buffer_printf(out, "Console (this link works once): %s%s\n", url, facts->console_path);
+    else
+        buffer_printf(out, "Console: %s/ (for a link that signs you in, run %s console)\n", url,
+                      shell_word(a, own_path(a)));
+}
+
 void greeting_print(const struct server_settings *settings, const struct server_facts *facts) {
     struct arena a = {0};
     struct buffer out = {0};
@@ -65,6 +79,7 @@ void greeting_print(const struct server_settings *settings, const struct server_
     buffer_printf(&out, "Sluice is ready at %s\n", facts->running.endpoint);
     buffer_printf(&out, "Data: %s\n",
                   data_path ? shell_word(&a, data_path) : "in memory, and gone when the server stops");
+    add_console(&a, &out, settings, facts);
     if (settings->no_auth)
         buffer_add(&out, S("Authentication is off: whoever reaches the port acts as root.\n"));
     buffer_add(&out, S("\nTry it in another terminal:\n"));

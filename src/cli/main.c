@@ -13,6 +13,7 @@ static const struct command {
 } commands[] = {
     {"serve", serve_command, "Run the server"},
     {"env", env_command, "Print the settings that point AWS tools at the server"},
+    {"console", console_command, "Print a link that signs a browser in to the console"},
     {"queues", queues_command, "List queues with their depth"},
     {"top", top_command, "Watch the busiest queues"},
     {"create", create_command, "Create a queue"},

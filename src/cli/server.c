@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "api/action.h"
-#include "api/gateway.h"
+#include "api/console/console.h"
 #include "base/log.h"
 #include "broker/threads.h"
 #include "cli/config/config.h"
@@ -67,6 +67,8 @@ static size_t body_limit(void *context, struct http_exchange *x) {
 
 static void handle(void *context, struct http_exchange *x) {
     struct server *s = context;
+    /* Even a node with no quorum serves the page, which then says what is wrong. */
+    if (console_file_respond(x)) return;
     if (s->front)
         front_handle(s->front, x);
     else if (!s->settings.memory || reset_door_admit(&s->door, x))
@@ -328,6 +330,10 @@ const struct server_facts *server_start(struct server *s, struct error *error) {
         start_node(s);
     else if (!start_services(s, error))
         return NULL;
+    if (!s->node) {
+        struct identity root = api_root(s->api);
+        s->facts.console_path = console_link_path(s->api, &s->arena, NULL, &root).ptr;
+    }
     publish(s);
     http_server_start(s->http);
     if (s->node && !await_owner(s, error)) return NULL;

@@ -25,7 +25,9 @@ struct server_settings {
 struct server_facts {
     struct running_server running;
     const char *account;
-    bool published; /* `sluice env` can find it */
+    const char
+        *console_path; /* of a link that signs in as root; NULL in a cluster, whose owner makes those */
+    bool published;    /* `sluice env` can find it */
 };
 
 struct server;
