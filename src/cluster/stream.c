@@ -45,7 +45,8 @@ static bool is_success(const struct value *answer, struct error *error) {
 
 static struct value *ask(const struct stream *s, struct arena *a, const char *operation, struct slice body,
                          struct error *error) {
-    struct value *answer = nats_ask(s->nats, a, &(struct nats_request){api_subject(s, a, operation), body}, error);
+    struct value *answer =
+        nats_ask(s->nats, a, &(struct nats_request){api_subject(s, a, operation), body}, error);
     /* A server that is cut off from the others says this, while they may be well. */
     if (error_code(answer) == TEMPORARILY_UNAVAILABLE) nats_distrust(s->nats);
     return answer;
@@ -80,7 +81,8 @@ size_t stream_entry_max(const struct stream *s) {
 
 static bool get(const struct stream *s, struct arena *a, struct slice request, struct stream_entry *entry,
                 struct error *error) {
-    struct value *answer = ask(s, a, "STREAM.MSG.GET", request, error), *message = value_get(answer, "message");
+    struct value *answer = ask(s, a, "STREAM.MSG.GET", request, error),
+                 *message = value_get(answer, "message");
     *entry = (struct stream_entry){(uint64_t)value_int(message, "seq", 0),
                                    slice_ends_with(value_text(message, "subject"), S(".leases")),
                                    .stored_at = value_text(message, "time")};
@@ -91,11 +93,14 @@ static bool get(const struct stream *s, struct arena *a, struct slice request, s
 
 bool stream_first_of(const struct stream *s, struct arena *a, uint64_t subject, struct stream_entry *entry,
                      struct error *error) {
-    return get(s, a, arena_printf(a, "{\"seq\":1,\"next_by_subj\":\"%s\"}", subject_of(s, a, subject)), entry, error);
+    return get(s, a, arena_printf(a, "{\"seq\":1,\"next_by_subj\":\"%s\"}", subject_of(s, a, subject)), entry,
+               error);
 }
 
-bool stream_last_lease(const struct stream *s, struct arena *a, struct stream_entry *entry, struct error *error) {
-    return get(s, a, arena_printf(a, "{\"last_by_subj\":\"%s\"}", subject_of(s, a, STREAM_LEASES)), entry, error);
+bool stream_last_lease(const struct stream *s, struct arena *a, struct stream_entry *entry,
+                       struct error *error) {
+    return get(s, a, arena_printf(a, "{\"last_by_subj\":\"%s\"}", subject_of(s, a, STREAM_LEASES)), entry,
+               error);
 }
 
 /* The stream has moved on: by an earlier try whose reply was lost, or by another writer. */
@@ -104,7 +109,11 @@ static enum append_result find_fate(const struct stream *s, struct arena *a, uin
     struct stream_entry next;
     struct slice request =
         arena_printf(a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s.0.>\"}", *sequence + 1, s->name);
-    if (!get(s, a, request, &next, error) || !next.sequence) return APPEND_UNKNOWN;
+    if (!get(s, a, request, &next, error)) return APPEND_UNKNOWN;
+    if (!next.sequence) {
+        error_set(error, &ERROR_UNAVAILABLE, "JetStream has not settled an earlier append");
+        return APPEND_UNKNOWN;
+    }
     if (!slice_equal(next.bytes, bytes)) {
         error_set(error, &ERROR_UNAVAILABLE, "another node has taken over");
         return APPEND_FENCED;
@@ -113,8 +122,8 @@ static enum append_result find_fate(const struct stream *s, struct arena *a, uin
     return APPEND_DURABLE;
 }
 
-enum append_result stream_append(const struct stream *s, uint64_t *sequence, uint64_t subject, struct slice bytes,
-                                 struct error *error) {
+enum append_result stream_append(const struct stream *s, uint64_t *sequence, uint64_t subject,
+                                 struct slice bytes, struct error *error) {
     struct arena a = {0};
     struct nats_request request = {subject_of(s, &a, subject), bytes, "Nats-Expected-Last-Sequence",
                                    arena_printf(&a, "%" PRIu64, *sequence).ptr};
@@ -136,15 +145,16 @@ static uint64_t number_in(const struct nats_message *message, const char *header
 }
 
 /* A batch ends in a status: 204 after entries, and 404 in place of any. */
-static bool read_batch(struct nats_inbox *inbox, bool (*take)(void *, const struct stream_entry *), void *context,
-                       bool *more, struct error *error) {
+static bool read_batch(struct nats_inbox *inbox, bool (*take)(void *, const struct stream_entry *),
+                       void *context, bool *more, struct error *error) {
     struct nats_message m;
     while (nats_await(inbox, &m, error)) {
         uint64_t status = number_in(&m, "Status");
         *more = status == 204 && number_in(&m, "Nats-Num-Pending") > 0;
         if (status)
             return status == 204 || status == 404 ||
-                   refuse(error, &ERROR_UNAVAILABLE, "JetStream says: %.*s", SLICE_ARG(nats_header(&m, "Description")));
+                   refuse(error, &ERROR_UNAVAILABLE, "JetStream says: %.*s",
+                          SLICE_ARG(nats_header(&m, "Description")));
         struct stream_entry entry = {number_in(&m, "Nats-Sequence"),
                                      slice_ends_with(nats_header(&m, "Nats-Subject"), S(".leases")), m.body,
                                      nats_header(&m, "Nats-Time-Stamp")};
@@ -157,8 +167,8 @@ bool stream_read(const struct stream *s, uint64_t sequence, bool (*take)(void *,
                  void *context, bool *more, struct error *error) {
     struct arena a = {0};
     struct slice body =
-        arena_printf(&a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s.0.>\",\"batch\":%d,\"max_bytes\":%d}", sequence,
-                     s->name, READ_ENTRIES_MAX, READ_BYTES_MAX);
+        arena_printf(&a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s.0.>\",\"batch\":%d,\"max_bytes\":%d}",
+                     sequence, s->name, READ_ENTRIES_MAX, READ_BYTES_MAX);
     struct nats_inbox *inbox =
         nats_ask_many(s->nats, &(struct nats_request){api_subject(s, &a, "DIRECT.GET"), body}, error);
     bool ok = inbox && read_batch(inbox, take, context, more, error);
