@@ -41,3 +41,7 @@ foreach(source IN LISTS fuzz_targets)
     add_test(NAME ${name} COMMAND ${name} ${inputs})
   endif()
 endforeach()
+
+# The tests that preload these build them. They are listed so that the linter knows how.
+add_library(preloaded OBJECT EXCLUDE_FROM_ALL e2e/support/wall_clock.c cluster/rig/other_machine.c)
+target_compile_definitions(preloaded PRIVATE _GNU_SOURCE)

@@ -1,7 +1,6 @@
 """Fixtures for tests of a cluster. They need nats-server, which scripts/install-nats builds."""
 
 import contextlib
-import os
 import shutil
 import tempfile
 import uuid
@@ -9,21 +8,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("rig", "support")
+pytest.register_assert_rewrite("rig")
 
 from rig.processes import Cluster, Loopback, NatsCluster  # noqa: E402
-
-
-def pytest_configure():
-    """Keeps the user's own AWS set-up away from every client."""
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        del os.environ[name]
-    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-    os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
-
-
-def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.get_closest_marker("slow") is None)
 
 
 def new_home(stack):

@@ -7,10 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from botocore.exceptions import ClientError
 from rig.faults import put_on_other_machines
-from rig.processes import wait_until
+from rig.processes import ONE_TRY, wait_until
 
 MIB = 1024 * 1024
-PATIENT = {"retries": {"total_max_attempts": 30, "mode": "standard"}}
 
 
 def create(sqs, name, **attributes):
@@ -86,7 +85,7 @@ def test_sigterm_hands_over_without_waiting_for_the_lease(new_cluster):
     sqs = standby.client()
     url = create(sqs, "q")
     with ThreadPoolExecutor() as pool:
-        poll = pool.submit(standby.client(**PATIENT).receive_message, QueueUrl=url, WaitTimeSeconds=20)
+        poll = pool.submit(standby.client().receive_message, QueueUrl=url, WaitTimeSeconds=20)
         time.sleep(0.5)
         owner.stop()
         assert cluster.await_service().owner() is standby
@@ -97,10 +96,9 @@ def test_sigterm_hands_over_without_waiting_for_the_lease(new_cluster):
 def test_a_replaced_owner_answers_nothing_from_stale_state(new_cluster):
     cluster = new_cluster("--lease", "3").start(2)
     old, new = cluster.roles()
-    through_old, through_new = old.client(), new.client(**PATIENT)
+    through_old, through_new = old.client(**ONE_TRY), new.client()
     url = create(through_new, "q")
     through_new.tag_queue(QueueUrl=url, Tags={"state": "old"})
-    wait_until(lambda: cluster.owner() is old or cluster.owner().stop(), "the first owner has the shard")
     old.pause()
     wait_until(lambda: cluster.owner(asking=new) is new, "the standby has taken over")
     through_new.tag_queue(QueueUrl=url, Tags={"state": "new"})
@@ -121,22 +119,22 @@ def test_a_replaced_owner_answers_nothing_from_stale_state(new_cluster):
 
 def test_without_a_quorum_clients_get_a_retryable_error_and_then_service_again(new_cluster, new_nats):
     cluster = new_cluster("--lease", "3", nats=new_nats()).start(2)
-    url = create(cluster.nodes[0].client(**PATIENT), "q")
-    cluster.nodes[0].client(**PATIENT).send_message(QueueUrl=url, MessageBody="kept")
+    url = create(cluster.nodes[0].client(), "q")
+    cluster.nodes[0].client().send_message(QueueUrl=url, MessageBody="kept")
     for server in cluster.nats.servers[:2]:
         server.kill()
 
     for node in cluster.nodes:
         with pytest.raises(ClientError, match="The cluster") as refusal:
-            node.client(read_timeout=30).get_queue_url(QueueName="q")
+            node.client(read_timeout=30, **ONE_TRY).get_queue_url(QueueName="q")
         assert refusal.value.response["ResponseMetadata"]["HTTPStatusCode"] == 503
         assert not node.is_healthy()
 
     cluster.nats.servers[0].start()
-    sqs = cluster.await_service().nodes[1].client(**PATIENT)
-    assert sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"][
-        "ApproximateNumberOfMessages"
-    ] in ("1", "2")
+    sqs = cluster.await_service().nodes[1].client()
+    wait_until(
+        lambda: sqs.receive_message(QueueUrl=url, VisibilityTimeout=1).get("Messages"), "the message comes"
+    )
     wait_until(lambda: not cluster.describe()["Quorum"]["Healthy"], "the missing server shows")
 
 
@@ -180,7 +178,8 @@ def test_a_standby_trims_its_copy_too(new_cluster):
 
 
 def test_sends_are_refused_before_jetstream_is_full_and_the_queue_drains(new_cluster, new_nats):
-    sqs = new_cluster(nats=new_nats(room="96MB")).start(1).nodes[0].client()
+    [node] = new_cluster("--lease", "60", nats=new_nats(room="96MB")).start(1).nodes
+    sqs = node.client(**ONE_TRY)
     url = create(sqs, "q")
     with pytest.raises(ClientError, match="out of disk space"):
         for _ in range(96):

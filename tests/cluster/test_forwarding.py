@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
-from rig.processes import NODE_PORT, wait_until
+from rig.processes import NODE_PORT, ONE_TRY, wait_until
 
 from support import clients
 from support.queues import Queue, bodies
@@ -17,7 +17,7 @@ from support.queues import Queue, bodies
 
 @pytest.fixture
 def pair(new_cluster):
-    return new_cluster().start(2).roles()
+    return new_cluster("--lease", "60").start(2).roles()
 
 
 def test_requests_and_errors_pass_through_in_both_protocols(pair):
@@ -48,7 +48,7 @@ def test_a_long_poll_is_woken_and_one_that_is_abandoned_takes_nothing(pair):
         assert bodies(poll.result()["Messages"]) == ["first"]
 
     with pytest.raises(ReadTimeoutError):
-        standby.client(read_timeout=1).receive_message(QueueUrl=queue.url, WaitTimeSeconds=20)
+        standby.client(read_timeout=1, **ONE_TRY).receive_message(QueueUrl=queue.url, WaitTimeSeconds=20)
     for _ in range(3):  # each goes round the loops that are to notice
         standby.client().list_queues()
     queue.send("second")

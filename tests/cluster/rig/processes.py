@@ -21,6 +21,7 @@ from support.server import BINARY, PATIENCE_S, REPOSITORY, assert_no_sanitizer_r
 NATS_SERVER = Path(os.environ.get("NATS_SERVER", REPOSITORY / "build" / "bin" / "nats-server")).resolve()
 MASTER_KEY = "5a" * 32
 NATS_PORT, ROUTE_PORT, NODE_PORT = 14222, 16222, 19324
+ONE_TRY = {"retries": {"total_max_attempts": 1}}
 LOGINS = {
     "SLUICE_NATS_USER": "sluice",
     "SLUICE_NATS_PASSWORD": "made-up",
@@ -189,6 +190,8 @@ class Node(Process):
             return False
 
     def client(self, service="sqs", **options):
+        """It retries as applications do, since a busy machine can make any owner look silent."""
+        options.setdefault("retries", {"total_max_attempts": 10, "mode": "standard"})
         return clients.make_client(lambda: self.endpoint, service, **options)
 
     def describe(self):

@@ -9,7 +9,7 @@ import time
 from botocore.exceptions import ClientError, ConnectionError, HTTPClientError
 
 from rig.history import Delete, Delivery, History, Read, Send, Write
-from rig.processes import wait_until
+from rig.processes import ONE_TRY, wait_until
 
 VISIBILITY_S = 4
 GROUPS = 3
@@ -27,10 +27,10 @@ class Workload:
     def __init__(self, cluster, seed):
         self.history = History(VISIBILITY_S)
         self.surprises = []  # answers that no fault excuses
-        self._clients = [node.client(connect_timeout=1, read_timeout=6) for node in cluster.nodes]
+        self._clients = [node.client(connect_timeout=1, read_timeout=6, **ONE_TRY) for node in cluster.nodes]
         self._producing = self._consuming = True
         self._seed = seed
-        setup = cluster.nodes[0].client(retries={"total_max_attempts": 20})
+        setup = cluster.nodes[0].client()
         attributes = {"VisibilityTimeout": str(VISIBILITY_S)}
         self._standard = setup.create_queue(QueueName="jobs", Attributes=attributes)["QueueUrl"]
         attributes["FifoQueue"] = "true"
