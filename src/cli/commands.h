@@ -3,6 +3,7 @@
 
 int serve_command(int argc, char **argv);
 int cost_command(int argc, char **argv);
+int config_command(int argc, char **argv);
 int env_command(int argc, char **argv);
 int console_command(int argc, char **argv);
 int check_command(int argc, char **argv);

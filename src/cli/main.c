@@ -32,6 +32,7 @@ static const struct command {
     {"import", import_command, "Send messages from JSON Lines"},
     {"cost", cost_command, "Show what the traffic would cost on Amazon"},
     {"logs", logs_command, "Print a function's or worker group's log"},
+    {"config", config_command, "Check a config file"},
     {"backup", backup_command, "Copy the data directory, even of a running server"},
     {"restore", restore_command, "Make a data directory from a backup"},
     {"check", check_command, "Verify a data directory, or salvage a damaged one"},

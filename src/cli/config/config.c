@@ -43,7 +43,7 @@ static bool apply_sections(const struct config *config, struct api *api, const s
     return ok;
 }
 
-static bool rehearse(const struct config *config, const struct api_options *real, struct error *error) {
+bool config_rehearse(const struct config *config, const struct api_options *real, struct error *error) {
     struct clock clock = system_clock();
     struct broker_options options = {.clock = &clock};
     random_bytes(options.data_key, KEY_LEN);
@@ -53,7 +53,7 @@ static bool rehearse(const struct config *config, const struct api_options *real
     scratch.broker = broker_open(&options, error);
     if (!scratch.broker) return false;
 
-    bool ok = catalog_copy(scratch.broker, real->broker, error);
+    bool ok = !real->broker || catalog_copy(scratch.broker, real->broker, error);
     struct broker_threads *threads = broker_threads_start(scratch.broker);
     struct api *api = api_new(&scratch);
     ok = ok && apply_sections(config, api, &scratch, error);
@@ -66,7 +66,7 @@ static bool rehearse(const struct config *config, const struct api_options *real
 
 bool config_apply(const struct config *config, struct api *api, const struct api_options *server,
                   struct error *error) {
-    if (!rehearse(config, server, error)) return false;
+    if (!config_rehearse(config, server, error)) return false;
     return apply_sections(config, api, server, error) ||
            complain(error, "The config file was applied only in part; the next start will finish it. %s",
                     error->message);

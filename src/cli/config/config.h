@@ -11,6 +11,10 @@ struct config;
  * NULL names the file, the line and the key, as every failure here does. */
 const struct config *config_read(struct arena *a, const char *path, struct error *error);
 
+/* Applies it to a copy of the server's catalog, or with no broker to an empty one, and throws that away. */
+MUST_USE bool config_rehearse(const struct config *config, const struct api_options *real,
+                              struct error *error);
+
 /* `server` is what `api` was made from. Blocks until the changes are durable.
  * The whole file is rehearsed on a copy of the catalog first, so a mistake in it changes nothing. */
 MUST_USE bool config_apply(const struct config *config, struct api *api, const struct api_options *server,
