@@ -1,6 +1,7 @@
 # The commands for building, running and checking Sluice. CMake does the building.
 
 FLAGS ?=
+PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 60
 SOAK_CRASHES ?= 100000
 SOAK_SEED ?= $(shell date +%s)000000
@@ -15,7 +16,7 @@ fixed_addresses = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 ctest = $(fixed_addresses) ctest --output-on-failure --no-tests=error -j $(shell nproc) --test-dir
 pytest = $(fixed_addresses) $(VENV)/bin/pytest -q -n $(E2E_WORKERS) --maxschedchunk 1
 
-.PHONY: all run test test-unit test-e2e test-threads test-console test-cluster chaos cluster asan fuzz soak lint bench clean
+.PHONY: all run install deb test test-clients test-unit test-e2e test-threads test-console test-cluster chaos cluster asan fuzz soak lint bench clean
 .NOTPARALLEL:
 
 all:
@@ -28,6 +29,16 @@ run:
 	@$(MAKE) --no-print-directory all
 	@build/sluice install-sdks || echo "sluice: Serving anyway. Functions will have only the SDKs that they pack."
 	exec build/sluice serve $(if $(wildcard sluice.yaml),--config sluice.yaml) $(FLAGS)
+
+install:
+	$(install) build
+	@$(MAKE) --no-print-directory all
+	DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)"
+
+deb:
+	$(install) build package
+	@$(MAKE) --no-print-directory all
+	cmake --build build --target package
 
 cluster:
 	$(install) build
@@ -59,6 +70,14 @@ test-threads: $(VENV)/ready
 test-console: asan $(VENV)/ready node_modules/ready
 	$(install) console
 	SLUICE_BINARY=build/asan/sluice $(pytest) -n 3 tests/console
+
+test-clients: asan $(VENV)/ready build/clients/ready
+	SLUICE_BINARY=build/asan/sluice $(pytest) --dist loadgroup tests/clients
+
+build/clients/ready: scripts/install-clients $(shell find tests/clients -type f ! -name '*.py' ! -name '*.pyc')
+	$(install) clients package
+	scripts/install-clients $(@D)
+	touch $@
 
 test-cluster: asan $(VENV)/ready
 	$(install) cluster
