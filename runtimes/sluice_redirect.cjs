@@ -3,8 +3,6 @@
 // SDKs, also covers one that is bundled into the function's own file.
 "use strict";
 
-const Module = require("node:module");
-
 const AMAZON = /\.(amazonaws\.com(\.cn)?|api\.aws)\.?$/i;
 const SERVED = /(^|\.)(sqs|queue|sns|lambda|logs|monitoring|autoscaling|iam|sts)(-fips)?\./i;
 const { AWS_ACCESS_KEY_ID: ownKey = "", AWS_ENDPOINT_URL: endpoint = "" } = process.env;
@@ -30,9 +28,9 @@ function now() {
   const { hostname, port } = urlToHttpOptions(sluice);
   const plainRequest = http.request;
 
-  for (const module of /** @type {any[]} */ ([http, require("node:https")])) {
-    const original = module.request;
-    module.request = (/** @type {any[]} */ ...given) => {
+  for (const client of /** @type {any[]} */ ([http, require("node:https")])) {
+    const original = client.request;
+    client.request = (/** @type {any[]} */ ...given) => {
       const rest = [...given];
       const url = typeof rest[0] === "string" || rest[0] instanceof URL ? new URL(rest.shift()) : undefined;
       const options = { ...(url && urlToHttpOptions(url)), ...(typeof rest[0] === "object" && rest.shift()) };
@@ -42,15 +40,16 @@ function now() {
       const { method, path, timeout, signal } = options;
       return plainRequest({ hostname, port, method, path, headers, timeout, signal }, rest[0]);
     };
-    module.get = (/** @type {any[]} */ ...given) => module.request(...given).end();
+    client.get = (/** @type {any[]} */ ...given) => client.request(...given).end();
   }
-  Module.syncBuiltinESMExports();
+  require("node:module").syncBuiltinESMExports();
 }
 
 /** Loading https would add a third to the cold start of a function that has no use for it. */
 function whenRequired() {
-  const original = Module.prototype.require;
-  Module.prototype.require = function (/** @type {string} */ name) {
+  const everyModule = Object.getPrototypeOf(module);
+  const original = everyModule.require;
+  everyModule.require = function (/** @type {string} */ name) {
     if (/^(node:)?https?$/.test(name)) now();
     return original.call(this, name);
   };
