@@ -110,7 +110,7 @@ lint: $(VENV)/ready node_modules/ready
 bench:
 	$(install) build bench
 	@$(MAKE) --no-print-directory all
-	cmake --build build --target floor work_queue
+	cmake --build build --target sluice-unmetered floor work_queue
 	$(if $(findstring cluster,$(FLAGS)),@scripts/install-nats)
 	@mkdir -p build/bin && ln -sf /usr/bin/redis-check-rdb build/bin/redis-server
 	PATH="$$PATH:$(abspath build/bin)" python3 bench/run.py $(FLAGS)
