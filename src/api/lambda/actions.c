@@ -1,5 +1,5 @@
-/* The table of Lambda actions, with the shapes of their inputs. Members that Sluice does not implement are here too,
- * so that they are refused and not ignored. */
+/* The table of Lambda actions, with the shapes of their inputs. Members that Sluice does not implement are
+ * here too, so that they are refused and not ignored. */
 #include "api/lambda/engine.h"
 #include "api/lambda/handlers.h"
 
@@ -39,22 +39,48 @@ enum { REQUEST_BYTES_MAX = 70167211 };
 
 static const struct field NAMED[] = {NAME, {0}};
 static const struct field BY_UUID[] = {NEEDED("UUID"), {0}};
-static const struct field INVOKE[] = {NAME, TEXT("InvocationType"), TEXT("LogType"), TEXT("ClientContext"), {"Payload", VALUE_BYTES}, {0}};
-static const struct field CREATE[] = {NAME, NEEDED("Role"), OBJECT("Code", SOURCE), SETTINGS, TAGS, TEXTS("Architectures"),
-                                      TEXT("PackageType"), SWITCH("Publish"), TEXT("CodeSigningConfigArn"), {0}};
+static const struct field INVOKE[] = {
+    NAME, TEXT("InvocationType"), TEXT("LogType"), TEXT("ClientContext"), {"Payload", VALUE_BYTES}, {0}};
+static const struct field CREATE[] = {NAME,
+                                      NEEDED("Role"),
+                                      OBJECT("Code", SOURCE),
+                                      SETTINGS,
+                                      TAGS,
+                                      TEXTS("Architectures"),
+                                      TEXT("PackageType"),
+                                      SWITCH("Publish"),
+                                      TEXT("CodeSigningConfigArn"),
+                                      {0}};
 static const struct field NEW_SETTINGS[] = {NAME, TEXT("Role"), SETTINGS, TEXT("RevisionId"), {0}};
-static const struct field NEW_CODE[] = {NAME, SOURCE, TEXTS("Architectures"), SWITCH("Publish"), SWITCH("DryRun"), TEXT("RevisionId"), {0}};
-static const struct field RESERVE[] = {NAME, {"ReservedConcurrentExecutions", VALUE_INT, .required = true}, {0}};
-static const struct field EVENT_CONFIG[] = {NAME, NUMBER("MaximumRetryAttempts"), NUMBER("MaximumEventAgeInSeconds"), DESTINATIONS, {0}};
-static const struct field PERMISSION[] = {NAME, NEEDED("StatementId"), NEEDED("Action"), NEEDED("Principal"), TEXT("SourceArn"),
-    TEXT("SourceAccount"), TEXT("RevisionId"), TEXT("EventSourceToken"), TEXT("PrincipalOrgID"), TEXT("FunctionUrlAuthType"),
-    SWITCH("InvokedViaFunctionUrl"), {0}};
+static const struct field NEW_CODE[] = {
+    NAME, SOURCE, TEXTS("Architectures"), SWITCH("Publish"), SWITCH("DryRun"), TEXT("RevisionId"), {0}};
+static const struct field RESERVE[] = {
+    NAME, {"ReservedConcurrentExecutions", VALUE_INT, .required = true}, {0}};
+static const struct field EVENT_CONFIG[] = {
+    NAME, NUMBER("MaximumRetryAttempts"), NUMBER("MaximumEventAgeInSeconds"), DESTINATIONS, {0}};
+static const struct field PERMISSION[] = {NAME,
+                                          NEEDED("StatementId"),
+                                          NEEDED("Action"),
+                                          NEEDED("Principal"),
+                                          TEXT("SourceArn"),
+                                          TEXT("SourceAccount"),
+                                          TEXT("RevisionId"),
+                                          TEXT("EventSourceToken"),
+                                          TEXT("PrincipalOrgID"),
+                                          TEXT("FunctionUrlAuthType"),
+                                          SWITCH("InvokedViaFunctionUrl"),
+                                          {0}};
 static const struct field STATEMENT[] = {NAME, NEEDED("StatementId"), TEXT("RevisionId"), {0}};
-static const struct field NEW_MAPPING[] = {NEEDED("FunctionName"), TEXT("EventSourceArn"), MAPPING, TAGS, {0}};
+static const struct field NEW_MAPPING[] = {
+    NEEDED("FunctionName"), TEXT("EventSourceArn"), MAPPING, TAGS, {0}};
 static const struct field CHANGED_MAPPING[] = {NEEDED("UUID"), TEXT("FunctionName"), MAPPING, {0}};
 static const struct field SOME_MAPPINGS[] = {TEXT("FunctionName"), TEXT("EventSourceArn"), PAGE, {0}};
 
-enum { EDITS = ACTION_EDITS_CATALOG, SAVES = ACTION_EDITS_CATALOG | ACTION_DEFERRED, QUIET = ACTION_NO_RESULT };
+enum {
+    EDITS = ACTION_EDITS_CATALOG,
+    SAVES = ACTION_EDITS_CATALOG | ACTION_DEFERRED,
+    QUIET = ACTION_NO_RESULT
+};
 
 static const struct action ACTIONS[] = {
     {"Invoke", lambda_invoke, INVOKE, "InvokeFunction", &FUNCTION_BY_NAME, ACTION_DEFERRED},
@@ -64,6 +90,7 @@ static const struct action ACTIONS[] = {
     ROW("DeleteFunction", delete_function, NAMED, &FUNCTION_BY_NAME, SAVES | QUIET),
     ROW("GetFunction", get_function, NAMED, &FUNCTION_BY_NAME, 0),
     ROW("GetFunctionConfiguration", get_function_configuration, NAMED, &FUNCTION_BY_NAME, 0),
+    {"GetFunctionCode", lambda_get_function_code, NAMED, "GetFunction", &FUNCTION_BY_NAME, ACTION_DEFERRED},
     ROW("GetFunctionCodeSigningConfig", get_function_code_signing_config, NAMED, &FUNCTION_BY_NAME, 0),
     ROW("ListVersionsByFunction", list_versions_by_function, NAMED, &FUNCTION_BY_NAME, 0),
     ROW("ListFunctions", list_functions, SHAPE(PAGE), NULL, 0),
@@ -72,17 +99,21 @@ static const struct action ACTIONS[] = {
     ROW("PutFunctionConcurrency", put_function_concurrency, RESERVE, &FUNCTION_BY_NAME, SAVES),
     ROW("GetFunctionConcurrency", get_function_concurrency, NAMED, &FUNCTION_BY_NAME, 0),
     ROW("DeleteFunctionConcurrency", delete_function_concurrency, NAMED, &FUNCTION_BY_NAME, SAVES | QUIET),
-    ROW("PutFunctionEventInvokeConfig", put_function_event_invoke_config, EVENT_CONFIG, &FUNCTION_BY_NAME, SAVES),
-    ROW("UpdateFunctionEventInvokeConfig", update_function_event_invoke_config, EVENT_CONFIG, &FUNCTION_BY_NAME, SAVES),
+    ROW("PutFunctionEventInvokeConfig", put_function_event_invoke_config, EVENT_CONFIG, &FUNCTION_BY_NAME,
+        SAVES),
+    ROW("UpdateFunctionEventInvokeConfig", update_function_event_invoke_config, EVENT_CONFIG,
+        &FUNCTION_BY_NAME, SAVES),
     ROW("GetFunctionEventInvokeConfig", get_function_event_invoke_config, NAMED, &FUNCTION_BY_NAME, 0),
     ROW("ListFunctionEventInvokeConfigs", list_function_event_invoke_configs, NAMED, &FUNCTION_BY_NAME, 0),
-    ROW("DeleteFunctionEventInvokeConfig", delete_function_event_invoke_config, NAMED, &FUNCTION_BY_NAME, SAVES | QUIET),
+    ROW("DeleteFunctionEventInvokeConfig", delete_function_event_invoke_config, NAMED, &FUNCTION_BY_NAME,
+        SAVES | QUIET),
 
     ROW("AddPermission", add_permission, PERMISSION, &FUNCTION_BY_NAME, EDITS),
     ROW("RemovePermission", remove_permission, STATEMENT, &FUNCTION_BY_NAME, EDITS | QUIET),
     ROW("GetPolicy", get_policy, NAMED, &FUNCTION_BY_NAME, 0),
     ROW("TagResource", tag_resource, SHAPE(NEEDED("Resource"), TAGS), &TAGGED_BY_ARN, EDITS | QUIET),
-    ROW("UntagResource", untag_resource, SHAPE(NEEDED("Resource"), TEXTS("TagKeys")), &TAGGED_BY_ARN, EDITS | QUIET),
+    ROW("UntagResource", untag_resource, SHAPE(NEEDED("Resource"), TEXTS("TagKeys")), &TAGGED_BY_ARN,
+        EDITS | QUIET),
     ROW("ListTags", list_tags, SHAPE(NEEDED("Resource")), &TAGGED_BY_ARN, 0),
 
     ROW("CreateEventSourceMapping", create_event_source_mapping, NEW_MAPPING, &TRIGGER_TO_CREATE, SAVES),

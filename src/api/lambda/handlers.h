@@ -65,6 +65,7 @@ bool lambda_update_function_configuration(struct request *r);
 bool lambda_delete_function(struct request *r);
 bool lambda_get_function(struct request *r);
 bool lambda_get_function_configuration(struct request *r);
+bool lambda_get_function_code(struct request *r);
 bool lambda_list_functions(struct request *r);
 bool lambda_list_versions_by_function(struct request *r);
 bool lambda_get_function_code_signing_config(struct request *r);

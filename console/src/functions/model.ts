@@ -1,0 +1,44 @@
+import { arn, call, list } from "../lib/api";
+
+export interface Configuration {
+  FunctionName: string;
+  FunctionArn: string;
+  Runtime: string;
+  Handler: string;
+  Role: string;
+  Description?: string;
+  Timeout: number;
+  MemorySize: number;
+  CodeSize: number;
+  CodeSha256: string;
+  LastModified: string;
+  Environment?: { Variables?: Record<string, string> };
+  DeadLetterConfig?: { TargetArn?: string };
+  LoggingConfig?: { LogGroup?: string };
+}
+
+export interface Details {
+  Configuration: Configuration;
+  Concurrency?: { ReservedConcurrentExecutions: number };
+}
+
+export interface Trigger {
+  UUID: string;
+  EventSourceArn: string;
+  FunctionArn: string;
+  State: string;
+  LastProcessingResult?: string;
+  BatchSize: number;
+  MaximumBatchingWindowInSeconds?: number;
+  FunctionResponseTypes?: string[];
+  ScalingConfig?: { MaximumConcurrency?: number };
+  FilterCriteria?: { Filters?: { Pattern: string }[] };
+}
+
+export const lambda = <T = unknown>(action: string, FunctionName: string, input = {}): Promise<T> =>
+  call<T>("lambda", action, { FunctionName, ...input });
+export const functionArn = (name: string): string => arn("lambda", `function:${name}`);
+export const listFunctions = (): Promise<Configuration[]> => list("lambda", "ListFunctions", "Functions");
+export const functionNames = async (): Promise<string[]> => (await listFunctions()).map((f) => f.FunctionName);
+export const listTriggers = (only = {}): Promise<Trigger[]> =>
+  list("lambda", "ListEventSourceMappings", "EventSourceMappings", only);
