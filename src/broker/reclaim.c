@@ -146,8 +146,10 @@ static int64_t carry_messages(struct broker *b, uint64_t before, size_t budget) 
     }
 
     broker_lock(b);
-    int64_t pause_ms =
-        result < 0 ? UNREADABLE_RETRY_MS : write_copies(b, start, slice_at(bytes, end - start));
+    int64_t pause_ms = result < 0 ? UNREADABLE_RETRY_MS : 0;
+    /* Some of what was read may have been purged meanwhile. The next step frees that, and reads again. */
+    if (result == 0 && !b->dropped_stores.first)
+        pause_ms = write_copies(b, start, slice_at(bytes, end - start));
     free(bytes);
     return pause_ms;
 }
@@ -174,7 +176,8 @@ static int64_t reclaim_step(struct broker *b) {
 /* A full segment is worth its memory only while traffic is heavy enough to fill the next one soon. */
 static int64_t shed_cache_when_calm(struct broker *b, uint64_t open_segment) {
     int64_t now_ms = broker_now_ms(b);
-    if (b->reclaim.open_segment && b->reclaim.open_segment != open_segment) b->reclaim.shed_at_ms = now_ms + CACHE_KEPT_MS;
+    if (b->reclaim.open_segment && b->reclaim.open_segment != open_segment)
+        b->reclaim.shed_at_ms = now_ms + CACHE_KEPT_MS;
     b->reclaim.open_segment = open_segment;
     if (b->reclaim.shed_at_ms > now_ms) return b->reclaim.shed_at_ms - now_ms;
     if (b->reclaim.shed_at_ms) journal_shed_cache(b->journal);
@@ -182,7 +185,9 @@ static int64_t shed_cache_when_calm(struct broker *b, uint64_t open_segment) {
     return BROKER_IDLE;
 }
 
-static int64_t sooner(int64_t a_ms, int64_t b_ms) { return a_ms == BROKER_IDLE || b_ms == BROKER_IDLE ? MAX(a_ms, b_ms) : MIN(a_ms, b_ms); }
+static int64_t sooner(int64_t a_ms, int64_t b_ms) {
+    return a_ms == BROKER_IDLE || b_ms == BROKER_IDLE ? MAX(a_ms, b_ms) : MIN(a_ms, b_ms);
+}
 
 int64_t maintain(struct broker *b) {
     bool journal_has_more = journal_maintain(b->journal);

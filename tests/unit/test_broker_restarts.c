@@ -1,3 +1,4 @@
+#include "broker/health.h"
 #include "broker/record.h"
 #include "support/scenario.h"
 
@@ -73,6 +74,38 @@ SCENARIO(space_is_reclaimed_around_what_stays_behind) {
     expect_receive(w, "still.fifo", "1 2 3 4");
 }
 
+static struct {
+    struct world *w;
+    bool (*drop)(struct world *, const char *queue);
+    ssize_t (*read)(struct disk *, int file, void *out, size_t len, uint64_t offset, bool may_block);
+} meanwhile;
+
+/* The reclaimer reads bodies without the lock, so another thread may do this just then. */
+static ssize_t read_and_drop(struct disk *disk, int file, void *out, size_t len, uint64_t offset,
+                             bool may_block) {
+    if (len < WORLD_SEGMENT_BYTES) {
+        disk->read = meanwhile.read;
+        assert_true(meanwhile.drop(meanwhile.w, "still"));
+    }
+    return meanwhile.read(disk, file, out, len, offset, may_block);
+}
+
+SCENARIO(messages_that_are_dropped_while_they_are_being_carried_stay_gone) {
+    char body[5000] = {0};
+    memset(body, 'x', sizeof body - 1);
+    given_queue(w, "busy", "");
+    for (int purge = 0; purge <= 1; purge++) {
+        given_queue(w, "still", "");
+        send_bodies(w, "still", body);
+        meanwhile =
+            (typeof(meanwhile)){w, purge ? world_purge_queue : world_delete_queue, w->disk->disk.read};
+        w->disk->disk.read = read_and_drop;
+        churn(w, "busy", 100);
+        assert_true(w->disk->disk.read != read_and_drop);
+        assert_in_range(broker_health(w->broker).live_bytes, 0, sizeof body / 2);
+    }
+}
+
 SCENARIO(a_full_disk_refuses_sends_drains_and_recovers) {
     char body[1000] = {0};
     world_kill(w);
@@ -116,6 +149,7 @@ int main(void) {
         scenario(a_wrong_wall_clock_neither_expires_nor_freezes),
         scenario(a_power_cut_sets_an_idle_brokers_time_back_by_a_minute_at_most),
         scenario(space_is_reclaimed_around_what_stays_behind),
+        scenario(messages_that_are_dropped_while_they_are_being_carried_stay_gone),
         scenario(a_full_disk_refuses_sends_drains_and_recovers),
         cmocka_unit_test(a_record_reads_back_as_written_and_a_cut_one_is_refused),
     };
