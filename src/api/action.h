@@ -112,5 +112,6 @@ const struct api_options *api_options(const struct api *api);
 
 /* Ends the request: with r->error if that is set, else with r->output. */
 void request_finish(struct request *r);
-/* Runs the request again from `locate`, with an empty output. */
+/* Runs the request again from `locate`, with an empty output. That is so even if its caller has left,
+ * since one that only ended its side of the connection still reads the reply. */
 void request_restart(struct request *r);

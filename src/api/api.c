@@ -31,7 +31,6 @@ struct running_call {
     struct commit_wait wait;
     int64_t patient_until_ms; /* 0 until it finds the disk full */
     uint64_t started;
-    bool abandoned;
 };
 
 const struct service_wire *api_service_wire(size_t index) {
@@ -138,10 +137,7 @@ static void run(struct request *r) {
 void request_restart(struct request *r) {
     r->position = 0;
     r->on_abandoned = NULL;
-    if (CONTAINER_OF(r, struct running_call, request)->abandoned)
-        request_finish(r);
-    else
-        run(r);
+    run(r);
 }
 
 static void start_call(struct dispatcher *dispatcher, struct call *call) {
@@ -167,7 +163,6 @@ static void start_call(struct dispatcher *dispatcher, struct call *call) {
 
 static void abandon_call(UNUSED struct dispatcher *dispatcher, struct call *call) {
     struct running_call *running = call->in_progress;
-    running->abandoned = true;
     if (running->request.on_abandoned) running->request.on_abandoned(&running->request);
 }
 

@@ -6,6 +6,7 @@
 struct test_call {
     struct call call;
     struct world *w;
+    struct dispatcher *dispatcher;
     bool done;
     uint64_t syncs_when_done;
 };
@@ -38,7 +39,8 @@ static struct test_call *start(struct world *w, const char *action, const char *
                             .endpoint = S("http://localhost"),
                             .done = note_done};
     assert_non_null(c->call.input);
-    api_dispatcher(api)->call(api_dispatcher(api), &c->call);
+    c->dispatcher = api_dispatcher(api);
+    c->dispatcher->call(c->dispatcher, &c->call);
     assert_false(c->done);
     world_run_tasks(w);
     return c;
@@ -141,29 +143,60 @@ SCENARIO(a_long_poll_that_a_send_wakes_waits_for_the_sync) {
     assert_non_null(handle_from(w, &poll->call));
 }
 
-SCENARIO(on_a_full_disk_a_call_that_outruns_the_reclaimer_waits_for_it) {
+/* Leaves one message in flight, and a receive that is waiting for room. */
+static struct test_call *outrun_the_reclaimer(struct world *w, const char **in_flight) {
     world_kill(w);
     w->max_disk_bytes = 8UL * WORLD_SEGMENT_BYTES;
     restart(w);
     finish(w, "CreateQueue", CREATE);
+    finish(w, "SendMessage", SEND("held"));
+    *in_flight = handle_from(w, finish(w, "ReceiveMessage", ""));
     finish(w, "SendMessage", SEND("1"));
-    struct test_call *receive;
-    int count = 0;
-    do {
-        assert_true(count++ < 1000);
-        receive = start(w, "ReceiveMessage", "'VisibilityTimeout':0");
+    for (int count = 0;; count++) {
+        assert_true(count < 1000);
+        struct test_call *receive = start(w, "ReceiveMessage", "'VisibilityTimeout':0");
         broker_step(w->broker, BROKER_SYNC);
         world_run_tasks(w);
-        if (receive->done) assert_non_null(handle_from(w, &receive->call));
-    } while (receive->done);
+        if (!receive->done) return receive;
+        assert_non_null(handle_from(w, &receive->call));
+    }
+}
 
-    struct test_call *send = start(w, "SendMessage", SEND("2"));
-    assert_ptr_equal(send->call.error.kind, &ERROR_UNAVAILABLE);
+static void make_room(struct world *w) {
     world_settle(w);
     broker_flush(w->broker);
     world_run_tasks(w);
+}
+
+SCENARIO(on_a_full_disk_a_call_that_outruns_the_reclaimer_waits_for_it) {
+    const char *in_flight;
+    struct test_call *receive = outrun_the_reclaimer(w, &in_flight),
+                     *send = start(w, "SendMessage", SEND("2"));
+    assert_ptr_equal(send->call.error.kind, &ERROR_UNAVAILABLE);
+    make_room(w);
     assert_true(receive->done);
     assert_non_null(handle_from(w, &receive->call));
+}
+
+/* A client that has ended its side of the connection may still read the reply. */
+SCENARIO(a_waiting_delete_whose_client_left_is_done_as_it_says_and_a_receive_takes_nothing) {
+    const char *in_flight;
+    struct test_call *receive = outrun_the_reclaimer(w, &in_flight), *deletion;
+    /* A delete needs less room than a receive, so what is left is used up first. */
+    for (bool had_room = true; had_room; w->now_ms++) {
+        struct test_call *other = start(w, "DeleteMessage", "'ReceiptHandle':'none'");
+        broker_step(w->broker, BROKER_SYNC);
+        world_run_tasks(w);
+        had_room = other->done;
+    }
+    deletion = start_with(w, "DeleteMessage", HANDLE, in_flight);
+    receive->dispatcher->abandon(receive->dispatcher, &receive->call);
+    deletion->dispatcher->abandon(deletion->dispatcher, &deletion->call);
+    make_room(w);
+    assert_true(receive->done && deletion->done);
+    assert_null(handle_from(w, &receive->call));
+    assert_null(deletion->call.error.kind);
+    assert_int_equal(stats_of(w, "q.fifo").traffic.deleted, 1);
 }
 
 int main(void) {
@@ -172,6 +205,7 @@ int main(void) {
         cmocka_unit_test(no_result_comes_at_all_if_the_sync_fails),
         scenario(a_long_poll_that_a_send_wakes_waits_for_the_sync),
         scenario(on_a_full_disk_a_call_that_outruns_the_reclaimer_waits_for_it),
+        scenario(a_waiting_delete_whose_client_left_is_done_as_it_says_and_a_receive_takes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

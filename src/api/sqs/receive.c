@@ -9,6 +9,7 @@ struct receiving {
     struct request *request;
     struct receive receive;
     struct budget_wait for_budget;
+    bool abandoned;
 };
 
 /* In the order that Amazon writes them. */
@@ -130,6 +131,7 @@ static void on_received(struct receive *receive) {
 
 static void on_abandoned(struct request *r) {
     struct receiving *receiving = r->state;
+    receiving->abandoned = true;
     if (broker_abandon_receive(r->broker, &receiving->receive))
         value_remove(r->output, value_get(r->output, "Messages"));
 }
@@ -168,6 +170,10 @@ bool sqs_receive_message(struct request *r) {
         return false;
 
     struct receiving *receiving = r->state;
+    if (receiving && receiving->abandoned) {
+        request_finish(r);
+        return true;
+    }
     if (receiving)
         receive.wait_until_ms = receiving->receive.wait_until_ms;
     else if (wait_s)
