@@ -147,7 +147,7 @@ static enum broker_status take_out_group(struct broker *b, const struct search *
     for (size_t i = 0; i < count; i++) {
         const struct message *m = queue_find(&q->store->messages, sightings[i].delivery.sequence);
         if (!m || (search->state && state_of(b, m) != search->state)) continue;
-        if (to && state_of(b, m) == MESSAGE_IN_FLIGHT) continue;
+        if (to && (state_of(b, m) == MESSAGE_IN_FLIGHT || message_is_locked(m))) continue;
         struct record record = {RECORD_REMOVE, .store = q->store->id, .sequence = m->sequence};
         if (to) {
             record = describe_move(b, m, to);

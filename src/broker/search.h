@@ -49,7 +49,7 @@ MUST_USE enum broker_status broker_search(struct broker *b, struct arena *a, str
 MUST_USE enum broker_status broker_discard(struct broker *b, const struct search *search,
                                            const struct sighting *sightings, size_t count, int64_t *done);
 /* Makes each a new message at the back of `destination`, a queue of the same type. Also passes over those
- * in flight, which nobody else may get. */
+ * in flight, which nobody else may get, and the rest of their FIFO groups, which would overtake them. */
 MUST_USE enum broker_status broker_redrive(struct broker *b, const struct search *search,
                                            const struct sighting *sightings, size_t count,
                                            const struct document *destination, int64_t *done);

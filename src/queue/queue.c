@@ -59,6 +59,8 @@ uint64_t message_blocks(const struct message *m) {
     return g->queue->fifo && m == ordered_first(&g->line) ? (uint64_t)g->line.count - g->in_flight : 0;
 }
 
+bool message_is_locked(const struct message *m) { return group_of(m)->queue->fifo && group_of(m)->in_flight; }
+
 static struct group *group_for(struct queue *q, uint64_t key) {
     struct group *g = TABLE_ITEM(table_find(&q->groups, key), struct group, link);
     if (g) return g;

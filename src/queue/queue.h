@@ -110,6 +110,8 @@ struct queue *message_queue(const struct message *m);
 uint64_t message_group(const struct message *m);
 /* For the first of a FIFO group, how many of the group are not in flight; for any other message, 0. */
 uint64_t message_blocks(const struct message *m);
+/* Whether it is of a FIFO group that has a message in flight. */
+bool message_is_locked(const struct message *m);
 
 /* NULL while nothing has happened to it. */
 static inline struct tracked *message_tracked(const struct message *m) {

@@ -142,6 +142,18 @@ def test_a_redrive_leaves_messages_in_flight_and_ends_when_it_feeds_itself(serve
     assert queue.counts() == (1199, 1, 0)
 
 
+def test_a_redrive_lets_no_message_overtake_one_of_its_group_that_is_in_flight(server, fifo, new_queue):
+    target = new_queue(fifo=True)
+    fifo.send_all(["a0", "a1"], group="a")
+    fifo.send_all(["b0"], group="b")
+    held = fifo.receive_one()
+    result = call(server, "RedriveMatchingMessages", fifo, All=True, DestinationArn=target.arn)
+    assert (result["Moved"], result["Skipped"]) == (1, 2)
+    fifo.release(held)
+    call(server, "RedriveMatchingMessages", fifo, All=True, DestinationArn=target.arn)
+    assert [message["Body"] for message in target.receive()] == ["b0", "a0", "a1"]
+
+
 def test_blocked_groups_name_their_blockers(server, fifo):
     for group, count in [("a", 3), ("b", 1), ("c", 2), ("d", 2)]:
         fifo.send_all([f"{group}{n}" for n in range(count)], group=group)
