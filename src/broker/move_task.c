@@ -63,7 +63,7 @@ bool move_task_start(struct broker *b, const struct document *source, struct mov
                                MOVE_RUNNING,
                                task->destination,
                                task->rate,
- task->linked_only,
+                               task->linked_only,
                                .to_move = (int64_t)stats.available,
                                .started_wall_ms = broker_wall_ms(b)};
 
@@ -103,7 +103,8 @@ static enum move_status move_one(struct broker *b, struct live_queue *source, st
     if (!name.ptr) return MOVE_SOURCE_UNKNOWN;
     struct live_queue *destination = live_queue_named(b, name);
     if (!destination || destination->settings->fifo != source->settings->fifo) return MOVE_DESTINATION_GONE;
-    if (task->linked_only && (m->sequence > task->id || !slice_equal(destination->settings->dead_letter_queue, source->document->name)))
+    if (task->linked_only && (m->sequence > task->id ||
+                              !slice_equal(destination->settings->dead_letter_queue, source->document->name)))
         return MOVE_FORBIDDEN;
 
     struct record move = describe_move(b, m, destination);
@@ -141,10 +142,11 @@ int64_t run_move_tasks(struct broker *b) {
         struct tasks tasks = read_tasks(page.documents[i]);
         if (tasks.list[0].status != MOVE_RUNNING) continue;
         broker_lock(b);
-        if (tasks.next_step_ms <= b->now_ms)
-            step(b, &a, live_queue_named(b, page.documents[i]->name), &tasks);
+        /* A salvage may have kept a queue's tasks and lost the queue. */
+        struct live_queue *source = live_queue_named(b, page.documents[i]->name);
+        if (source && tasks.next_step_ms <= b->now_ms) step(b, &a, source, &tasks);
         broker_unlock(b);
-        if (tasks.list[0].status == MOVE_RUNNING) due_ms = MIN(due_ms, tasks.next_step_ms);
+        if (source && tasks.list[0].status == MOVE_RUNNING) due_ms = MIN(due_ms, tasks.next_step_ms);
     }
     catalog_unlock(b);
     arena_free(&a);

@@ -122,8 +122,24 @@ SCENARIO(a_task_fails_and_loses_nothing_when_a_message_has_nowhere_to_go) {
     expect_receive(w, "dead", "direct");
 }
 
+/* As a salvage leaves it, when the record of the queue is lost and that of its tasks is not. */
+SCENARIO(a_move_task_whose_queue_is_gone_does_nothing) {
+    struct error error;
+    given_queue(w, "dead", "");
+    catalog_lock(w->broker);
+    assert_true(move_task_start(w->broker, world_queue(w, "dead"), &(struct move_task){0}, &error));
+    const struct document *tasks = catalog_get(w->broker, &w->arena, "move-tasks", S("dead"));
+    assert_true(catalog_put(w->broker, tasks->kind, S("lost"), tasks->value, &error));
+    catalog_unlock(w->broker);
+    world_settle(w);
+    cut_power_and_restart(w);
+    send_bodies(w, "dead", "a");
+    expect_receive(w, "dead", "a");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        scenario(a_move_task_whose_queue_is_gone_does_nothing),
         scenario(a_dead_letter_keeps_its_identity_and_count_and_wakes_a_poll),
         scenario(a_standard_dead_letter_expires_by_its_first_send),
         scenario(a_fifo_dead_letter_frees_its_group_and_starts_its_retention_anew),
