@@ -225,9 +225,10 @@ void add_document_record(struct broker *b, struct stored_document *prepared) {
     apply_document(b, prepared, write_record(b, &record, NO_SLICE).position);
 }
 
-static bool drops_messages(const struct broker *b, const struct document *after) {
-    const struct live_queue *q =
-        strcmp(after->kind, QUEUE_KIND) == 0 ? live_queue_named(b, after->name) : NULL;
+static bool drops_messages(const struct broker *b, const struct document *before,
+                           const struct document *after) {
+    if (before && strcmp(before->kind, BLOB_KIND) == 0) return !after->value;
+    const struct live_queue *q = before && is_queue(before) ? live_queue_of(b, before) : NULL;
     return q && queue_size(&q->store->messages) &&
            (!after->value || queue_settings(after)->store != q->store->id);
 }
@@ -243,7 +244,7 @@ static bool commit_prepared(struct broker *b, struct stored_document **prepared,
         bytes += document_record_bytes(prepared[i]);
         added += prepared[i]->box.len;
         replaced += before ? stored_of(before)->box.len : 0;
-        if (drops_messages(b, &prepared[i]->document)) small_need = JOURNAL_DROP;
+        if (drops_messages(b, before, &prepared[i]->document)) small_need = JOURNAL_DROP;
     }
     bool fits = bytes + RECORD_BYTES_MAX <= journal_append_max(b->journal);
     enum journal_need need = replaced && added <= replaced + SMALL_GROWTH_BYTES ? small_need : JOURNAL_GROW;

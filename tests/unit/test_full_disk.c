@@ -1,4 +1,6 @@
 /* A full disk, by each way of being full, must drain by each way of draining. */
+#include "broker/blob.h"
+#include "broker/hidden_queue.h"
 #include "support/scenario.h"
 
 enum { SEGMENTS = 16, PATIENCE_MS = 3000 };
@@ -162,6 +164,27 @@ SCENARIO(room_that_runs_out_in_the_middle_of_an_attempt_ends_it_early) {
     assert_in_range(receive->count, 1, BATCH_MAX - 1);
 }
 
+SCENARIO(a_hidden_queue_or_a_blob_can_be_deleted_when_draining_is_refused) {
+    struct error error;
+    struct arena upload = {0};
+    int64_t blob;
+    world_kill(w);
+    w->max_disk_bytes = 6UL * WORLD_SEGMENT_BYTES;
+    restart(w);
+    given_queue(w, "q", "");
+    assert_true(blob_write(w->broker, &upload, S("code"), &blob, &error));
+    struct change made[] = {{HIDDEN_QUEUE_KIND, S("jobs"), hidden_queue_new(w->broker, &w->arena, 60)},
+                            blob_keeping(&w->arena, blob)};
+    assert_true(catalog_commit(w->broker, made, COUNT_OF(made), &error));
+    arena_free(&upload);
+    struct send job = {hidden_queue_get(w->broker, &w->arena, S("jobs")), S("job")};
+    assert_int_equal(broker_send(w->broker, &w->arena, &job, 1), BROKER_OK);
+
+    for (; broker_delete(w->broker, world_queue(w, "q"), NULL, 0) == BROKER_OK; w->now_ms++) continue;
+    for (size_t i = 0; i < COUNT_OF(made); i++)
+        assert_true(catalog_put(w->broker, made[i].kind, made[i].name, NULL, &error));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_drains_one_message_at_a_time),
@@ -170,6 +193,7 @@ int main(void) {
         cmocka_unit_test(it_drains_by_expiry),
         cmocka_unit_test(on_a_large_disk_room_is_given_out_evenly_over_a_rotation),
         scenario(room_that_runs_out_in_the_middle_of_an_attempt_ends_it_early),
+        scenario(a_hidden_queue_or_a_blob_can_be_deleted_when_draining_is_refused),
     };
     world_hush_log();
     return cmocka_run_group_tests(tests, NULL, NULL);
