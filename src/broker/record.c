@@ -2,7 +2,7 @@
 
 #include "base/bytes.h"
 
-enum { KIND_BYTES = 1, MASK_BYTES = 3 };
+enum { KIND_BYTES = 1, MASK_BYTES = 4 };
 
 #define AS_BYTES(name, width) char name[width];
 struct all_fields {
