@@ -44,7 +44,7 @@ bool broker_audit(struct broker *b, struct audit *audit, struct error *error) {
             strcmp(CONTAINER_OF(link, struct store, of_broker)->owner->document->kind, QUEUE_KIND) == 0;
     }
     for (const struct message *m; (m = ordered_next(&b->messages_by_payload, &cursor));) {
-        const struct store *store = CONTAINER_OF(message_queue(m), struct store, messages);
+        const struct store *store = store_of(m);
         if (!store->owner) continue;
         if (is_readable(b, m, &scratch)) {
             audit->readable_messages++;
@@ -85,7 +85,7 @@ bool broker_adopt_orphans(struct broker *b, struct arena *a, struct slice *name,
     *name = NO_SLICE;
     LIST_EACH(link, &b->dropped_stores) {
         struct store *store = CONTAINER_OF(link, struct store, of_broker);
-        if (!store->orphaned || !store->messages.messages.count) continue;
+        if (!store->orphaned || store->internal || !queue_size(&store->messages)) continue;
         list_remove(&b->dropped_stores, link);
         list_push(&b->all_stores, link);
         table_add(&b->stores, &store->link, scramble(store->id));

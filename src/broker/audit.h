@@ -18,7 +18,7 @@ struct audit {
 /* Reads and authenticates the payload of every message. False only if the journal cannot be written. */
 MUST_USE bool broker_audit(struct broker *b, struct audit *audit, struct error *error);
 
-/* Gives a new queue to one set of messages whose queue is unknown: deleted, purged, or lost with a damaged
- * record. Leaves *name absent when there are no more. */
+/* Gives a new queue to one set of SQS messages whose queue is unknown: deleted, purged, or lost with a
+ * damaged record. Leaves *name absent when there are no more. */
 MUST_USE bool broker_adopt_orphans(struct broker *b, struct arena *a, struct slice *name,
                                    struct error *error);

@@ -46,7 +46,7 @@ static void drop_unless_kept(void *context) {
 
 static bool write_chunk(struct broker *b, uint64_t id, struct slice chunk) {
     struct arena scratch = {0};
-    struct record record = {RECORD_MESSAGE, .store = id};
+    struct record record = {RECORD_MESSAGE, .store = id, .internal = true};
     struct slice sealed = seal_payload(b, &scratch, chunk, &record.stamp);
     broker_lock(b);
     bool begun = begin_records(b, sealed.len + 2 * (size_t)RECORD_BYTES_MAX, JOURNAL_GROW);
@@ -62,7 +62,8 @@ static bool write_chunk(struct broker *b, uint64_t id, struct slice chunk) {
     return begun;
 }
 
-bool blob_write(struct broker *b, struct arena *holder, struct slice bytes, int64_t *id, struct error *error) {
+bool blob_write(struct broker *b, struct arena *holder, struct slice bytes, int64_t *id,
+                struct error *error) {
     struct written *written = ARENA_NEW(holder, struct written);
     *id = catalog_new_id(b);
     *written = (struct written){b, (uint64_t)*id};
@@ -73,7 +74,8 @@ bool blob_write(struct broker *b, struct arena *holder, struct slice bytes, int6
         if (!write_chunk(b, written->id, slice_head(bytes, chunk_bytes)))
             return refuse(error, &ERROR_UNAVAILABLE, DISK_FULL_MESSAGE);
         /* Otherwise the next sender's sync would have to write all of the blob. */
-        if (count % 8 == 0 && !sync_now(b)) return refuse(error, &ERROR_UNAVAILABLE, "The journal has failed.");
+        if (count % 8 == 0 && !sync_now(b))
+            return refuse(error, &ERROR_UNAVAILABLE, "The journal has failed.");
     }
     return true;
 }
@@ -82,12 +84,16 @@ struct change blob_keeping(struct arena *a, int64_t id) {
     return (struct change){BLOB_KIND, arena_int(a, id), value_new(a, VALUE_OBJECT)};
 }
 
-struct change blob_dropping(struct arena *a, int64_t id) { return (struct change){BLOB_KIND, arena_int(a, id)}; }
+struct change blob_dropping(struct arena *a, int64_t id) {
+    return (struct change){BLOB_KIND, arena_int(a, id)};
+}
 
-static bool read_chunk(struct broker *b, const struct message *chunk, struct journal_hold *hold, struct buffer *out) {
+static bool read_chunk(struct broker *b, const struct message *chunk, struct journal_hold *hold,
+                       struct buffer *out) {
     char *bytes = buffer_room(out, chunk->payload_len);
     bool whole = hold->cached || journal_read(b->journal, hold, bytes, chunk->payload_len, true) == 0;
-    whole = whole && open_payload(b, chunk->stamp, slice_at(hold->cached ? hold->cached : bytes, chunk->payload_len), bytes);
+    whole = whole && open_payload(b, chunk->stamp,
+                                  slice_at(hold->cached ? hold->cached : bytes, chunk->payload_len), bytes);
     journal_release(b->journal, hold);
     if (whole) out->len += (size_t)chunk->payload_len - CIPHER_TAG_LEN;
     return whole;
@@ -100,7 +106,8 @@ bool blob_read(struct broker *b, int64_t id, struct buffer *out, struct error *e
         const struct store *store = is_kept_blob(b, (uint64_t)id) ? store_find(b, (uint64_t)id) : NULL;
         const struct message *next = store ? queue_walk(&store->messages, &cursor) : NULL;
         struct message chunk = next ? *next : (struct message){0};
-        struct journal_hold hold = next ? journal_hold(b->journal, chunk.payload_at) : (struct journal_hold){0};
+        struct journal_hold hold =
+            next ? journal_hold(b->journal, chunk.payload_at) : (struct journal_hold){0};
         broker_unlock(b);
 
         if (!store) return refuse(error, &ERROR_UNAVAILABLE, "The stored bytes were replaced or deleted.");

@@ -40,6 +40,7 @@ struct store {
     struct live_queue *owner;
     struct link of_broker;
     bool is_blob;  /* and so in blob_stores, not all_stores */
+    bool internal; /* a hidden queue's or a blob's, so that its contents are not SQS messages */
     bool orphaned; /* dropped because replay found no queue for it */
 };
 
@@ -182,6 +183,9 @@ bool replay_record(void *broker, const struct journal_record *stored, struct err
 /* store.c */
 
 struct store *store_find(const struct broker *b, uint64_t id);
+static inline struct store *store_of(const struct message *m) {
+    return CONTAINER_OF(message_queue(m), struct store, messages);
+}
 struct store *store_ensure(struct broker *b, uint64_t id, bool fifo);
 /* Its messages are gone at once; their memory follows in slices. */
 void store_drop(struct broker *b, struct store *store);

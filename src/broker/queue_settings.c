@@ -20,6 +20,7 @@ static const void *read_settings(struct arena *a, const struct document *queue) 
     *settings = (struct queue_settings){
         .id = (uint64_t)value_int(queue->value, "Id", 0),
         .store = (uint64_t)value_int(queue->value, "Store", 0),
+        .hidden = strcmp(queue->kind, HIDDEN_QUEUE_KIND) == 0,
         .fifo = slice_is(value_text(attributes, "FifoQueue"), "true"),
         .content_based_deduplication = slice_is(value_text(attributes, "ContentBasedDeduplication"), "true"),
         .deduplicate_per_group = slice_is(value_text(attributes, "DeduplicationScope"), "messageGroup"),

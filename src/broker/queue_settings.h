@@ -16,7 +16,7 @@
 /* What the broker reads from that document. */
 struct queue_settings {
     uint64_t id, store;
-    bool fifo, content_based_deduplication, deduplicate_per_group, long_delays, paused;
+    bool hidden, fifo, content_based_deduplication, deduplicate_per_group, long_delays, paused;
     int delay_s, visibility_s, wait_s, retention_s, max_message_bytes;
     struct slice dead_letter_queue; /* its name; absent without a RedrivePolicy */
     int max_receive_count;

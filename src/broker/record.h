@@ -44,7 +44,8 @@ enum record_kind {
     X(boot_id, 8)                \
     X(wall_ms, 6)                \
     X(window_ms, 6)              \
-    X(scheduled, 1)
+    X(scheduled, 1)              \
+    X(internal, 1)
 
 struct record {
     enum record_kind kind;

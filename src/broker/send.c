@@ -110,6 +110,7 @@ static void enqueue(struct broker *b, struct send *sends, const struct sealed_se
             .time_ms = b->now_ms,
             .stamp = sealed[i].stamp + sends[i].variant,
             .fifo = q->settings->fifo,
+            .internal = q->settings->hidden,
             .group = sealed[i].group,
             .visible_at_ms = delay_s ? b->now_ms + delay_s * 1000L : 0,
             .key = sealed[i].key.hash,

@@ -47,10 +47,6 @@ bool free_dropped_messages(struct broker *b, size_t limit) {
     return false;
 }
 
-static struct store *store_of(const struct message *m) {
-    return CONTAINER_OF(message_queue(m), struct store, messages);
-}
-
 static struct message *find_message(const struct broker *b, uint64_t store_id, uint64_t sequence) {
     const struct store *store = store_find(b, store_id);
     return store ? queue_find(&store->messages, sequence) : NULL;
@@ -93,6 +89,7 @@ struct record describe_message(const struct message *m) {
     struct record record = describe_visibility(m);
     record.kind = RECORD_MESSAGE;
     record.fifo = message_queue(m)->fifo;
+    record.internal = store_of(m)->internal;
     record.group = message_group(m);
     record.time_ms = m->enqueued_ms;
     record.stamp = m->stamp;
@@ -140,6 +137,7 @@ static void add_message(struct broker *b, struct store *store, const struct reco
 
 void apply_message(struct broker *b, const struct record *record, const struct journal_record *stored) {
     struct store *store = store_ensure(b, record->store, record->fifo);
+    store->internal = record->internal;
     struct message fields = {
         .stamp = record->stamp,
         .payload_at = record->payload_at ? record->payload_at : stored->payload_at,

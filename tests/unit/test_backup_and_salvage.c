@@ -1,6 +1,8 @@
 /* Seeded properties of the two ways in which one journal is made from another. */
 #include "base/bytes.h"
 #include "broker/audit.h"
+#include "broker/blob.h"
+#include "broker/hidden_queue.h"
 #include "journal/backup.h"
 #include "journal/files.h"
 #include "journal/salvage.h"
@@ -136,10 +138,47 @@ TEST(a_salvage_opens_has_no_wrong_body_and_loses_nothing_unreported) {
     for (size_t i = 0; i < COUNT_OF(all_findings); i++) assert_true(all_findings[i] > 0);
 }
 
+static struct world *salvage_without_first_segment(struct world *w) {
+    struct world *saved = world_new(2);
+    struct error error;
+    size_t findings[DAMAGE_RECORDS + 1] = {0};
+    world_settle(w);
+    world_cut_power(w);
+    assert_int_equal(file_remove(&w->disk->disk, file_name(FILE_SEGMENT, 1)), 0);
+    struct journal_salvaging salvaging = {&w->disk->disk, &saved->disk->disk, WORLD_SEGMENT_BYTES,
+                                          count_finding, findings};
+    assert_true(journal_salvage(&salvaging, &error) && world_start(saved, &error));
+    return saved;
+}
+
+SCENARIO(a_salvage_makes_queues_of_long_delayed_messages_but_not_of_jobs_or_code) {
+    static const char filler[WORLD_SEGMENT_BYTES / 2];
+    struct arena upload = {0};
+    struct error error;
+    int64_t blob;
+    given_queue(w, "q", "LongDelaysEnabled=true");
+    assert_true(catalog_put(w->broker, HIDDEN_QUEUE_KIND, S("jobs"),
+                            hidden_queue_new(w->broker, &w->arena, 60), &error));
+    struct send job = {hidden_queue_get(w->broker, &w->arena, S("jobs")), slice_at(filler, sizeof filler)};
+    for (int i = 0; i < 2; i++) assert_int_equal(broker_send(w->broker, &w->arena, &job, 1), BROKER_OK);
+    assert_true(blob_write(w->broker, &upload, S("code"), &blob, &error));
+    arena_free(&upload);
+    send_bodies(w, "q", "later", .delay_s = 1000);
+
+    struct world *saved = salvage_without_first_segment(w);
+    struct slice name, next;
+    assert_true(broker_adopt_orphans(saved->broker, &saved->arena, &name, &error) && name.ptr);
+    assert_true(broker_adopt_orphans(saved->broker, &saved->arena, &next, &error) && !next.ptr);
+    advance_s(saved, 1000);
+    expect_receive(saved, name.ptr, "later");
+    world_free(saved);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_backup_is_one_moment_however_the_server_overtakes_it),
         cmocka_unit_test(a_salvage_opens_has_no_wrong_body_and_loses_nothing_unreported),
+        scenario(a_salvage_makes_queues_of_long_delayed_messages_but_not_of_jobs_or_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
