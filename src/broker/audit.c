@@ -1,24 +1,20 @@
 #include "broker/audit.h"
 
 #include "base/bytes.h"
-#include "broker/internal.h"
+#include "broker/payloads.h"
 
 static bool is_readable(struct broker *b, const struct message *m, struct buffer *scratch) {
-    char *bytes = buffer_room(scratch, m->payload_len);
-    struct journal_hold hold = journal_hold(b->journal, m->payload_at);
-    int result = journal_read(b->journal, &hold, bytes, m->payload_len, true);
-    journal_release(b->journal, &hold);
-    return result == 0 && open_payload(b, m->stamp, slice_at(bytes, m->payload_len), bytes);
+    struct taken taken = hold_message(b, m);
+    scratch->len = 0;
+    return read_taken(b, &taken, scratch);
 }
 
 static void report(struct broker *b, struct audit *audit, const struct store *store,
                    const struct message *m) {
     struct arena a = {0};
     char place[1024];
-    uint64_t identity = message_history(m).identity;
     journal_describe(b->journal, m->payload_at, place, sizeof place);
-    audit->unreadable(audit, store->owner->document,
-                      broker_message_id(b, &a, identity ? identity : m->sequence), place);
+    audit->unreadable(audit, store->owner->document, broker_message_id(b, &a, message_identity(m)), place);
     audit->unreadable_messages++;
     arena_free(&a);
 }

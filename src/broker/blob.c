@@ -1,7 +1,7 @@
 /* A chunk is a message that nobody receives, so it is sealed, replayed and carried forward like any other. */
 #include "broker/blob.h"
 
-#include "broker/internal.h"
+#include "broker/payloads.h"
 
 enum { CHUNK_BYTES_MAX = 256 * KIB };
 
@@ -88,33 +88,21 @@ struct change blob_dropping(struct arena *a, int64_t id) {
     return (struct change){BLOB_KIND, arena_int(a, id)};
 }
 
-static bool read_chunk(struct broker *b, const struct message *chunk, struct journal_hold *hold,
-                       struct buffer *out) {
-    char *bytes = buffer_room(out, chunk->payload_len);
-    bool whole = hold->cached || journal_read(b->journal, hold, bytes, chunk->payload_len, true) == 0;
-    whole = whole && open_payload(b, chunk->stamp,
-                                  slice_at(hold->cached ? hold->cached : bytes, chunk->payload_len), bytes);
-    journal_release(b->journal, hold);
-    if (whole) out->len += (size_t)chunk->payload_len - CIPHER_TAG_LEN;
-    return whole;
-}
-
 bool blob_read(struct broker *b, int64_t id, struct buffer *out, struct error *error) {
     /* A kept blob's store never changes, so a cursor into it outlasts the lock. */
     for (struct queue_cursor cursor = {0};;) {
         broker_lock(b);
         const struct store *store = is_kept_blob(b, (uint64_t)id) ? store_find(b, (uint64_t)id) : NULL;
         const struct message *next = store ? queue_walk(&store->messages, &cursor) : NULL;
-        struct message chunk = next ? *next : (struct message){0};
-        struct journal_hold hold =
-            next ? journal_hold(b->journal, chunk.payload_at) : (struct journal_hold){0};
+        struct taken chunk = next ? hold_message(b, next) : (struct taken){0};
+        uint64_t position = chunk.hold.position;
         broker_unlock(b);
 
         if (!store) return refuse(error, &ERROR_UNAVAILABLE, "The stored bytes were replaced or deleted.");
         if (!next) return true;
-        if (read_chunk(b, &chunk, &hold, out)) continue;
+        if (read_taken(b, &chunk, out)) continue;
         char place[1024];
-        journal_describe(b->journal, chunk.payload_at, place, sizeof place);
+        journal_describe(b->journal, position, place, sizeof place);
         return refuse(error, &ERROR_INTERNAL, "The stored bytes are damaged: %s.", place);
     }
 }

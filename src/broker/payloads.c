@@ -65,3 +65,13 @@ struct slice open_taken(const struct broker *b, const struct taken *taken) {
                ? slice_at(taken->bytes, sealed.len - CIPHER_TAG_LEN)
                : NO_SLICE;
 }
+
+bool read_taken(const struct broker *b, struct taken *taken, struct buffer *out) {
+    taken->bytes = buffer_room(out, taken->payload_len);
+    taken->read_len = taken->hold.cached ? 0 : taken->payload_len;
+    read_payloads(b, taken, 1, true);
+    struct slice content = open_taken(b, taken);
+    journal_release(b->journal, &taken->hold);
+    out->len += content.len;
+    return content.ptr != NULL;
+}

@@ -25,3 +25,5 @@ void plan_reads(const struct broker *b, struct arena *a, struct taken *taken, si
 bool read_payloads(const struct broker *b, struct taken *taken, size_t count, bool may_block);
 /* The content, decrypted in its room; absent if it could not be read or is damaged. */
 struct slice open_taken(const struct broker *b, const struct taken *taken);
+/* Blocks. All of the above for one message, whose content it appends to `out`. Releases the hold. */
+MUST_USE bool read_taken(const struct broker *b, struct taken *taken, struct buffer *out);
