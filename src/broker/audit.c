@@ -1,6 +1,7 @@
 #include "broker/audit.h"
 
 #include "base/bytes.h"
+#include "broker/blob.h"
 #include "broker/payloads.h"
 
 static bool is_readable(struct broker *b, const struct message *m, struct buffer *scratch) {
@@ -9,14 +10,35 @@ static bool is_readable(struct broker *b, const struct message *m, struct buffer
     return read_taken(b, &taken, scratch);
 }
 
-static void report(struct broker *b, struct audit *audit, const struct store *store,
-                   const struct message *m) {
-    struct arena a = {0};
+static void report(struct broker *b, struct audit *audit, const struct message *m, struct slice what) {
     char place[1024];
     journal_describe(b->journal, m->payload_at, place, sizeof place);
-    audit->unreadable(audit, store->owner->document, broker_message_id(b, &a, message_identity(m)), place);
+    audit->unreadable(audit, what, place);
+}
+
+static void report_message(struct broker *b, struct audit *audit, const struct message *m) {
+    struct arena a = {0};
+    report(b, audit, m,
+           arena_printf(&a, "message %s of queue %.*s", broker_message_id(b, &a, message_identity(m)).ptr,
+                        SLICE_ARG(store_of(m)->owner->document->name)));
     audit->unreadable_messages++;
     arena_free(&a);
+}
+
+static bool audit_blob(struct broker *b, struct audit *audit, const struct store *blob,
+                       struct buffer *scratch, struct error *error) {
+    struct queue_cursor cursor = {0};
+    const struct message *chunk;
+    while ((chunk = queue_walk(&blob->messages, &cursor)) && is_readable(b, chunk, scratch)) continue;
+    if (!chunk) return true;
+    const struct document *mark = blob_mark(b, blob->id);
+    report(b, audit, chunk, value_text(mark->value, "Description"));
+    audit->unreadable_blobs++;
+    if (!audit->remove) return true;
+    catalog_lock(b);
+    bool removed = catalog_put(b, BLOB_KIND, mark->name, NULL, error);
+    catalog_unlock(b);
+    return removed;
 }
 
 static bool remove_all(struct broker *b, struct slice stores_and_sequences, struct error *error) {
@@ -46,11 +68,14 @@ bool broker_audit(struct broker *b, struct audit *audit, struct error *error) {
             audit->readable_messages++;
             continue;
         }
-        report(b, audit, store, m);
+        report_message(b, audit, m);
         put_uint(put_uint(buffer_room(&doomed, 16), store->id, 8), m->sequence, 8);
         doomed.len += 16;
     }
     bool ok = !audit->remove || remove_all(b, buffer_slice(&doomed), error);
+    LIST_EACH(link, &b->blob_stores) {
+        ok = ok && audit_blob(b, audit, CONTAINER_OF(link, struct store, of_broker), &scratch, error);
+    }
     buffer_free(&scratch);
     buffer_free(&doomed);
     return ok;

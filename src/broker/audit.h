@@ -5,17 +5,16 @@
 #include "broker/catalog.h"
 
 struct audit {
-    /* Removes each unreadable message. Otherwise nothing is written. */
+    /* Removes each unreadable message and blob. Otherwise nothing is written. */
     bool remove;
-    /* `place` is the file and the offset. */
-    void (*unreadable)(struct audit *, const struct document *queue, struct slice message_id,
-                       const char *place);
+    /* `what` names a message and its queue, or describes a blob. `place` is the file and the offset. */
+    void (*unreadable)(struct audit *, struct slice what, const char *place);
 
     /* The result. */
-    uint64_t queues, readable_messages, unreadable_messages;
+    uint64_t queues, readable_messages, unreadable_messages, unreadable_blobs;
 };
 
-/* Reads and authenticates the payload of every message. False only if the journal cannot be written. */
+/* Reads and authenticates every message and every blob. False only if the journal cannot be written. */
 MUST_USE bool broker_audit(struct broker *b, struct audit *audit, struct error *error);
 
 /* Gives a new queue to one set of SQS messages whose queue is unknown: deleted, purged, or lost with a

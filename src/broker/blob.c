@@ -10,9 +10,9 @@ struct written {
     uint64_t id;
 };
 
-static bool is_kept_blob(const struct broker *b, uint64_t id) {
+const struct document *blob_mark(const struct broker *b, uint64_t id) {
     char name[INT_TEXT_MAX];
-    return document_find(b, BLOB_KIND, int_write(name, (int64_t)id)) != NULL;
+    return document_find(b, BLOB_KIND, int_write(name, (int64_t)id));
 }
 
 static void set_aside(struct broker *b, struct store *store) {
@@ -23,7 +23,7 @@ static void set_aside(struct broker *b, struct store *store) {
 }
 
 bool blob_recover(struct broker *b, struct store *store) {
-    if (is_kept_blob(b, store->id)) set_aside(b, store);
+    if (blob_mark(b, store->id)) set_aside(b, store);
     return store->is_blob;
 }
 
@@ -40,7 +40,7 @@ void blob_mark_deleted(struct broker *b, struct slice name) {
 static void drop_unless_kept(void *context) {
     const struct written *written = context;
     broker_lock(written->broker);
-    if (!is_kept_blob(written->broker, written->id)) drop_chunks(written->broker, written->id);
+    if (!blob_mark(written->broker, written->id)) drop_chunks(written->broker, written->id);
     broker_unlock(written->broker);
 }
 
@@ -80,8 +80,10 @@ bool blob_write(struct broker *b, struct arena *holder, struct slice bytes, int6
     return true;
 }
 
-struct change blob_keeping(struct arena *a, int64_t id) {
-    return (struct change){BLOB_KIND, arena_int(a, id), value_new(a, VALUE_OBJECT)};
+struct change blob_keeping(struct arena *a, int64_t id, struct slice description) {
+    struct value *mark = value_new(a, VALUE_OBJECT);
+    value_add_text(a, mark, "Description", description);
+    return (struct change){BLOB_KIND, arena_int(a, id), mark};
 }
 
 struct change blob_dropping(struct arena *a, int64_t id) {
@@ -92,7 +94,7 @@ bool blob_read(struct broker *b, int64_t id, struct buffer *out, struct error *e
     /* A kept blob's store never changes, so a cursor into it outlasts the lock. */
     for (struct queue_cursor cursor = {0};;) {
         broker_lock(b);
-        const struct store *store = is_kept_blob(b, (uint64_t)id) ? store_find(b, (uint64_t)id) : NULL;
+        const struct store *store = blob_mark(b, (uint64_t)id) ? store_find(b, (uint64_t)id) : NULL;
         const struct message *next = store ? queue_walk(&store->messages, &cursor) : NULL;
         struct taken chunk = next ? hold_message(b, next) : (struct taken){0};
         uint64_t position = chunk.hold.position;

@@ -251,6 +251,8 @@ void free_documents(struct broker *b);
 
 /* blob.c */
 
+/* NULL unless the blob is kept. */
+const struct document *blob_mark(const struct broker *b, uint64_t id);
 /* After replay, for a store that no queue owns. False unless it is a kept blob's. */
 bool blob_recover(struct broker *b, struct store *store);
 void blob_mark_deleted(struct broker *b, struct slice name);

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import shutil
 import struct
@@ -10,6 +11,7 @@ import pytest
 from botocore.exceptions import ClientError
 from conftest import server_in_own_home
 
+from support.functions import ECHO, Functions, zipped
 from support.queues import Queue, eventually
 from support.storage import MIB, body, fails, fingerprint, numbers, queue_named, refusal_to_start, succeeds
 
@@ -117,6 +119,21 @@ def test_a_bad_block_loses_only_the_body_in_it(stopped, original):
     overwrite(segment(stopped, MIDDLE), 3 * MIB, bytes(4096))
     assert f"{segment(stopped, MIDDLE)}: damaged from offset" in check_fails(stopped)
     assert_lists_exactly_what_is_lost(stopped, original[1])
+
+
+def test_a_bad_block_in_the_code_of_a_function_names_the_function(new_server):
+    server = new_server()
+    code = {"index.js": ECHO, "ballast": random.Random(1).randbytes(17 * MIB)}
+    function = Functions(server).create(code)
+    eventually((server.data / "journal" / f"{MIDDLE:010}.summary").exists)
+    server.stop()
+    overwrite(segment(server, MIDDLE), 3 * MIB, bytes(4096))
+    assert f"the code of function {function.name} cannot be read" in check_fails(server)
+    assert f"Lost: the code of function {function.name}" in salvage(server)
+
+    functions = server.client("lambda")
+    functions.update_function_code(FunctionName=function.name, ZipFile=zipped({"index.js": ECHO}))
+    assert functions.invoke(FunctionName=function.name, Payload="7")["Payload"].read() == b"7"
 
 
 HARMS = {"cut short": lambda path: os.truncate(path, MIB + 5), "missing": os.unlink}

@@ -90,8 +90,8 @@ static void count_finding(void *counts, enum damage_outcome outcome, UNUSED cons
     ((size_t *)counts)[outcome]++;
 }
 
-static void ignore_unreadable(UNUSED struct audit *audit, UNUSED const struct document *queue,
-                              UNUSED struct slice message_id, UNUSED const char *place) {}
+static void ignore_unreadable(UNUSED struct audit *audit, UNUSED struct slice what,
+                              UNUSED const char *place) {}
 
 enum harm { UNHARMED, FLIPPED_BIT, WIPED_BLOCKS, CUT_SHORT, REMOVED, HARMS };
 

@@ -174,7 +174,7 @@ SCENARIO(a_hidden_queue_or_a_blob_can_be_deleted_when_draining_is_refused) {
     given_queue(w, "q", "");
     assert_true(blob_write(w->broker, &upload, S("code"), &blob, &error));
     struct change made[] = {{HIDDEN_QUEUE_KIND, S("jobs"), hidden_queue_new(w->broker, &w->arena, 60)},
-                            blob_keeping(&w->arena, blob)};
+                            blob_keeping(&w->arena, blob, S("code"))};
     assert_true(catalog_commit(w->broker, made, COUNT_OF(made), &error));
     arena_free(&upload);
     struct send job = {hidden_queue_get(w->broker, &w->arena, S("jobs")), S("job")};

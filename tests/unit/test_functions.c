@@ -35,7 +35,7 @@ TEST(a_blob_lasts_just_as_long_as_its_mark_through_power_cuts_and_reclaiming) {
         rng_fill(&w->rng, kept, sizeof kept);
         assert_true(world_start(w, &error));
         assert_true(blob_write(w->broker, &first, slice_at(kept, sizeof kept), &kept_id, &error));
-        commit(w, blob_keeping(&w->arena, kept_id));
+        commit(w, blob_keeping(&w->arena, kept_id, S("code")));
         arena_free(&first);
         world_settle(w);
 
@@ -45,7 +45,7 @@ TEST(a_blob_lasts_just_as_long_as_its_mark_through_power_cuts_and_reclaiming) {
             bool marked = rng_one_in(&w->rng, 2);
             rng_fill(&w->rng, passing, bytes.len);
             assert_true(blob_write(w->broker, &holder, bytes, &id, &error));
-            if (marked) commit(w, blob_keeping(&holder, id));
+            if (marked) commit(w, blob_keeping(&holder, id, S("code")));
             arena_free(&holder);
             world_settle(w);
             if (rng_one_in(&w->rng, 4)) {

@@ -68,7 +68,10 @@ static bool deploy_upload(struct request *r, struct value *function, struct chan
     value_set_int(r->arena, configuration, "CodeSize", (int64_t)upload->zip.len);
     value_set_text(r->arena, configuration, "CodeSha256",
                    base64_encode(r->arena, slice_at(upload->digest, SHA256_LEN)));
-    return deploy(r, function, (struct change[]){blob_keeping(r->arena, upload->blob), other}, 2);
+    struct slice description = arena_printf(r->arena, "the code of function %.*s",
+                                            SLICE_ARG(value_text(configuration, "FunctionName")));
+    return deploy(r, function, (struct change[]){blob_keeping(r->arena, upload->blob, description), other},
+                  2);
 }
 
 static struct change dropping_code(struct request *r) {

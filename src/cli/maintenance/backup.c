@@ -81,7 +81,7 @@ static bool restore(struct arena *a, const struct maintenance_settings *settings
     struct disk *disk = journal_disk(a, target->path, true, error);
     struct broker *b = disk ? broker_on(a, disk, &backup->manifest, error) : NULL;
     if (!b || !audit_and_print(b, &audit, error)) return false;
-    if (audit.unreadable_messages)
+    if (audit.unreadable_messages || audit.unreadable_blobs)
         return complain(error, "%s is damaged. 'sluice check --salvage' keeps what is readable.",
                         backup->path);
     if (!new_directory_finish(a, target, manifest_encode(a, &backup->manifest, &backup->master),

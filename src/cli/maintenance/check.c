@@ -50,7 +50,7 @@ static bool verify(struct arena *a, const struct data_directory *d, struct disk 
     if (has_begun(a, d) && !scan(disk, NULL, &findings, error)) return false;
     struct broker *b = broker_on(a, disk, &d->manifest, error);
     if (b ? !audit_and_print(b, &audit, error) : !findings.count) return false;
-    if (findings.count || audit.unreadable_messages)
+    if (findings.count || audit.unreadable_messages || audit.unreadable_blobs)
         return complain(error,
                         "%s is damaged. Restore a backup, or keep what is readable with --salvage NEW_DIR.",
                         d->path);

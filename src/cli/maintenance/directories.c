@@ -117,10 +117,9 @@ bool new_directory_finish(struct arena *a, struct new_directory *d, struct slice
     return d->finished;
 }
 
-static void print_unreadable(struct audit *audit, const struct document *queue, struct slice message_id,
-                             const char *place) {
-    printf("%s: message %.*s of queue %.*s %s\n", audit->remove ? "Lost" : place, SLICE_ARG(message_id),
-           SLICE_ARG(queue->name), audit->remove ? "could not be read" : "cannot be read");
+static void print_unreadable(struct audit *audit, struct slice what, const char *place) {
+    printf("%s: %.*s %s\n", audit->remove ? "Lost" : place, SLICE_ARG(what),
+           audit->remove ? "could not be read" : "cannot be read");
 }
 
 bool audit_and_print(struct broker *b, struct audit *audit, struct error *error) {
