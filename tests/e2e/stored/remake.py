@@ -11,9 +11,12 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from support.extensions import call
+from support.functions import Functions
 from support.queues import Queue
 from support.server import Server
 from support.storage import succeeds
+from support.topics import Topic
 
 HERE = Path(__file__).parent
 KEPT = {"MessageRetentionPeriod": 1209600}
@@ -24,13 +27,30 @@ ATTRIBUTES = {
 }
 
 
-def fill(server, prefix):
-    """Makes four queues, with a message in each state. Returns what a receive should give from each."""
+def record_of(queue, messages=(), handles=(), **facts):
+    """`messages` are what a receive should give, once those with these handles are released."""
+    return facts | {
+        "attributes": {k: v for k, v in queue.attributes().items() if "Approximate" not in k},
+        "tags": queue.tags(),
+        "count": sum(queue.counts()),
+        "handles": list(handles),
+        "messages": list(messages),
+    }
+
+
+def counted(reply, receives):
+    return reply | {"ApproximateReceiveCount": str(receives)}
+
+
+def add_queues(server, prefix):
+    """With a message in each state."""
     sqs = server.client()
     dead = Queue.create(sqs, f"{prefix}-dead", **KEPT)
     source = Queue.create(sqs, f"{prefix}-source", RedrivePolicy=dead.redrive_policy(1), **KEPT)
     fifo = Queue.create(sqs, f"{prefix}.fifo", fifo=True, **KEPT)
     delayed = Queue.create(sqs, f"{prefix}-delayed", **KEPT)
+    scheduled = Queue.create(sqs, f"{prefix}-scheduled", LongDelaysEnabled=True, **KEPT)
+    paused = Queue.create(sqs, f"{prefix}-paused", **KEPT)
     source.call("tag_queue", Tags={"team": "shipping"})
     source.call("add_permission", Label="senders", AWSAccountIds=["111122223333"], Actions=["SendMessage"])
 
@@ -38,31 +58,44 @@ def fill(server, prefix):
     source.purge()
     source.send("deleted")
     source.delete(source.receive_one())
-    sent = {dead.name: [source.send("dead letter", MessageAttributes=ATTRIBUTES)]}
+    dead_letter = source.send("dead letter", MessageAttributes=ATTRIBUTES)
     source.receive_one(VisibilityTimeout=0)
     assert not source.receive()
-    sent[dead.name].append(dead.send("in flight", group="tenant"))
-    held = dead.receive(VisibilityTimeout=600)
-    sent[source.name] = [source.send("waiting ✓", MessageAttributes=ATTRIBUTES)]
-    sent[fifo.name] = [fifo.send(f"step {number}", group="order-17") for number in range(3)]
+    in_flight = dead.send("in flight", group="tenant")
+    held = [message["ReceiptHandle"] for message in dead.receive(VisibilityTimeout=600)]
+    waiting = source.send("waiting ✓", MessageAttributes=ATTRIBUTES)
+    steps = [fifo.send(f"step {number}", group="order-17") for number in range(3)]
     fifo.receive(VisibilityTimeout=0, ReceiveRequestAttemptId="attempt")
     fifo.set(DelaySeconds=1)
     delayed.send("delayed", DelaySeconds=900)
+    scheduled.send("in a fortnight", DelaySeconds=1209600)
+    behind_pause = paused.send("behind a pause")
+    call(server, "PauseQueue", paused)
 
-    receives = {dead.name: [3, 2], source.name: [1], fifo.name: [2, 2, 2]}
     return {
-        queue.name: {
-            "attributes": {k: v for k, v in queue.attributes().items() if "Approximate" not in k},
-            "tags": queue.tags(),
-            "count": sum(queue.counts()),
-            "handles": [message["ReceiptHandle"] for message in held] if queue is dead else [],
-            "messages": [
-                reply | {"ApproximateReceiveCount": str(count)}
-                for reply, count in zip(sent.get(queue.name, []), receives.get(queue.name, []), strict=True)
-            ],
-        }
-        for queue in (dead, source, fifo, delayed)
+        dead.name: record_of(dead, [counted(dead_letter, 3), counted(in_flight, 2)], held),
+        source.name: record_of(source, [counted(waiting, 1)]),
+        fifo.name: record_of(fifo, [counted(step, 2) for step in steps]),
+        delayed.name: record_of(delayed),
+        scheduled.name: record_of(scheduled, long_delayed=True),
+        paused.name: record_of(paused, [counted(behind_pause, 1)], paused=True),
     }
+
+
+def add_topic(server):
+    """A FIFO one, whose two subscribers share the stored copy of one notification."""
+    topic = Topic(server, fifo=True)
+    queues = [topic.willing_queue(fifo=True, **KEPT) for _ in range(2)]
+    subscriptions = {queue.name: topic.subscribe(queue.arn) for queue in queues}
+    topic.publish("stored", MessageGroupId="g", MessageDeduplicationId="stored")
+    return {"arn": topic.arn, "subscriptions": subscriptions}, {q.name: record_of(q) for q in queues}
+
+
+def fill(server, contents, prefix):
+    topic, subscribers = add_topic(server)
+    contents["queues"] |= add_queues(server, prefix) | subscribers
+    contents["topics"].append(topic)
+    contents["functions"].append(Functions(server).create(FunctionName=prefix).name)
 
 
 def carry_everything_forward(server):
@@ -93,10 +126,11 @@ def main():
     with tempfile.TemporaryDirectory() as home:
         server = Server(home).start()
         try:
-            contents = {"user": add_user(server), "queues": fill(server, "carried")}
+            contents = {"user": add_user(server), "queues": {}, "topics": [], "functions": []}
+            fill(server, contents, "carried")
             carry_everything_forward(server)
             server.restart()
-            contents["queues"] |= fill(server, "fresh")
+            fill(server, contents, "fresh")
             succeeds(server, "backup", "--data", server.data, "--with-key", "copy")
         finally:
             server.stop()
