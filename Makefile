@@ -25,7 +25,7 @@ all:
 	cmake --build build
 
 run:
-	$(install) build
+	$(install) build functions
 	@$(MAKE) --no-print-directory all
 	@build/sluice install-sdks || echo "sluice: Serving anyway. Functions will have only the SDKs that they pack."
 	exec build/sluice serve $(if $(wildcard sluice.yaml),--config sluice.yaml) $(FLAGS)
@@ -41,7 +41,7 @@ deb:
 	cmake --build build --target package
 
 cluster:
-	$(install) build
+	$(install) build cluster
 	@scripts/install-nats
 	@$(MAKE) --no-print-directory all
 	exec scripts/cluster $(if $(wildcard sluice.yaml),--config sluice.yaml) $(FLAGS)
@@ -110,7 +110,7 @@ lint: $(VENV)/ready node_modules/ready
 bench:
 	$(install) build bench
 	@$(MAKE) --no-print-directory all
-	cmake --build build --target sluice-unmetered floor work_queue
+	cmake --build build --target sluice-unmetered floor lock_time work_queue
 	$(if $(findstring cluster,$(FLAGS)),@scripts/install-nats)
 	@mkdir -p build/bin && ln -sf /usr/bin/redis-check-rdb build/bin/redis-server
 	PATH="$$PATH:$(abspath build/bin)" python3 bench/run.py $(FLAGS)

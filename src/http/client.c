@@ -1,10 +1,10 @@
 #include "http/client.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 #include <stdio.h>
 
 #include "base/ip.h"
+#include "http/libcurl.h"
 
 struct http_client {
     CURLM *multi;
@@ -36,11 +36,11 @@ bool http_client_may_reach(const struct sockaddr *address) {
 }
 
 bool http_url_is_valid(const char *url) {
-    CURLU *parsed = curl_url();
+    CURLU *parsed = libcurl()->url();
     bool valid = (strncasecmp(url, "http://", strlen("http://")) == 0 ||
                   strncasecmp(url, "https://", strlen("https://")) == 0) &&
-                 curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK;
-    curl_url_cleanup(parsed);
+                 libcurl()->url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK;
+    libcurl()->url_cleanup(parsed);
     return valid;
 }
 
@@ -48,16 +48,16 @@ bool http_url_is_valid(const char *url) {
 
 void http_client_cancel(struct http_client *client, struct http_transfer *transfer) {
     struct http_flight *flight = transfer->in_progress;
-    curl_multi_remove_handle(client->multi, flight->curl);
-    curl_easy_cleanup(flight->curl);
-    curl_slist_free_all(flight->header_lines);
+    libcurl()->multi_remove_handle(client->multi, flight->curl);
+    libcurl()->easy_cleanup(flight->curl);
+    libcurl()->slist_free_all(flight->header_lines);
     buffer_free(&flight->reply);
     transfer->in_progress = NULL;
 }
 
 static void keep_reply(struct http_transfer *t, struct http_flight *flight) {
     struct buffer headers = {0};
-    for (struct curl_header *h = NULL; (h = curl_easy_nextheader(flight->curl, CURLH_HEADER, -1, h));) {
+    for (struct curl_header *h = NULL; (h = libcurl()->easy_nextheader(flight->curl, CURLH_HEADER, -1, h));) {
         struct http_header kept = {arena_copy(t->arena, slice_of(h->name)),
                                    arena_copy(t->arena, slice_of(h->value))};
         for (char *at = (char *)kept.name.ptr; *at; at++) *at = (char)tolower((uint8_t)*at);
@@ -71,8 +71,8 @@ static void keep_reply(struct http_transfer *t, struct http_flight *flight) {
 static void describe_result(struct http_transfer *t, CURLcode result) {
     struct http_flight *flight = t->in_progress;
     long status = 0, sent_bytes = 0;
-    curl_easy_getinfo(flight->curl, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_getinfo(flight->curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    libcurl()->easy_getinfo(flight->curl, CURLINFO_RESPONSE_CODE, &status);
+    libcurl()->easy_getinfo(flight->curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
     t->status = (int)status;
     t->outcome = result == CURLE_OK                    ? HTTP_ANSWERED
                  : flight->forbade && !flight->allowed ? HTTP_FORBIDDEN_ADDRESS
@@ -81,16 +81,16 @@ static void describe_result(struct http_transfer *t, CURLcode result) {
     if (t->outcome == HTTP_FORBIDDEN_ADDRESS)
         snprintf(t->cause, sizeof t->cause, "Its address is link-local");
     else if (!t->cause[0])
-        snprintf(t->cause, sizeof t->cause, "%s", curl_easy_strerror(result));
+        snprintf(t->cause, sizeof t->cause, "%s", libcurl()->easy_strerror(result));
     if (t->outcome == HTTP_ANSWERED && t->reply_bytes_max) keep_reply(t, flight);
 }
 
 static void advance(struct http_client *client, curl_socket_t socket, int events) {
     int count;
-    curl_multi_socket_action(client->multi, socket, events, &count);
-    for (const CURLMsg *message; (message = curl_multi_info_read(client->multi, &count));) {
+    libcurl()->multi_socket_action(client->multi, socket, events, &count);
+    for (const CURLMsg *message; (message = libcurl()->multi_info_read(client->multi, &count));) {
         char *private;
-        curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
+        libcurl()->easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &private);
         struct http_transfer *transfer = (struct http_transfer *)private;
         describe_result(transfer, message->data.result);
         http_client_cancel(client, transfer);
@@ -132,7 +132,7 @@ static int watch_socket(UNUSED CURL *curl, curl_socket_t socket, int what, void 
         *watched = (struct watched_socket){.socket = socket, .client = client};
         int failure = uv_poll_init_socket(client->timer.loop, &watched->poll, socket);
         ASSERT(!failure);
-        curl_multi_assign(client->multi, socket, watched);
+        libcurl()->multi_assign(client->multi, socket, watched);
     }
     uv_poll_start(&watched->poll,
                   (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0),
@@ -142,24 +142,24 @@ static int watch_socket(UNUSED CURL *curl, curl_socket_t socket, int what, void 
 
 struct http_client *http_client_new(struct loop *loop) {
     struct http_client *client = NEW(struct http_client);
-    curl_global_init(CURL_GLOBAL_DEFAULT);
-    client->multi = curl_multi_init();
+    libcurl()->global_init(CURL_GLOBAL_DEFAULT);
+    client->multi = libcurl()->multi_init();
     ASSERT(client->multi);
     uv_timer_init(loop_uv(loop), &client->timer);
-    curl_multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    curl_multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
-    curl_multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, set_timer);
-    curl_multi_setopt(client->multi, CURLMOPT_TIMERDATA, client);
+    libcurl()->multi_setopt(client->multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
+    libcurl()->multi_setopt(client->multi, CURLMOPT_SOCKETDATA, client);
+    libcurl()->multi_setopt(client->multi, CURLMOPT_TIMERFUNCTION, set_timer);
+    libcurl()->multi_setopt(client->multi, CURLMOPT_TIMERDATA, client);
     /* By default the idle connections kept are a multiple of the transfers of the moment, often none. */
-    curl_multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, 256L);
+    libcurl()->multi_setopt(client->multi, CURLMOPT_MAXCONNECTS, 256L);
     return client;
 }
 
 static void free_client(uv_handle_t *timer) { free(CONTAINER_OF(timer, struct http_client, timer)); }
 
 void http_client_free(struct http_client *client) {
-    curl_multi_cleanup(client->multi);
-    curl_global_cleanup();
+    libcurl()->multi_cleanup(client->multi);
+    libcurl()->global_cleanup();
     uv_close((uv_handle_t *)&client->timer, free_client);
 }
 
@@ -185,47 +185,49 @@ static size_t take_bytes(char *bytes, UNUSED size_t one, size_t len, void *conte
 static struct curl_slist *header_lines(const struct http_transfer *t) {
     struct curl_slist *lines = NULL;
     for (const struct http_header *h = t->headers; h < t->headers + t->header_count; h++)
-        lines = curl_slist_append(lines, arena_printf(t->arena, "%.*s%s%.*s", SLICE_ARG(h->name),
-                                                      h->value.len ? ": " : ";", SLICE_ARG(h->value))
-                                             .ptr);
+        lines = libcurl()->slist_append(lines, arena_printf(t->arena, "%.*s%s%.*s", SLICE_ARG(h->name),
+                                                            h->value.len ? ": " : ";", SLICE_ARG(h->value))
+                                                   .ptr);
     /* These keep libcurl from adding its own. */
-    return curl_slist_append(curl_slist_append(curl_slist_append(lines, "Expect:"), "Accept:"),
-                             "Content-Type:");
+    return libcurl()->slist_append(
+        libcurl()->slist_append(libcurl()->slist_append(lines, "Expect:"), "Accept:"), "Content-Type:");
 }
 
 void http_client_send(struct http_client *client, struct http_transfer *t) {
     struct http_flight *flight = t->in_progress = ARENA_NEW(t->arena, struct http_flight);
-    CURL *curl = flight->curl = curl_easy_init();
+    CURL *curl = flight->curl = libcurl()->easy_init();
     const char *authorities = secure_getenv("SSL_CERT_FILE");
     ASSERT(curl);
     t->cause[0] = '\0';
     t->reply_header_count = 0;
     flight->header_lines = header_lines(t);
 
-    curl_easy_setopt(curl, CURLOPT_PRIVATE, t);
-    curl_easy_setopt(curl, CURLOPT_URL, t->url);
-    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_PROXY, ""); /* which would resolve names where the check cannot see */
-    curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, flight);
-    if (authorities && *authorities) curl_easy_setopt(curl, CURLOPT_CAINFO, authorities);
-    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BASIC | CURLAUTH_DIGEST);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)t->timeout_ms);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_QUICK_EXIT, 1L); /* or a timeout would block the loop on a slow resolver */
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, t->cause);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, flight->header_lines);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, t);
+    libcurl()->easy_setopt(curl, CURLOPT_PRIVATE, t);
+    libcurl()->easy_setopt(curl, CURLOPT_URL, t->url);
+    libcurl()->easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    libcurl()->easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    libcurl()->easy_setopt(curl, CURLOPT_PROXY,
+                           ""); /* which would resolve names where the check cannot see */
+    libcurl()->easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    libcurl()->easy_setopt(curl, CURLOPT_OPENSOCKETDATA, flight);
+    if (authorities && *authorities) libcurl()->easy_setopt(curl, CURLOPT_CAINFO, authorities);
+    libcurl()->easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    libcurl()->easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BASIC | CURLAUTH_DIGEST);
+    libcurl()->easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)t->timeout_ms);
+    libcurl()->easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    libcurl()->easy_setopt(curl, CURLOPT_QUICK_EXIT,
+                           1L); /* or a timeout would block the loop on a slow resolver */
+    libcurl()->easy_setopt(curl, CURLOPT_ERRORBUFFER, t->cause);
+    libcurl()->easy_setopt(curl, CURLOPT_HTTPHEADER, flight->header_lines);
+    libcurl()->easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
+    libcurl()->easy_setopt(curl, CURLOPT_WRITEDATA, t);
     if (t->body.ptr) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)t->body.len);
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, t->body.ptr);
+        libcurl()->easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)t->body.len);
+        libcurl()->easy_setopt(curl, CURLOPT_POSTFIELDS, t->body.ptr);
     }
-    if (strcmp(t->method, "HEAD") == 0) curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
-    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, t->method);
-    curl_multi_add_handle(client->multi, curl);
+    if (strcmp(t->method, "HEAD") == 0) libcurl()->easy_setopt(curl, CURLOPT_NOBODY, 1L);
+    libcurl()->easy_setopt(curl, CURLOPT_CUSTOMREQUEST, t->method);
+    libcurl()->multi_add_handle(client->multi, curl);
 }
 
 _Static_assert(HTTP_CAUSE_SIZE >= CURL_ERROR_SIZE, "libcurl writes the cause");

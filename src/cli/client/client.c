@@ -1,12 +1,12 @@
 #include "cli/client/client.h"
 
-#include <curl/curl.h>
 #include <poll.h>
 
 #include "auth/sigv4.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/list.h"
+#include "http/libcurl.h"
 
 enum {
     TRIES_MAX = 6,
@@ -70,16 +70,16 @@ static void client_close(void *client) {
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         LIST_EACH(link, lists[i]) {
             struct transfer *t = CONTAINER_OF(link, struct transfer, link);
-            curl_multi_remove_handle(c->multi, t->curl);
-            curl_easy_cleanup(t->curl);
+            libcurl()->multi_remove_handle(c->multi, t->curl);
+            libcurl()->easy_cleanup(t->curl);
             buffer_free(&t->headers);
             buffer_free(&t->reply);
             free(t);
         }
     }
-    curl_multi_cleanup(c->multi);
+    libcurl()->multi_cleanup(c->multi);
     sigv4_signer_free(&c->signer);
-    curl_global_cleanup();
+    libcurl()->global_cleanup();
 }
 
 struct client *client_open(struct arena *a, const struct server_access *access, struct error *error) {
@@ -91,18 +91,18 @@ struct client *client_open(struct arena *a, const struct server_access *access, 
                   "password.");
         return NULL;
     }
-    curl_global_init(CURL_GLOBAL_DEFAULT);
+    libcurl()->global_init(CURL_GLOBAL_DEFAULT);
     struct client *c = ARENA_NEW(a, struct client);
     *c = (struct client){*access,
                          host,
-                         curl_multi_init(),
+                         libcurl()->multi_init(),
                          {slice_of(access->key.id), slice_of(access->key.secret), slice_of(access->region)}};
     ASSERT(c->multi);
-    curl_multi_setopt(c->multi, CURLMOPT_MAXCONNECTS, 256L);
-    curl_multi_setopt(c->multi, CURLMOPT_SOCKETFUNCTION, on_watch);
-    curl_multi_setopt(c->multi, CURLMOPT_SOCKETDATA, c);
-    curl_multi_setopt(c->multi, CURLMOPT_TIMERFUNCTION, on_timer);
-    curl_multi_setopt(c->multi, CURLMOPT_TIMERDATA, c);
+    libcurl()->multi_setopt(c->multi, CURLMOPT_MAXCONNECTS, 256L);
+    libcurl()->multi_setopt(c->multi, CURLMOPT_SOCKETFUNCTION, on_watch);
+    libcurl()->multi_setopt(c->multi, CURLMOPT_SOCKETDATA, c);
+    libcurl()->multi_setopt(c->multi, CURLMOPT_TIMERFUNCTION, on_timer);
+    libcurl()->multi_setopt(c->multi, CURLMOPT_TIMERDATA, c);
     arena_defer(a, client_close, c);
     return c;
 }
@@ -123,20 +123,20 @@ static bool is_loopback(struct slice host) {
 
 static struct transfer *new_transfer(const struct client *c) {
     struct transfer *t = NEW(struct transfer);
-    t->curl = curl_easy_init();
+    t->curl = libcurl()->easy_init();
     ASSERT(t->curl);
-    curl_easy_setopt(t->curl, CURLOPT_URL, c->access.endpoint);
-    curl_easy_setopt(t->curl, CURLOPT_PRIVATE, t);
-    curl_easy_setopt(t->curl, CURLOPT_WRITEFUNCTION, on_reply_bytes);
-    curl_easy_setopt(t->curl, CURLOPT_WRITEDATA, t);
-    curl_easy_setopt(t->curl, CURLOPT_ERRORBUFFER, t->cause);
-    curl_easy_setopt(t->curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(t->curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(t->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
-    curl_easy_setopt(t->curl, CURLOPT_TIMEOUT, (long)CALL_TIMEOUT_S);
-    curl_easy_setopt(t->curl, CURLOPT_USERAGENT, "sluice/" SLUICE_VERSION);
-    if (c->access.ca_bundle) curl_easy_setopt(t->curl, CURLOPT_CAINFO, c->access.ca_bundle);
-    if (is_loopback(c->host)) curl_easy_setopt(t->curl, CURLOPT_PROXY, "");
+    libcurl()->easy_setopt(t->curl, CURLOPT_URL, c->access.endpoint);
+    libcurl()->easy_setopt(t->curl, CURLOPT_PRIVATE, t);
+    libcurl()->easy_setopt(t->curl, CURLOPT_WRITEFUNCTION, on_reply_bytes);
+    libcurl()->easy_setopt(t->curl, CURLOPT_WRITEDATA, t);
+    libcurl()->easy_setopt(t->curl, CURLOPT_ERRORBUFFER, t->cause);
+    libcurl()->easy_setopt(t->curl, CURLOPT_NOSIGNAL, 1L);
+    libcurl()->easy_setopt(t->curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    libcurl()->easy_setopt(t->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    libcurl()->easy_setopt(t->curl, CURLOPT_TIMEOUT, (long)CALL_TIMEOUT_S);
+    libcurl()->easy_setopt(t->curl, CURLOPT_USERAGENT, "sluice/" SLUICE_VERSION);
+    if (c->access.ca_bundle) libcurl()->easy_setopt(t->curl, CURLOPT_CAINFO, c->access.ca_bundle);
+    if (is_loopback(c->host)) libcurl()->easy_setopt(t->curl, CURLOPT_PROXY, "");
     return t;
 }
 
@@ -178,10 +178,10 @@ static void try_call(struct client *c, struct transfer *t) {
     t->retry_at_ms = 0;
     t->reply.len = 0;
     t->cause[0] = '\0';
-    curl_easy_setopt(t->curl, CURLOPT_HTTPHEADER, t->header_lines);
-    curl_easy_setopt(t->curl, CURLOPT_POSTFIELDSIZE, (long)t->call->input.len);
-    curl_easy_setopt(t->curl, CURLOPT_POSTFIELDS, t->call->input.ptr);
-    curl_multi_add_handle(c->multi, t->curl);
+    libcurl()->easy_setopt(t->curl, CURLOPT_HTTPHEADER, t->header_lines);
+    libcurl()->easy_setopt(t->curl, CURLOPT_POSTFIELDSIZE, (long)t->call->input.len);
+    libcurl()->easy_setopt(t->curl, CURLOPT_POSTFIELDS, t->call->input.ptr);
+    libcurl()->multi_add_handle(c->multi, t->curl);
     list_push(&c->running, &t->link);
 }
 
@@ -196,7 +196,7 @@ void client_start(struct client *c, struct client_call *call) {
 }
 
 static void take_off_wire(struct client *c, struct transfer *t) {
-    curl_multi_remove_handle(c->multi, t->curl);
+    libcurl()->multi_remove_handle(c->multi, t->curl);
     list_remove(t->retry_at_ms ? &c->pausing : &c->running, &t->link);
 }
 
@@ -234,12 +234,12 @@ static bool read_reply(const struct client *c, struct transfer *t, CURLcode resu
     struct client_call *call = t->call;
     if (result != CURLE_OK) {
         error_set(&call->error, &CLI_UNREACHABLE, "Cannot reach %s: %s", c->access.endpoint,
-                  t->cause[0] ? t->cause : curl_easy_strerror(result));
+                  t->cause[0] ? t->cause : libcurl()->easy_strerror(result));
         return result != CURLE_PEER_FAILED_VERIFICATION && result != CURLE_URL_MALFORMAT &&
                result != CURLE_WRITE_ERROR;
     }
     long status = 0;
-    curl_easy_getinfo(t->curl, CURLINFO_RESPONSE_CODE, &status);
+    libcurl()->easy_getinfo(t->curl, CURLINFO_RESPONSE_CODE, &status);
     struct value *body =
         json_parse(call->arena, t->reply.len ? buffer_slice(&t->reply) : S("{}"), &call->error);
     if (status == 200 && value_has_members(body)) {
@@ -260,9 +260,9 @@ static bool read_reply(const struct client *c, struct transfer *t, CURLcode resu
 
 static void end_calls(struct client *c) {
     int unused;
-    for (CURLMsg *news; (news = curl_multi_info_read(c->multi, &unused));) {
+    for (CURLMsg *news; (news = libcurl()->multi_info_read(c->multi, &unused));) {
         struct transfer *t;
-        curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, &t);
+        libcurl()->easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, &t);
         struct client_call *call = t->call;
         if (read_reply(c, t, news->data.result) && t->tries < TRIES_MAX) {
             uint8_t jitter;
@@ -295,13 +295,13 @@ bool client_wait(struct client *c, int fd, int timeout_ms) {
     for (size_t i = 0; i < count; i++) {
         int events = (ready[i].revents & ~POLLOUT ? CURL_CSELECT_IN : 0) |
                      (ready[i].revents & POLLOUT ? CURL_CSELECT_OUT : 0);
-        if (events) curl_multi_socket_action(c->multi, ready[i].fd, events, &unused);
+        if (events) libcurl()->multi_socket_action(c->multi, ready[i].fd, events, &unused);
     }
     if (c->timer_ms <= system_steady_ms()) {
         /* libcurl does not ask again for a timer that it finds not quite due. */
         long left_ms;
-        curl_multi_socket_action(c->multi, CURL_SOCKET_TIMEOUT, 0, &unused);
-        curl_multi_timeout(c->multi, &left_ms);
+        libcurl()->multi_socket_action(c->multi, CURL_SOCKET_TIMEOUT, 0, &unused);
+        libcurl()->multi_timeout(c->multi, &left_ms);
         on_timer(c->multi, left_ms, c);
     }
     end_calls(c);

@@ -1,0 +1,21 @@
+/* libcurl, loaded on first use. It brings thirty other libraries, which would double the time that the server
+ * takes to start and add half to its idle memory, and most servers never make a request. */
+#pragma once
+
+#include <curl/curl.h>
+
+#define LIBCURL_FUNCTIONS(X)                                                                               \
+    X(easy_cleanup)                                                                                        \
+    X(easy_getinfo) X(easy_init) X(easy_nextheader) X(easy_perform) X(easy_setopt) X(easy_strerror)        \
+        X(global_cleanup) X(global_init) X(multi_add_handle) X(multi_assign) X(multi_cleanup)              \
+            X(multi_info_read) X(multi_init) X(multi_remove_handle) X(multi_setopt) X(multi_socket_action) \
+                X(multi_timeout) X(slist_append) X(slist_free_all) X(url) X(url_cleanup) X(url_set)
+
+struct libcurl {
+#define DECLARE(name) __typeof__(curl_##name) *(name);
+    LIBCURL_FUNCTIONS(DECLARE)
+#undef DECLARE
+};
+
+/* Safe on any thread. */
+const struct libcurl *libcurl(void);
