@@ -284,12 +284,14 @@ static void start_node(struct server *s) {
     node_start(s->node);
 }
 
-/* So that "ready" is true as a rule. A node that has to wait longer says so at /health. */
+static bool is_told_to_stop(void) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT));
+}
+
+/* So that "ready" is true. Meanwhile requests get a retryable error, and the log says what is missing. */
 static bool await_owner(struct server *s, struct error *error) {
-    const int patience_ms = 5000, pause_ms = 10;
-    for (int waited_ms = 0; waited_ms < patience_ms && !s->node_failed && !node_is_ready(s->node);
-         waited_ms += pause_ms)
-        uv_sleep(pause_ms);
+    while (!s->node_failed && !node_is_ready(s->node) && !is_told_to_stop()) uv_sleep(10);
     if (!atomic_exchange(&s->node_failed, false)) return true;
     *error = s->node_error;
     return false;
