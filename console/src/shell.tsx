@@ -56,9 +56,10 @@ function View({ section: { All, One } = {}, name }: { section?: Section; name?: 
   );
 }
 
+/** A lost quorum shows as an outage, since then no request is answered. */
 function QuorumBanner(): JSX.Element | null {
-  const lost = useCluster().data?.Quorum?.Healthy === false && !outage.value;
-  return lost ? <Notice tone="bad">The cluster has lost its quorum, so nothing can be sent or received.</Notice> : null;
+  const atRisk = useCluster().data?.Quorum?.Healthy === false && !outage.value;
+  return atRisk ? <Notice tone="bad">A NATS server is down. Losing another may stop the cluster.</Notice> : null;
 }
 
 function Sidebar({ session, current }: { session: Session; current: string }): JSX.Element {

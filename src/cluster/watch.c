@@ -80,7 +80,8 @@ struct route watch_route(struct watch *w) {
     bool is_another = lease->epoch && strcmp(lease->url, w->shard->url) != 0;
     struct route route = {w->has_quorum ? ROUTE_NO_OWNER : ROUTE_NO_QUORUM, lease->epoch,
                           .given_up = silent_ms > lease_give_up_ms(lease->lease_ms)};
-    if (is_another && !lease->released && silent_ms < lease_doubt_ms(lease->lease_ms)) route.kind = ROUTE_ELSEWHERE;
+    if (is_another && !lease->released && silent_ms < lease_doubt_ms(lease->lease_ms))
+        route.kind = ROUTE_ELSEWHERE;
     memcpy(route.url, lease->url, sizeof route.url);
     pthread_mutex_unlock(&w->mutex);
     return route;
@@ -97,7 +98,8 @@ void watch_report(struct watch *w, uint64_t end) {
 static void note_report(struct watch *w, const struct lease *report) {
     struct standby *place = w->standbys;
     for (struct standby *s = w->standbys; s < w->standbys + STANDBYS_MAX; s++)
-        if (strcmp(place->url, report->url) != 0 && (strcmp(s->url, report->url) == 0 || s->heard_ms < place->heard_ms))
+        if (strcmp(place->url, report->url) != 0 &&
+            (strcmp(s->url, report->url) == 0 || s->heard_ms < place->heard_ms))
             place = s;
     *place = (struct standby){.end = report->end, .heard_ms = system_steady_ms()};
     memcpy(place->url, report->url, sizeof place->url);
@@ -107,7 +109,8 @@ void watch_take_reports(struct watch *w, bool as_owner) {
     struct error tried_again_later;
     if (!as_owner || !nats_inbox_is_current(w->reports)) {
         nats_inbox_close(w->reports);
-        w->reports = as_owner ? nats_listen(w->shard->stream.nats, w->reports_subject, &tried_again_later) : NULL;
+        w->reports =
+            as_owner ? nats_listen(w->shard->stream.nats, w->reports_subject, &tried_again_later) : NULL;
     }
     struct nats_message message;
     struct lease report;
@@ -123,7 +126,8 @@ void watch_take_reports(struct watch *w, bool as_owner) {
 static void move_to_leader(struct watch *w, struct slice name) {
     struct nats *nats = w->shard->stream.nats;
     int64_t now_ms = system_steady_ms();
-    if (slice_equal(name, w->leader_name) && (nats_prefer(nats, w->leader_id) || now_ms - w->surveyed_ms < SURVEY_MS))
+    if (slice_equal(name, w->leader_name) &&
+        (nats_prefer(nats, w->leader_id) || now_ms - w->surveyed_ms < SURVEY_MS))
         return;
     w->surveyed_ms = now_ms;
     arena_free(&w->leader_arena);
@@ -136,22 +140,29 @@ static void move_to_leader(struct watch *w, struct slice name) {
     nats_prefer(nats, w->leader_id);
 }
 
-static void add_server(struct arena *a, struct value *servers, struct slice name, const struct value *replica) {
+/* NATS itself takes minutes to say so. */
+static bool is_offline(const struct value *replica) {
+    const int64_t silence_ns = INT64_C(5) * 1000 * 1000 * 1000;
+    return value_bool(replica, "offline", false) || value_int(replica, "active", 0) > silence_ns;
+}
+
+static void add_server(struct arena *a, struct value *servers, struct slice name,
+                       const struct value *replica) {
     struct value *server = value_add(a, servers, NULL, VALUE_OBJECT);
     value_add_text(a, server, "Name", arena_copy(a, name));
     value_add_bool(a, server, "Current", !replica || value_bool(replica, "current", false));
-    value_add_bool(a, server, "Offline", value_bool(replica, "offline", false));
+    value_add_bool(a, server, "Offline", is_offline(replica));
     value_add_int(a, server, "Lag", value_int(replica, "lag", 0));
 }
 
 static struct value *describe_quorum(struct arena *a, const struct value *group) {
     struct value *quorum = value_new(a, VALUE_OBJECT), *servers = value_add(a, quorum, "Servers", VALUE_LIST);
     struct slice leader = arena_copy(a, value_text(group, "leader"));
-    bool healthy = leader.len;
-    if (leader.len) add_server(a, servers, leader, NULL);
+    bool healthy = true;
+    add_server(a, servers, leader, NULL);
     VALUE_EACH(replica, value_get(group, "replicas")) {
         add_server(a, servers, value_text(replica, "name"), replica);
-        healthy &= value_bool(replica, "current", false) && !value_bool(replica, "offline", false);
+        healthy &= !is_offline(replica);
     }
     value_add_text(a, quorum, "Leader", leader);
     value_add_bool(a, quorum, "Healthy", healthy);
@@ -160,20 +171,23 @@ static struct value *describe_quorum(struct arena *a, const struct value *group)
 
 uint64_t watch_quorum(struct watch *w) {
     struct arena a = {0};
-    struct error shown_by_quorum;
-    const struct value *info = stream_describe(&w->shard->stream, &a, &shown_by_quorum);
+    struct error shown_by_route;
+    const struct value *info = stream_describe(&w->shard->stream, &a, &shown_by_route);
     const struct value *group = value_get(info, "cluster");
-    pthread_mutex_lock(&w->mutex);
-    arena_free(&w->quorum_arena);
-    w->quorum = describe_quorum(&w->quorum_arena, group);
-    pthread_mutex_unlock(&w->mutex);
-    if (value_text(group, "leader").len) move_to_leader(w, value_text(group, "leader"));
+    if (value_text(group, "leader").len) {
+        pthread_mutex_lock(&w->mutex);
+        arena_free(&w->quorum_arena);
+        w->quorum = describe_quorum(&w->quorum_arena, group);
+        pthread_mutex_unlock(&w->mutex);
+        move_to_leader(w, value_text(group, "leader"));
+    }
     uint64_t bytes = (uint64_t)value_int(value_get(info, "state"), "bytes", -1);
     arena_free(&a);
     return bytes;
 }
 
-static void add_node(struct arena *a, struct value *nodes, const char *role, const struct standby *s, uint64_t end) {
+static void add_node(struct arena *a, struct value *nodes, const char *role, const struct standby *s,
+                     uint64_t end) {
     struct value *node = value_add(a, nodes, NULL, VALUE_OBJECT);
     value_add_text(a, node, "Url", arena_copy(a, slice_of(s->url)));
     value_add_text(a, node, "Role", slice_of(role));
@@ -190,6 +204,6 @@ void watch_describe(struct watch *w, struct arena *a, uint64_t end, struct value
     for (const struct standby *s = w->standbys; s < w->standbys + STANDBYS_MAX; s++)
         if (s->url[0] && self.heard_ms - s->heard_ms < FORGET_MS && strcmp(s->url, self.url) != 0)
             add_node(a, nodes, "standby", s, end);
-    value_append(out, S("Quorum"), w->quorum ? value_copy(a, w->quorum) : describe_quorum(a, NULL));
+    if (w->quorum) value_append(out, S("Quorum"), value_copy(a, w->quorum));
     pthread_mutex_unlock(&w->mutex);
 }

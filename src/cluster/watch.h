@@ -16,12 +16,13 @@ void watch_owner(struct watch *w);
 /* A standby tells the owner where its copy ends, and the owner takes in what they have told. */
 void watch_report(struct watch *w, uint64_t end);
 void watch_take_reports(struct watch *w, bool as_owner);
-/* Asks after the replicas, and moves the requests to their leader. Returns the stream's bytes, or UINT64_MAX. */
+/* Asks after the replicas, and moves the requests to their leader. Returns the stream's bytes, or UINT64_MAX.
+ */
 uint64_t watch_quorum(struct watch *w);
 
 /* The lease keeps being renewed under this node's URL, by another process. */
 bool watch_sees_twin(struct watch *w);
 /* Never ROUTE_HERE. */
 struct route watch_route(struct watch *w);
-/* Adds Quorum and Nodes. `end` is the owner's. */
+/* Adds Nodes, and Quorum once that is known. `end` is the owner's. */
 void watch_describe(struct watch *w, struct arena *a, uint64_t end, struct value *out);

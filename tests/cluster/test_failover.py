@@ -135,7 +135,9 @@ def test_without_a_quorum_clients_get_a_retryable_error_and_then_service_again(n
     wait_until(
         lambda: sqs.receive_message(QueueUrl=url, VisibilityTimeout=1).get("Messages"), "the message comes"
     )
-    wait_until(lambda: not cluster.describe()["Quorum"]["Healthy"], "the missing server shows")
+    wait_until(
+        lambda: cluster.describe().get("Quorum", {}).get("Healthy") is False, "the missing server shows"
+    )
 
 
 @pytest.mark.parametrize("mishap", ["lost its disk", "fell behind a trim", "has a damaged copy"])
@@ -221,7 +223,7 @@ def test_describe_cluster_shows_owner_lag_and_quorum(cluster):
     cluster.await_no_lag()
     standby.kill()
     create(owner.client(), "q")
-    wait_until(lambda: cluster.describe(owner)["Quorum"]["Healthy"], "every replica is current")
+    wait_until(lambda: cluster.describe(owner).get("Quorum", {}).get("Healthy"), "every replica is up")
 
     described = cluster.describe(owner)
     nodes = {node["Url"]: node for node in described["Nodes"]}

@@ -28,7 +28,7 @@ function Details({ Name, Quorum, Shards, Nodes }: Cluster): JSX.Element {
         <Stat label="Cluster" value={Name} />
         <Stat
           label="Quorum"
-          value={!Quorum ? "Unknown" : Quorum.Healthy ? "Healthy" : "Lost"}
+          value={!Quorum ? "Unknown" : Quorum.Healthy ? "Healthy" : "At risk"}
           mark={Quorum?.Healthy ? "" : "bad"}
         />
         <Stat
