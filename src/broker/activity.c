@@ -41,8 +41,12 @@ static void count_active(struct broker *b) {
     if (b->watch.count++ == 0) b->watch.on_active(b->watch.context);
 }
 
+bool is_watched(const struct broker *b, const struct live_queue *q) {
+    return b->watch.on_active && !q->settings->hidden;
+}
+
 void note_activity(struct broker *b, struct live_queue *q) {
-    if (q->activity.is_listed || !b->watch.on_active) return;
+    if (q->activity.is_listed || !is_watched(b, q)) return;
     q->activity.is_listed = true;
     list_push(&b->watch.active, &q->activity.link);
     count_active(b);
@@ -58,7 +62,7 @@ void note_sent(struct live_queue *q, uint32_t bytes) {
 void note_deletion(struct broker *b, struct live_queue *q) {
     if (q->activity.is_listed)
         list_remove(&b->watch.active, &q->activity.link);
-    else if (b->watch.on_active)
+    else if (is_watched(b, q))
         count_active(b);
     else
         return;

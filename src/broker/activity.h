@@ -1,4 +1,4 @@
-/* Which queues have changed, for the one watcher that keeps metrics. Quiet queues cost it nothing. */
+/* Which SQS queues have changed, for the one watcher that keeps metrics. Quiet queues cost it nothing. */
 #pragma once
 
 #include "broker/messages.h"

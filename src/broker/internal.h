@@ -219,6 +219,7 @@ MUST_USE bool expire_message(struct broker *b, struct live_queue *q, const struc
 
 /* activity.c */
 
+bool is_watched(const struct broker *b, const struct live_queue *q);
 void note_activity(struct broker *b, struct live_queue *q); /* touching a queue does this too */
 void note_sent(struct live_queue *q, uint32_t bytes);
 void note_deletion(struct broker *b, struct live_queue *q);

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 
+from support.functions import Functions
 from support.monitoring import PROTOCOLS, cloudwatch_in, dimensions, minute, overall, query, scrape
 from support.queues import Queue, eventually, invalid, refused, unique_name
 
@@ -55,6 +56,16 @@ def test_a_queues_traffic_and_depth_show_at_once(server, cloudwatch):
         "Metrics"
     ]
     assert {name for name, _ in expected} < {metric["MetricName"] for metric in listed}
+
+
+def test_a_services_hidden_queue_has_no_metrics(new_server):
+    server = new_server()
+    Functions(server).create().send_event({})
+    queue, cloudwatch = Queue.create(server.client()), server.client("cloudwatch")
+    queue.send()
+    assert of_queue(cloudwatch, queue, "NumberOfMessagesSent") == 1
+    listed = cloudwatch.list_metrics(Namespace="AWS/SQS")["Metrics"]
+    assert {metric["Dimensions"][0]["Value"] for metric in listed} == {queue.name}
 
 
 def test_messages_that_show_by_themselves_and_empty_long_polls_are_noticed(server):
