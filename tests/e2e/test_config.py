@@ -15,6 +15,7 @@ queues:
   orders:
     VisibilityTimeout: 60
     SqsManagedSseEnabled: false
+    LongDelaysEnabled: true
     RedrivePolicy: {deadLetterTargetArn: orders-dead, maxReceiveCount: 5}
     Tags: {team: billing, cost-centre: 007, empty: }
     Policy:

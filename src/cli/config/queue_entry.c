@@ -50,6 +50,7 @@ static const struct attribute {
     {"RedrivePolicy", read_redrive_policy},
     {"RedriveAllowPolicy", read_redrive_allow_policy},
     {"SqsManagedSseEnabled", read_boolean},
+    {"LongDelaysEnabled", read_boolean},
     {"KmsMasterKeyId", read_text},
     {"KmsDataKeyReusePeriodSeconds", read_number},
     {"ContentBasedDeduplication", read_boolean, .fifo_only = true},
