@@ -79,8 +79,8 @@ build/clients/ready: scripts/install-clients $(shell find tests/clients -type f 
 	scripts/install-clients $(@D)
 	touch $@
 
-test-cluster: asan $(VENV)/ready
-	$(install) cluster
+test-cluster: asan $(VENV)/ready node_modules/ready
+	$(install) cluster console
 	@scripts/install-nats
 	SLUICE_BINARY=build/asan/sluice $(pytest) -rs tests/cluster
 

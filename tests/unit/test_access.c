@@ -139,10 +139,12 @@ static bool fails_to_locate(struct fixture *f, const struct service *service, co
     return !r.input || (action->resource && !action->resource->locate(&r));
 }
 
-/* Those that need no permission. One tells callers who they are, and one lists what they may read. */
+/* Those that need no permission. They tell callers who they are, sign them in as themselves, or list what
+ * they may read. */
 static void expect_harmless(struct fixture *f, struct identity who, const struct service *service,
                             const struct action *action) {
-    if (strcmp(action->name, "GetCallerIdentity") == 0) return;
+    if (strcmp(action->name, "GetCallerIdentity") == 0 || strcmp(action->name, "CreateSignInLink") == 0)
+        return;
     assert_string_equal(action->name, "ListQueueSummaries");
     const struct call *call =
         call_with(f, who, service->wire.name, action->name, value_new(&f->arena, VALUE_OBJECT));
