@@ -32,6 +32,14 @@ const struct alarm *alarm_of(const struct document *document);
 enum alarm_state alarm_state_of(const struct document *document);
 struct slice alarm_arn(struct arena *a, const struct api_options *server, struct slice name);
 
+/* edit_alarms.c: for any action that commits alarms, as one that puts a scaling policy may. They use r->state. */
+
+/* The document to commit, which is old->value if nothing differs; NULL on failure. `old` may be NULL. */
+const struct value *alarm_prepare(struct request *r, struct value *definition, const struct document *old);
+struct change alarm_prepare_deletion(struct request *r, const struct document *alarm);
+/* After the commit. Writes the alarms' history, and ends the request, which must be ACTION_DEFERRED. */
+bool alarms_finish_changes(struct request *r);
+
 /* wording.c: the texts that Amazon writes for people and for their programs. */
 
 struct transition {

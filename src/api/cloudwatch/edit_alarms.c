@@ -62,7 +62,7 @@ const struct resource_type ALARM_BY_ARN = {locate_by_arn, refuse_no_alarm, arn_o
 const struct resource_type ALARMS_BY_NAMES = {locate_first, NULL, arn_of};
 
 static bool save(struct request *r, const struct value *alarm) {
-    return catalog_put(r->broker, ALARM_KIND, r->resource_name, alarm, r->error);
+    return (r->resource && value_equal(r->resource->value, alarm)) || catalog_put(r->broker, ALARM_KIND, r->resource_name, alarm, r->error);
 }
 
 static bool check_length(struct request *r, const char *parameter, size_t max) {
@@ -108,8 +108,8 @@ static bool record_changes(struct request *r) {
 }
 
 /* Before the services start, as when the config file is applied, there is only the catalog to change. */
-static bool finish_changes(struct request *r) {
-    if (service_state(r->api, &CLOUDWATCH_SERVICE)) return finish_on_monitor(r, record_changes);
+bool alarms_finish_changes(struct request *r) {
+    if (r->state && service_state(r->api, &CLOUDWATCH_SERVICE)) return finish_on_monitor(r, record_changes);
     request_finish(r);
     return true;
 }
@@ -128,28 +128,39 @@ static struct value *new_alarm(struct request *r, int64_t now_ms) {
     return add_tags(r, alarm) ? alarm : NULL;
 }
 
-bool cloudwatch_put_alarm(struct request *r) {
+const struct value *alarm_prepare(struct request *r, struct value *definition, const struct document *old) {
     struct arena *a = r->arena;
     struct alarm compiled;
-    struct value *definition = value_copy(a, r->input);
-    value_remove(definition, value_get(definition, "Tags"));
-    if (!check_length(r, "AlarmDescription", DESCRIPTION_CHARS_MAX) ||
-        !alarm_compile(a, definition, &compiled, r->error) || !check_actions(r, definition))
-        return false;
+    if (        !alarm_compile(a, definition, &compiled, r->error) || !check_actions(r, definition))
+        return NULL;
     for (size_t i = 0; i < STATE_COUNT; i++) value_ensure(a, definition, ACTION_LISTS[i], VALUE_LIST);
     value_ensure(a, definition, "Dimensions", VALUE_LIST);
     if (!value_get(definition, "ActionsEnabled")) value_add_bool(a, definition, "ActionsEnabled", true);
     VALUE_EACH(query, value_get(definition, "Metrics")) {
         if (!value_get(query, "ReturnData")) value_add_bool(a, query, "ReturnData", true);
     }
+    if (old && slice_equal(json_text(a, definition), json_text(a, value_get(old->value, "Definition")))) return old->value;
 
     int64_t now_ms = broker_wall_ms(r->broker);
-    struct value *alarm = r->resource ? value_copy(a, r->resource->value) : new_alarm(r, now_ms);
-    if (!alarm) return false;
+    struct value *alarm = old ? value_copy(a, old->value) : new_alarm(r, now_ms);
+    if (!alarm) return NULL;
     value_set(alarm, S("Definition"), definition);
     value_set_int(a, alarm, "ConfiguredMs", now_ms);
-    note_change(r, r->resource_name, r->resource ? "Update" : "Create", r->resource ? "updated" : "created");
-    return save(r, alarm) && finish_changes(r);
+    note_change(r, value_text(definition, "AlarmName"), old ? "Update" : "Create", old ? "updated" : "created");
+    return alarm;
+}
+
+bool cloudwatch_put_alarm(struct request *r) {
+    struct value *definition = value_copy(r->arena, r->input);
+    value_remove(definition, value_get(definition, "Tags"));
+    if (!check_length(r, "AlarmDescription", DESCRIPTION_CHARS_MAX)) return false;
+    const struct value *alarm = alarm_prepare(r, definition, r->resource);
+    return alarm && save(r, alarm) && alarms_finish_changes(r);
+}
+
+struct change alarm_prepare_deletion(struct request *r, const struct document *alarm) {
+    note_change(r, alarm->name, "Delete", "deleted");
+    return (struct change){ALARM_KIND, alarm->name};
 }
 
 enum alarm_change { DELETE, ENABLE, DISABLE };
@@ -173,12 +184,11 @@ static bool change_each(struct request *r, enum alarm_change how) {
             if (slice_equal(changes[i].name, name->text)) alarm = NULL;
         if (!alarm) continue;
         if (how == ENABLE && !check_actions(r, alarm_of(alarm)->definition)) return false;
-        changes[count++] = (struct change){ALARM_KIND, alarm->name,
-                                           how == DELETE ? NULL : with_actions(r, alarm, how == ENABLE)};
-        note_change(r, alarm->name, how == DELETE ? "Delete" : "Update",
-                    how == DELETE ? "deleted" : "updated");
+        if (how != DELETE) note_change(r, alarm->name, "Update", "updated");
+        changes[count++] = how == DELETE ? alarm_prepare_deletion(r, alarm)
+                                         : (struct change){ALARM_KIND, alarm->name, with_actions(r, alarm, how == ENABLE)};
     }
-    return (!count || catalog_commit(r->broker, changes, count, r->error)) && finish_changes(r);
+    return (!count || catalog_commit(r->broker, changes, count, r->error)) && alarms_finish_changes(r);
 }
 
 bool cloudwatch_delete_alarms(struct request *r) { return change_each(r, DELETE); }

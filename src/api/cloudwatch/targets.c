@@ -2,6 +2,7 @@
 
 #include "api/access.h"
 #include "api/arn.h"
+#include "api/autoscaling/autoscaling.h"
 #include "api/cloudwatch/alarm.h"
 
 struct target {
@@ -34,26 +35,11 @@ static void prepare_publish(struct api *api, struct slice name, const struct tra
     value_add_text(a, call->input, "TopicArn", arn_make(a, api_options(api), "sns", name));
 }
 
-struct policy_name {
-    struct slice id, group, policy;
-};
-
-/* scalingPolicy:ID:autoScalingGroupName/GROUP:policyName/POLICY */
-static bool read_policy_name(struct slice rest, struct policy_name *name) {
-    bool valid = slice_take_prefix(&rest, S("scalingPolicy:")) && slice_next(&rest, ':', &name->id) &&
-                 slice_take_prefix(&rest, S("autoScalingGroupName/")) &&
-                 slice_next(&rest, ':', &name->group) && slice_take_prefix(&rest, S("policyName/"));
-    name->policy = rest;
-    return valid && name->group.len && name->policy.len;
-}
-
 static bool check_policy(struct request *r, struct slice resource) {
-    struct policy_name name;
-    if (!read_policy_name(resource, &name)) return refuse_action(r, resource);
-    struct slice group =
-        arena_printf(r->arena, "autoScalingGroup:*:autoScalingGroupName/%.*s", SLICE_ARG(name.group));
-    return access_require(r, "autoscaling:ExecutePolicy", arn_make(r->arena, r->server, "autoscaling", group),
-                          NULL);
+    struct slice group, policy;
+    if (!scaling_policy_names(resource, &group, &policy)) return refuse_action(r, resource);
+    return access_require(r, "autoscaling:ExecutePolicy", group_arn(r->arena, r->server, group),
+                          catalog_get(r->broker, r->arena, GROUP_KIND, group));
 }
 
 /* A group has no policy that could admit a service, so the server acts on the word of whoever set the action.
@@ -61,13 +47,13 @@ static bool check_policy(struct request *r, struct slice resource) {
 static void prepare_scaling(struct api *api, struct slice resource, const struct transition *t,
                             struct call *call) {
     struct arena *a = call->arena;
-    struct policy_name name = {0};
+    struct slice group = NO_SLICE, policy = NO_SLICE;
     double threshold = alarm_of(t->alarm)->rule.threshold;
-    read_policy_name(resource, &name);
+    scaling_policy_names(resource, &group, &policy);
     call->caller = api_self(api);
     call->input = value_new(a, VALUE_OBJECT);
-    value_add_text(a, call->input, "AutoScalingGroupName", name.group);
-    value_add_text(a, call->input, "PolicyName", name.policy);
+    value_add_text(a, call->input, "AutoScalingGroupName", group);
+    value_add_text(a, call->input, "PolicyName", policy);
     value_add_bool(a, call->input, "HonorCooldown", true);
     add_real(a, call->input, "MetricValue", isnan(t->latest) ? threshold : t->latest);
     add_real(a, call->input, "BreachThreshold", threshold);
