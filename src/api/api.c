@@ -1,6 +1,7 @@
 /* A call's way: find the action, fit the input, locate the resource, handle, then wait until the result is
  * durable. */
 #include "api/access/guard.h"
+#include "api/autoscaling/autoscaling.h"
 #include "api/cloudwatch/cloudwatch.h"
 #include "api/console/console.h"
 #include "api/iam/iam.h"
@@ -11,9 +12,10 @@
 #include "api/sts/sts.h"
 #include "monitor/monitor.h"
 
+/* Alarms act on groups, and workers may invoke functions, so those stop in that order. */
 static const struct service *const SERVICES[] = {
-    &SQS_SERVICE,     &SNS_SERVICE,  &IAM_SERVICE,        &STS_SERVICE,
-    &CONSOLE_SERVICE, &LOGS_SERVICE, &CLOUDWATCH_SERVICE, &LAMBDA_SERVICE,
+    &SQS_SERVICE,  &SNS_SERVICE,    &IAM_SERVICE,         &STS_SERVICE,        &CONSOLE_SERVICE,
+    &LOGS_SERVICE, &LAMBDA_SERVICE, &AUTOSCALING_SERVICE, &CLOUDWATCH_SERVICE,
 };
 
 struct api {

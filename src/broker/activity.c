@@ -2,7 +2,7 @@
 
 #include "broker/internal.h"
 
-enum { POISON_RECEIVES = 3, POISON_SCAN_MAX = 256 };
+enum { POISON_SCAN_MAX = 256 };
 
 /* A deleted queue's last report. */
 struct farewell {
@@ -10,7 +10,7 @@ struct farewell {
     struct queue_activity activity;
 };
 
-static bool is_poison(const struct message *m) {
+bool is_poison(const struct message *m) {
     return message_history(m).receive_count >= POISON_RECEIVES && !message_history(m).source;
 }
 

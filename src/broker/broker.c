@@ -27,6 +27,7 @@ void broker_lock(struct broker *b) {
 void broker_unlock(struct broker *b) {
     while (b->touched_queues.first) {
         struct live_queue *q = CONTAINER_OF(b->touched_queues.first, struct live_queue, touched);
+        if (q->may_be_watched) tell_backlog_watches(b, q);
         serve_polls(b, q);
         schedule_queue(b, q);
         note_activity(b, q);

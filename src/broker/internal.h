@@ -65,7 +65,7 @@ struct live_queue {
     int64_t next_log_ms, due_ms;
     int64_t last_receive_ms; /* 0 if there has been none since the start */
     struct link touched;
-    bool is_touched;
+    bool is_touched, may_be_watched; /* see backlog.h */
 };
 
 /* The key for the payloads sealed in one run of the server, which have the stamps from `first_stamp` on. */
@@ -149,6 +149,7 @@ struct broker {
         struct list active, deleted;
         _Atomic size_t count; /* of both lists */
     } watch;
+    struct list backlog_watches;
 
     struct table attempts;
     struct list attempts_by_age;
@@ -223,6 +224,12 @@ bool is_watched(const struct broker *b, const struct live_queue *q);
 void note_activity(struct broker *b, struct live_queue *q); /* touching a queue does this too */
 void note_sent(struct live_queue *q, uint32_t bytes);
 void note_deletion(struct broker *b, struct live_queue *q);
+enum { POISON_RECEIVES = 3 };
+bool is_poison(const struct message *m);
+
+/* backlog.c */
+
+void tell_backlog_watches(struct broker *b, struct live_queue *q);
 
 /* tick.c */
 

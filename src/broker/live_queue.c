@@ -41,6 +41,7 @@ void queue_document_replaced(struct broker *b, const struct document *before, co
     if (!q) {
         q = NEW(struct live_queue);
         q->due_ms = NEVER;
+        q->may_be_watched = b->backlog_watches.first;
         table_add(&b->queues, &q->link, scramble(settings->id));
     } else if (q->store->id != settings->store) {
         store_drop(b, q->store);

@@ -37,7 +37,7 @@ static int64_t next_event_ms(const struct broker *b, const struct live_queue *q)
     due_ms = MIN(due_ms, (int64_t)oldest->enqueued_ms + q->settings->retention_s * 1000L);
     /* With nobody waiting, hidden messages are left for the next receive to show, unless that fell behind. */
     int64_t visible_ms = queue_next_visible_ms(messages);
-    if (q->polls.first || visible_ms < b->now_ms) due_ms = MIN(due_ms, visible_ms);
+    if (q->polls.first || q->may_be_watched || visible_ms < b->now_ms) due_ms = MIN(due_ms, visible_ms);
     if (is_watched(b, q) && visible_ms != NEVER) due_ms = MIN(due_ms, visible_ms + WATCH_LAG_MS);
     if (q->polls.first && !q->settings->paused && queue_next(messages, NULL)) due_ms = b->now_ms;
     return due_ms <= b->now_ms && b->shortage.drain_refused ? b->now_ms + RETRY_MS : due_ms;

@@ -27,8 +27,10 @@ static int64_t default_concurrency(void) {
     return (int64_t)MAX(MIN(bytes / 2 / USUAL_FUNCTION_BYTES, CONCURRENCY_MAX), CONCURRENCY_MIN);
 }
 
-static const char *const *secrets_of(struct arena *a, const struct server_settings *s, const char *data_path) {
-    const char *given[] = {data_path, s->key_file, s->config, s->tls_key, running_directory(a, s->runtime_directory)};
+static const char *const *secrets_of(struct arena *a, const struct server_settings *s,
+                                     const char *data_path) {
+    const char *given[] = {data_path, s->key_file, s->config, s->tls_key,
+                           running_directory(a, s->runtime_directory)};
     const char **secrets = ARENA_ARRAY(a, const char *, COUNT_OF(given) + 1);
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(given); i++)
@@ -36,20 +38,24 @@ static const char *const *secrets_of(struct arena *a, const struct server_settin
     return secrets;
 }
 
-const struct code_policy *code_policy_new(struct arena *a, const struct server_settings *s, const char *data_path,
-                                          bool listens_on_loopback) {
+const struct code_policy *code_policy_new(struct arena *a, const struct server_settings *s,
+                                          const char *data_path, bool listens_on_loopback) {
     const struct function_settings *given = &s->functions;
     struct code_policy *policy = ARENA_NEW(a, struct code_policy);
-    *policy = (struct code_policy){.secrets = secrets_of(a, s, data_path),
-                                   .unconfined = !confinement_available(),
-                                   .sdk_path = sdk_path(a, given->sdk_directory),
-                                   .concurrency = given->concurrency ? given->concurrency : default_concurrency()};
+    *policy =
+        (struct code_policy){.secrets = secrets_of(a, s, data_path),
+                             .unconfined = !confinement_available(),
+                             .has_config_file = s->config,
+                             .sdk_path = sdk_path(a, given->sdk_directory),
+                             .concurrency = given->concurrency ? given->concurrency : default_concurrency()};
     if (policy->unconfined && !given->allow_unconfined)
-        policy->refusal = "This kernel cannot confine code (that needs Landlock, in Linux 6.2 or later), so it could read "
-                          "the server's data and keys. To run it anyway, start Sluice with --allow-unconfined-code.";
+        policy->refusal =
+            "This kernel cannot confine code (that needs Landlock, in Linux 6.2 or later), so it could read "
+            "the server's data and keys. To run it anyway, start Sluice with --allow-unconfined-code.";
     else if (s->no_auth && !listens_on_loopback && !given->allow_anonymous)
-        policy->refusal = "Under --no-auth, anyone who can reach this address could run code on the server. Listen on "
-                          "127.0.0.1, or start Sluice with --allow-anonymous-code.";
+        policy->refusal =
+            "Under --no-auth, anyone who can reach this address could run code on the server. Listen on "
+            "127.0.0.1, or start Sluice with --allow-anonymous-code.";
     return policy;
 }
 
@@ -61,14 +67,16 @@ static const struct option options[] = {
     {0},
 };
 
-static const struct usage usage = {"install-sdks", "Installs, with npm and pip, the AWS SDKs that functions expect to find.", options};
+static const struct usage usage = {
+    "install-sdks", "Installs, with npm and pip, the AWS SDKs that functions expect to find.", options};
 
 static bool run_installer(const char *path, struct error *error) {
     if (!directory_make(path, error)) return false;
     if (chdir(path) != 0) return complain(error, "Cannot enter %s: %s.", path, strerror(errno));
     /* The lock passes to the script, so two installers take turns. */
     int lock = open(".", O_RDONLY | O_DIRECTORY);
-    if (lock < 0 || flock(lock, LOCK_EX) != 0) return complain(error, "Cannot lock %s: %s.", path, strerror(errno));
+    if (lock < 0 || flock(lock, LOCK_EX) != 0)
+        return complain(error, "Cannot lock %s: %s.", path, strerror(errno));
     struct arena a = {0};
     bool written = true;
     for (const struct embedded_file *file = SDK_LISTS; written && file->name; file++)
@@ -85,7 +93,8 @@ int install_sdks_command(int argc, char **argv) {
     if (!options_read(&usage, argc, argv, &settings, &status)) return status;
     struct arena a = {0};
     struct error error;
-    if (!run_installer(sdk_path(&a, settings.sdk_directory), &error)) fprintf(stderr, "sluice: %s\n", error.message);
+    if (!run_installer(sdk_path(&a, settings.sdk_directory), &error))
+        fprintf(stderr, "sluice: %s\n", error.message);
     arena_free(&a);
     return EXIT_FAILURE;
 }

@@ -24,6 +24,7 @@ struct code_policy {
     const char *refusal;        /* unless NULL, why no code may run; it names the flag that would allow it */
     const char *sdk_path;       /* of the AWS SDKs that functions get; may not exist */
     int64_t concurrency;        /* of the functions that reserve none, together */
+    bool has_config_file;       /* without one, no group has a command */
 };
 
 bool confinement_available(void);

@@ -9,11 +9,14 @@ enum { ACTIVITIES_KEPT = 200, ISO_SECONDS_LEN = 19 };
 struct slice cause_now(struct arena *a, struct broker *b, struct slice why) {
     char time[ISO_TIME_SIZE];
     iso_time_write(time, broker_wall_ms(b));
-    return arena_printf(a, "At %.*sZ %.*s.", ISO_SECONDS_LEN, time, (int)why.len - slice_ends_with(why, S(".")), why.ptr);
+    return arena_printf(a, "At %.*sZ %.*s.", ISO_SECONDS_LEN, time,
+                        (int)why.len - slice_ends_with(why, S(".")), why.ptr);
 }
 
 struct slice resize_cause(struct arena *a, struct broker *b, struct slice why, int before, int after) {
-    return cause_now(a, b, arena_printf(a, "%.*s, changing the desired capacity from %d to %d", SLICE_ARG(why), before, after));
+    return cause_now(
+        a, b,
+        arena_printf(a, "%.*s, changing the desired capacity from %d to %d", SLICE_ARG(why), before, after));
 }
 
 struct value *activity_new(struct arena *a, struct broker *b, struct slice group, const char *what,
@@ -31,11 +34,13 @@ struct value *activity_new(struct arena *a, struct broker *b, struct slice group
 }
 
 struct document_page activities_of(struct broker *b, struct arena *holder, struct slice group) {
-    return catalog_list(b, holder, ACTIVITY_KIND, group.ptr ? arena_printf(holder, "%.*s/", SLICE_ARG(group)) : NO_SLICE,
-                        NO_SLICE, SIZE_MAX);
+    return catalog_list(b, holder, ACTIVITY_KIND,
+                        group.ptr ? arena_printf(holder, "%.*s/", SLICE_ARG(group)) : NO_SLICE, NO_SLICE,
+                        SIZE_MAX);
 }
 
-void activity_finish(struct broker *b, const struct value *activity, const char *status, struct slice message) {
+void activity_finish(struct broker *b, const struct value *activity, const char *status,
+                     struct slice message) {
     struct arena a = {0};
     struct slice group = value_text(activity, "AutoScalingGroupName");
     struct value *ended = value_copy(&a, activity);
@@ -43,14 +48,16 @@ void activity_finish(struct broker *b, const struct value *activity, const char 
     value_add_text(&a, ended, "StatusMessage", message);
     value_add_int(&a, ended, "EndMs", broker_wall_ms(b));
     struct change changes[2] = {
-        {ACTIVITY_KIND, arena_printf(&a, "%.*s/%.*s", SLICE_ARG(group), SLICE_ARG(value_text(activity, "Key"))), ended}};
+        {ACTIVITY_KIND,
+         arena_printf(&a, "%.*s/%.*s", SLICE_ARG(group), SLICE_ARG(value_text(activity, "Key"))), ended}};
 
     catalog_lock(b);
     struct document_page kept = activities_of(b, &a, group);
     bool is_full = kept.count >= ACTIVITIES_KEPT;
     if (is_full) changes[1] = (struct change){ACTIVITY_KIND, kept.documents[kept.count - 1]->name};
     struct error ignored; /* a full disk costs the record, not the worker */
-    UNUSED bool stored = catalog_get(b, &a, GROUP_KIND, group) && catalog_commit(b, changes, 1 + is_full, &ignored);
+    UNUSED bool stored =
+        catalog_get(b, &a, GROUP_KIND, group) && catalog_commit(b, changes, 1 + is_full, &ignored);
     catalog_unlock(b);
     arena_free(&a);
 }
@@ -61,7 +68,8 @@ void activity_describe(struct request *r, const struct value *activity, struct v
     struct arena *a = r->arena;
     int64_t end_ms = value_int(activity, "EndMs", 0);
     for (size_t i = 0; i < COUNT_OF(AS_THEY_ARE); i++) copy_member(a, out, activity, AS_THEY_ARE[i]);
-    value_add_text(a, out, "AutoScalingGroupARN", group_arn(a, r->server, value_text(activity, "AutoScalingGroupName")));
+    value_add_text(a, out, "AutoScalingGroupARN",
+                   group_arn(a, r->server, value_text(activity, "AutoScalingGroupName")));
     value_add_int(a, out, "Progress", end_ms ? 100 : 50);
     add_timestamp(a, out, "StartTime", value_int(activity, "StartMs", 0));
     if (end_ms) add_timestamp(a, out, "EndTime", end_ms);
@@ -75,8 +83,10 @@ static int by_key(const void *left, const void *right) {
 }
 
 bool scaling_describe_activities(struct request *r) {
-    struct listing listing;
-    if (!check_absent(r, r->input, (const char *[]){"Filters", NULL}) || !listing_start(r, "Activities", &listing)) return false;
+    struct records records;
+    if (!check_absent(r, r->input, (const char *[]){"Filters", NULL}) ||
+        !records_start(r, "Activities", &records))
+        return false;
     struct slice group = value_text(r->input, "AutoScalingGroupName");
     const struct value *workers = workers_now(r, group);
     struct document_page ended = activities_of(r->broker, r->arena, group);
@@ -90,9 +100,10 @@ bool scaling_describe_activities(struct request *r) {
 
     for (size_t i = 0; i < count; i++) {
         struct slice key = value_text(all[i], "Key");
-        if (slice_equal(key, listing.last) || !is_asked_for(value_get(r->input, "ActivityIds"), value_text(all[i], "ActivityId")))
+        if (slice_equal(key, records.last) ||
+            !is_asked_for(value_get(r->input, "ActivityIds"), value_text(all[i], "ActivityId")))
             continue;
-        struct value *item = listing_add(&listing, key);
+        struct value *item = records_add(&records, key);
         if (item) activity_describe(r, all[i], item);
     }
     return true;

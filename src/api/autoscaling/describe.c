@@ -2,9 +2,12 @@
 #include "api/autoscaling/engine.h"
 #include "monitor/metrics.h"
 
-static struct slice zone_of(const struct request *r) { return arena_printf(r->arena, "%sa", r->server->region); }
+static struct slice zone_of(const struct request *r) {
+    return arena_printf(r->arena, "%sa", r->server->region);
+}
 
-static void describe_worker(struct request *r, const struct value *worker, const char *health, struct value *out) {
+static void describe_worker(struct request *r, const struct value *worker, const char *health,
+                            struct value *out) {
     copy_member(r->arena, out, worker, "InstanceId");
     copy_member(r->arena, out, worker, "LifecycleState");
     value_add_text(r->arena, out, "AvailabilityZone", zone_of(r));
@@ -32,7 +35,8 @@ static void add_metrics(struct arena *a, struct value *list) {
 }
 
 static void describe_group(struct request *r, const struct document *group, struct value *out) {
-    static const char *const AS_THEY_ARE[] = {"MinSize", "MaxSize", "DefaultCooldown", "DefaultInstanceWarmup", "Follow"};
+    static const char *const AS_THEY_ARE[] = {"MinSize", "MaxSize", "DefaultCooldown",
+                                              "DefaultInstanceWarmup", "Follow"};
     struct arena *a = r->arena;
     bool enabled = group_launch(r->server, group);
     value_add_text(a, out, "AutoScalingGroupName", group->name);
@@ -54,13 +58,15 @@ static void describe_group(struct request *r, const struct document *group, stru
 }
 
 bool scaling_describe_groups(struct request *r) {
-    struct listing listing;
-    if (!check_absent(r, r->input, (const char *[]){"Filters", NULL}) || !listing_start(r, "AutoScalingGroups", &listing))
+    struct records records;
+    if (!check_absent(r, r->input, (const char *[]){"Filters", NULL}) ||
+        !records_start(r, "AutoScalingGroups", &records))
         return false;
-    struct document_page all = catalog_list(r->broker, r->arena, GROUP_KIND, NO_SLICE, listing.after, SIZE_MAX);
+    struct document_page all =
+        catalog_list(r->broker, r->arena, GROUP_KIND, NO_SLICE, records.after, SIZE_MAX);
     for (size_t i = 0; i < all.count; i++) {
         if (!is_asked_for(value_get(r->input, "AutoScalingGroupNames"), all.documents[i]->name)) continue;
-        struct value *item = listing_add(&listing, all.documents[i]->name);
+        struct value *item = records_add(&records, all.documents[i]->name);
         if (item) describe_group(r, all.documents[i], item);
     }
     return true;
@@ -72,16 +78,18 @@ static int by_id(const void *left, const void *right) {
 }
 
 bool scaling_describe_instances(struct request *r) {
-    struct listing listing;
-    if (!listing_start(r, "AutoScalingInstances", &listing)) return false;
-    const struct value *workers = workers_now(r, NO_SLICE), **sorted = ARENA_ARRAY(r->arena, const struct value *, workers->count);
+    struct records records;
+    if (!records_start(r, "AutoScalingInstances", &records)) return false;
+    const struct value *workers = workers_now(r, NO_SLICE),
+                       **sorted = ARENA_ARRAY(r->arena, const struct value *, workers->count);
     size_t count = 0;
     VALUE_EACH(worker, workers) {
-        if (is_asked_for(value_get(r->input, "InstanceIds"), value_text(worker, "InstanceId"))) sorted[count++] = worker;
+        if (is_asked_for(value_get(r->input, "InstanceIds"), value_text(worker, "InstanceId")))
+            sorted[count++] = worker;
     }
     qsort(sorted, count, sizeof *sorted, by_id);
     for (size_t i = 0; i < count; i++) {
-        struct value *item = listing_add(&listing, value_text(sorted[i], "InstanceId"));
+        struct value *item = records_add(&records, value_text(sorted[i], "InstanceId"));
         if (!item) continue;
         describe_worker(r, sorted[i], "HEALTHY", item);
         copy_member(r->arena, item, sorted[i], "AutoScalingGroupName");

@@ -1,6 +1,7 @@
 /* The actions that change a group. They edit its document, and the engine follows. */
 #include "api/autoscaling/engine.h"
 #include "api/tags.h"
+#include "broker/messages.h"
 #include "workers/confinement.h"
 
 enum { DEFAULT_COOLDOWN_S = 300, RISES_KEPT = 32, MESSAGES_MAX = 1000 * 1000 * 1000 };
@@ -8,15 +9,17 @@ enum { DEFAULT_COOLDOWN_S = 300, RISES_KEPT = 32, MESSAGES_MAX = 1000 * 1000 * 1
 static const char *const SETTINGS[] = {"MinSize", "MaxSize", "DefaultCooldown", "DefaultInstanceWarmup"};
 
 bool scaling_refuse_creation(struct request *r) {
-    return refuse(r->error, &SCALING_INVALID,
-                  "Sluice does not take %s: a group's instances are processes, whose command comes only from the "
-                  "server's config file. Declare the group there, under `groups:`.",
-                  r->action->name);
+    return refuse(
+        r->error, &SCALING_INVALID,
+        "Sluice does not take %s: a group's instances are processes, whose command comes only from the "
+        "server's config file. Declare the group there, under `groups:`.",
+        r->action->name);
 }
 
 bool check_enabled(struct request *r) {
     return group_launch(r->server, r->resource) ||
-           refuse(r->error, &SCALING_INVALID, "The group %.*s is disabled, since it is not in the server's config file.",
+           refuse(r->error, &SCALING_INVALID,
+                  "The group %.*s is disabled, since it is not in the server's config file.",
                   SLICE_ARG(r->resource_name));
 }
 
@@ -55,44 +58,63 @@ void group_resize(struct request *r, struct value *group, int size, struct slice
 static bool check_within(struct request *r, const struct value *group, int64_t size) {
     int64_t min = value_int(group, "MinSize", 0), max = value_int(group, "MaxSize", 0);
     return (size >= min && size <= max) ||
-           refuse(r->error, &SCALING_INVALID, "DesiredCapacity %ld must be between the group's min size %ld and max size %ld.",
-                  size, min, max);
+           refuse(r->error, &SCALING_INVALID,
+                  "DesiredCapacity %ld must be between the group's min size %ld and max size %ld.", size, min,
+                  max);
 }
 
 static bool apply_settings(struct request *r, struct value *group, struct slice why) {
     const struct value *input = r->input;
-    if (!check_range(r, input, "MinSize", 0, GROUP_SIZE_MAX) || !check_range(r, input, "MaxSize", 0, GROUP_SIZE_MAX) ||
-        !check_range(r, input, "DefaultCooldown", 0, SECONDS_MAX) ||
-        !check_range(r, input, "DefaultInstanceWarmup", -1, SECONDS_MAX))
+    if (!check_between(r, input, "MinSize", 0, GROUP_SIZE_MAX) ||
+        !check_between(r, input, "MaxSize", 0, GROUP_SIZE_MAX) ||
+        !check_between(r, input, "DefaultCooldown", 0, SECONDS_MAX) ||
+        !check_between(r, input, "DefaultInstanceWarmup", -1, SECONDS_MAX))
         return false;
     for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) copy_member(r->arena, group, input, SETTINGS[i]);
-    if (value_int(group, "DefaultInstanceWarmup", 0) < 0) value_remove(group, value_get(group, "DefaultInstanceWarmup"));
+    if (value_int(group, "DefaultInstanceWarmup", 0) < 0)
+        value_remove(group, value_get(group, "DefaultInstanceWarmup"));
 
     int min = (int)value_int(group, "MinSize", 0), max = (int)value_int(group, "MaxSize", 0),
         stored = (int)value_int(group, "DesiredCapacity", 0);
-    if (min > max) return refuse(r->error, &SCALING_INVALID, "MaxSize %d must be at least MinSize %d.", max, min);
-    int64_t size = value_int(input, "DesiredCapacity", clamp_size(r->resource ? desired_now(r, r->resource) : 0, min, max));
+    if (min > max)
+        return refuse(r->error, &SCALING_INVALID, "MaxSize %d must be at least MinSize %d.", max, min);
+    int64_t size = value_int(input, "DesiredCapacity",
+                             clamp_size(r->resource ? desired_now(r, r->resource) : 0, min, max));
     if (!check_within(r, group, size)) return false;
-    if (value_get(input, "DesiredCapacity") || stored < min || stored > max) group_resize(r, group, (int)size, why);
+    if (value_get(input, "DesiredCapacity") || stored < min || stored > max)
+        group_resize(r, group, (int)size, why);
     return true;
 }
 
 bool scaling_update_group(struct request *r) {
-    static const char *const UNIMPLEMENTED[] = {
-        "LaunchConfigurationName", "LaunchTemplate",      "MixedInstancesPolicy", "AvailabilityZones",
-        "HealthCheckType",         "HealthCheckGracePeriod", "PlacementGroup",    "VPCZoneIdentifier",
-        "TerminationPolicies",     "NewInstancesProtectedFromScaleIn", "ServiceLinkedRoleARN", "MaxInstanceLifetime",
-        "CapacityRebalance",       "DesiredCapacityType", "InstanceMaintenancePolicy", NULL};
+    static const char *const UNIMPLEMENTED[] = {"LaunchConfigurationName",
+                                                "LaunchTemplate",
+                                                "MixedInstancesPolicy",
+                                                "AvailabilityZones",
+                                                "HealthCheckType",
+                                                "HealthCheckGracePeriod",
+                                                "PlacementGroup",
+                                                "VPCZoneIdentifier",
+                                                "TerminationPolicies",
+                                                "NewInstancesProtectedFromScaleIn",
+                                                "ServiceLinkedRoleARN",
+                                                "MaxInstanceLifetime",
+                                                "CapacityRebalance",
+                                                "DesiredCapacityType",
+                                                "InstanceMaintenancePolicy",
+                                                NULL};
     struct value *group = value_copy(r->arena, r->resource->value);
     return check_absent(r, r->input, UNIMPLEMENTED) &&
-           apply_settings(r, group, S("a user request updated the group's constraints")) && group_save(r, group);
+           apply_settings(r, group, S("a user request updated the group's constraints")) &&
+           group_save(r, group);
 }
 
 bool scaling_set_desired_capacity(struct request *r) {
     struct value *group = value_copy(r->arena, r->resource->value);
     int64_t size = value_int(r->input, "DesiredCapacity", 0);
     if (!check_enabled(r) || !check_within(r, group, size) || !check_cooled(r)) return false;
-    if (size != desired_now(r, r->resource)) group_start_cooldown(r, group, value_int(group, "DefaultCooldown", 0));
+    if (size != desired_now(r, r->resource))
+        group_start_cooldown(r, group, value_int(group, "DefaultCooldown", 0));
     group_resize(r, group, (int)size, S("a user request explicitly set group desired capacity"));
     return group_save(r, group);
 }
@@ -102,7 +124,8 @@ static bool add_dismissed(struct request *r, struct value *group, struct slice i
     struct value *dismissed = value_new(r->arena, VALUE_OBJECT);
     VALUE_EACH(worker, workers_now(r, r->resource_name)) {
         struct slice other = value_text(worker, "InstanceId");
-        if (value_find(value_get(group, "Dismissed"), other) || slice_is(value_text(worker, "LifecycleState"), "Terminating"))
+        if (value_find(value_get(group, "Dismissed"), other) ||
+            slice_is(value_text(worker, "LifecycleState"), "Terminating"))
             value_append(dismissed, other, value_new(r->arena, VALUE_BOOL));
     }
     if (value_find(dismissed, id))
@@ -120,8 +143,10 @@ bool scaling_terminate_instance(struct request *r) {
     int size = desired_now(r, r->resource) - shrinks;
     if (!add_dismissed(r, group, id) || !check_within(r, group, size)) return false;
     if (shrinks) group_resize(r, group, size, S(DISMISSAL));
-    activity_describe(r, activity_new(a, r->broker, r->resource_name, TERMINATING, id, cause_now(a, r->broker, S(DISMISSAL))),
-                      value_add(a, r->output, "Activity", VALUE_OBJECT));
+    activity_describe(
+        r,
+        activity_new(a, r->broker, r->resource_name, TERMINATING, id, cause_now(a, r->broker, S(DISMISSAL))),
+        value_add(a, r->output, "Activity", VALUE_OBJECT));
     return group_save(r, group);
 }
 
@@ -132,10 +157,12 @@ static bool check_follow(struct request *r, const struct value *follow) {
     if (!catalog_get(r->broker, r->arena, QUEUE_KIND, queue))
         return refuse(r->error, &SCALING_INVALID, "The queue %.*s does not exist.", SLICE_ARG(queue));
     if (value_get(r->input, "DesiredCapacity"))
-        return refuse(r->error, &SCALING_INVALID, "A group that follows a queue chooses its own DesiredCapacity.");
-    return check_range(r, follow, "BacklogPerWorker", 1, MESSAGES_MAX) &&
-           check_range(r, follow, "MessagesPerWorker", 1, MESSAGES_MAX) &&
-           check_range(r, follow, "MaxAge", 1, SECONDS_MAX) && check_range(r, follow, "ScaleInDelay", 1, SECONDS_MAX);
+        return refuse(r->error, &SCALING_INVALID,
+                      "A group that follows a queue chooses its own DesiredCapacity.");
+    return check_between(r, follow, "BacklogPerWorker", 1, MESSAGES_MAX) &&
+           check_between(r, follow, "MessagesPerWorker", 1, MESSAGES_MAX) &&
+           check_between(r, follow, "MaxAge", 1, SECONDS_MAX) &&
+           check_between(r, follow, "ScaleInDelay", 1, SECONDS_MAX);
 }
 
 static bool check_launch(struct request *r, const struct value *launch) {
@@ -163,7 +190,7 @@ static void disable(struct value *group) {
 bool scaling_declare_group(struct request *r) {
     const struct value *follow = value_get(r->input, "Follow"), *tags = value_get(r->input, "Tags");
     if (!check_launch(r, value_get(r->input, "Launch")) || (follow && !check_follow(r, follow)) ||
-        !check_range(r, r->input, "GracePeriod", 0, VISIBILITY_S_MAX))
+        !check_between(r, r->input, "GracePeriod", 0, VISIBILITY_S_MAX))
         return false;
     struct value *group = r->resource ? value_copy(r->arena, r->resource->value) : new_group(r);
     disable(group);
@@ -185,14 +212,17 @@ bool scaling_disable_group(struct request *r) {
 
 bool scaling_delete_group(struct request *r) {
     if (group_launch(r->server, r->resource))
-        return refuse(r->error, &SCALING_IN_USE, "The group %.*s is in the server's config file. Take it out of that first.",
+        return refuse(r->error, &SCALING_IN_USE,
+                      "The group %.*s is in the server's config file. Take it out of that first.",
                       SLICE_ARG(r->resource_name));
     struct document_page policies = policies_of(r, r->resource_name),
                          activities = activities_of(r->broker, r->arena, r->resource_name);
-    struct change *changes = ARENA_ARRAY(r->arena, struct change, 1 + activities.count + policies.count * (1 + TRACKING_ALARMS));
+    struct change *changes =
+        ARENA_ARRAY(r->arena, struct change, 1 + activities.count + policies.count * (1 + TRACKING_ALARMS));
     size_t count = 0;
     changes[count++] = (struct change){GROUP_KIND, r->resource_name};
-    for (size_t i = 0; i < policies.count; i++) count += stage_policy_deletion(r, policies.documents[i], changes + count);
+    for (size_t i = 0; i < policies.count; i++)
+        count += stage_policy_deletion(r, policies.documents[i], changes + count);
     for (size_t i = 0; i < activities.count; i++)
         changes[count++] = (struct change){activities.documents[i]->kind, activities.documents[i]->name};
     return catalog_commit(r->broker, changes, count, r->error) && alarms_finish_changes(r);

@@ -15,7 +15,8 @@ extern const struct resource_type GROUP_BY_NAME, GROUP_TO_DECLARE, GROUP_OF_POLI
 /* A UUID that is always the same for this text. */
 struct slice id_from(struct arena *a, struct slice text);
 /* An absent member passes. */
-MUST_USE bool check_range(struct request *r, const struct value *object, const char *key, int64_t min, int64_t max);
+MUST_USE bool check_between(struct request *r, const struct value *object, const char *key, int64_t min,
+                            int64_t max);
 /* Refuses by name the first of these, a list that ends with NULL, that the object has. */
 MUST_USE bool check_absent(struct request *r, const struct value *object, const char *const *unimplemented);
 /* A stored number may have become an integer. */
@@ -26,16 +27,16 @@ void copy_member(struct arena *a, struct value *to, const struct value *from, co
 bool is_asked_for(const struct value *list, struct slice text);
 
 /* One page of a listing whose items come in order of their keys. */
-struct listing {
+struct records {
     struct request *request;
     struct value *items;
     struct slice after, last;
     size_t limit;
 };
 
-MUST_USE bool listing_start(struct request *r, const char *member, struct listing *listing);
+MUST_USE bool records_start(struct request *r, const char *member, struct records *records);
 /* An empty item to fill; NULL if that key is not on this page. */
-struct value *listing_add(struct listing *listing, struct slice key);
+struct value *records_add(struct records *records, struct slice key);
 
 /* groups.c */
 
@@ -72,7 +73,8 @@ struct slice resize_cause(struct arena *a, struct broker *b, struct slice why, i
 struct value *activity_new(struct arena *a, struct broker *b, struct slice group, const char *what,
                            struct slice worker_id, struct slice cause);
 /* Stores it as ended, and drops the group's oldest. Takes the catalog's lock. */
-void activity_finish(struct broker *b, const struct value *activity, const char *status, struct slice message);
+void activity_finish(struct broker *b, const struct value *activity, const char *status,
+                     struct slice message);
 struct document_page activities_of(struct broker *b, struct arena *holder, struct slice group);
 void activity_describe(struct request *r, const struct value *activity, struct value *out);
 bool scaling_describe_activities(struct request *r);
@@ -99,7 +101,8 @@ bool scaling_describe_policies(struct request *r);
 enum { TRACKING_ALARMS = 2 };
 
 MUST_USE bool check_tracking(struct request *r, const struct value *definition);
-/* Adds to `changes`, at *count, what turns the alarms of one definition into another's. Either may be NULL. */
+/* Adds to `changes`, at *count, what turns the alarms of one definition into another's. Either may be NULL.
+ */
 MUST_USE bool stage_tracking_alarms(struct request *r, const struct value *before, const struct value *after,
                                     struct change *changes, size_t *count);
 

@@ -8,7 +8,8 @@
 enum { NAME_CHARS_MAX = 255, STEPS_MAX = 20, AMOUNT_MAX = 1000 * 1000 };
 
 static const char *const TYPE_NAMES[POLICY_TYPES] = {"SimpleScaling", "StepScaling", "TargetTrackingScaling"};
-const char *const ADJUSTMENT_NAMES[ADJUSTMENT_TYPES] = {"ChangeInCapacity", "ExactCapacity", "PercentChangeInCapacity"};
+const char *const ADJUSTMENT_NAMES[ADJUSTMENT_TYPES] = {"ChangeInCapacity", "ExactCapacity",
+                                                        "PercentChangeInCapacity"};
 
 enum { SIMPLE = 1 << SIMPLE_SCALING, STEP = 1 << STEP_SCALING, TARGET = 1 << TARGET_TRACKING };
 
@@ -37,15 +38,16 @@ static struct slice key_of(struct request *r, struct slice name) {
 
 struct document_page policies_of(struct request *r, struct slice group) {
     return catalog_list(r->broker, r->arena, SCALING_POLICY_KIND,
-                        group.ptr ? arena_printf(r->arena, "%.*s/", SLICE_ARG(group)) : NO_SLICE, NO_SLICE, SIZE_MAX);
+                        group.ptr ? arena_printf(r->arena, "%.*s/", SLICE_ARG(group)) : NO_SLICE, NO_SLICE,
+                        SIZE_MAX);
 }
 
 const struct document *find_policy(struct request *r) {
     struct slice name = value_text(r->input, "PolicyName");
     const struct document *policy = catalog_get(r->broker, r->arena, SCALING_POLICY_KIND, key_of(r, name));
     if (!policy)
-        error_set(r->error, &SCALING_INVALID, "The group %.*s has no policy %.*s.", SLICE_ARG(r->resource_name),
-                  SLICE_ARG(slice_head(name, NAME_CHARS_MAX)));
+        error_set(r->error, &SCALING_INVALID, "The group %.*s has no policy %.*s.",
+                  SLICE_ARG(r->resource_name), SLICE_ARG(slice_head(name, NAME_CHARS_MAX)));
     return policy;
 }
 
@@ -55,7 +57,8 @@ static bool check_name(struct request *r, struct slice name) {
     bool valid = name.len && utf8_length(name) <= NAME_CHARS_MAX;
     for (size_t i = 0; i < name.len; i++) valid &= (uint8_t)name.ptr[i] >= ' ' && name.ptr[i] != ':';
     return valid || refuse(r->error, &SCALING_INVALID,
-                           "PolicyName must be 1 to %d characters, with no colon or control character.", NAME_CHARS_MAX);
+                           "PolicyName must be 1 to %d characters, with no colon or control character.",
+                           NAME_CHARS_MAX);
 }
 
 static bool check_parameters(struct request *r, const struct value *definition, enum policy_type type) {
@@ -65,16 +68,21 @@ static bool check_parameters(struct request *r, const struct value *definition, 
             return refuse(r->error, &SCALING_INVALID, "%s is %s a %s policy.", PARAMETERS[i].name,
                           given ? "not supported for" : "required for", TYPE_NAMES[type]);
     }
-    return check_range(r, definition, "Cooldown", 0, SECONDS_MAX) &&
-           check_range(r, definition, "EstimatedInstanceWarmup", 0, SECONDS_MAX) &&
-           check_range(r, definition, "MinAdjustmentMagnitude", 0, GROUP_SIZE_MAX);
+    return check_between(r, definition, "Cooldown", 0, SECONDS_MAX) &&
+           check_between(r, definition, "EstimatedInstanceWarmup", 0, SECONDS_MAX) &&
+           check_between(r, definition, "MinAdjustmentMagnitude", 0, GROUP_SIZE_MAX);
 }
 
-static double lower_bound(const struct value *step) { return number_in(step, "MetricIntervalLowerBound", -INFINITY); }
-static double upper_bound(const struct value *step) { return number_in(step, "MetricIntervalUpperBound", INFINITY); }
+static double lower_bound(const struct value *step) {
+    return number_in(step, "MetricIntervalLowerBound", -INFINITY);
+}
+static double upper_bound(const struct value *step) {
+    return number_in(step, "MetricIntervalUpperBound", INFINITY);
+}
 
 static int by_lower_bound(const void *a, const void *b) {
-    return COMPARE(lower_bound(*(const struct value *const *)a), lower_bound(*(const struct value *const *)b));
+    return COMPARE(lower_bound(*(const struct value *const *)a),
+                   lower_bound(*(const struct value *const *)b));
 }
 
 static bool check_steps(struct request *r, const struct value *steps, int64_t least_amount) {
@@ -83,10 +91,11 @@ static bool check_steps(struct request *r, const struct value *steps, int64_t le
     if (steps->count < 1 || steps->count > STEPS_MAX)
         return refuse(r->error, &SCALING_INVALID, "StepAdjustments must hold 1 to %d steps.", STEPS_MAX);
     VALUE_EACH(step, steps) {
-        if (!check_range(r, step, "ScalingAdjustment", least_amount, AMOUNT_MAX)) return false;
+        if (!check_between(r, step, "ScalingAdjustment", least_amount, AMOUNT_MAX)) return false;
         if (lower_bound(step) >= upper_bound(step) || (isinf(lower_bound(step)) && isinf(upper_bound(step))))
-            return refuse(r->error, &SCALING_INVALID,
-                          "Each of StepAdjustments needs a bound, and its lower bound must be below its upper.");
+            return refuse(
+                r->error, &SCALING_INVALID,
+                "Each of StepAdjustments needs a bound, and its lower bound must be below its upper.");
         sorted[count++] = step;
     }
     qsort(sorted, count, sizeof *sorted, by_lower_bound);
@@ -109,24 +118,31 @@ static bool check_adjustments(struct request *r, const struct value *definition)
         return refuse(r->error, &SCALING_INVALID, "AdjustmentType must be %s, %s or %s.", ADJUSTMENT_NAMES[0],
                       ADJUSTMENT_NAMES[1], ADJUSTMENT_NAMES[2]);
     if (type != PERCENT_CHANGE_IN_CAPACITY && value_int(definition, "MinAdjustmentMagnitude", 0))
-        return refuse(r->error, &SCALING_INVALID, "MinAdjustmentMagnitude goes only with PercentChangeInCapacity.");
-    if (aggregation.ptr && place_among(aggregation, AGGREGATIONS, COUNT_OF(AGGREGATIONS)) == COUNT_OF(AGGREGATIONS))
-        return refuse(r->error, &SCALING_INVALID, "MetricAggregationType must be Average, Minimum or Maximum.");
-    return steps ? check_steps(r, steps, least_amount) : check_range(r, definition, "ScalingAdjustment", least_amount, AMOUNT_MAX);
+        return refuse(r->error, &SCALING_INVALID,
+                      "MinAdjustmentMagnitude goes only with PercentChangeInCapacity.");
+    if (aggregation.ptr &&
+        place_among(aggregation, AGGREGATIONS, COUNT_OF(AGGREGATIONS)) == COUNT_OF(AGGREGATIONS))
+        return refuse(r->error, &SCALING_INVALID,
+                      "MetricAggregationType must be Average, Minimum or Maximum.");
+    return steps ? check_steps(r, steps, least_amount)
+                 : check_between(r, definition, "ScalingAdjustment", least_amount, AMOUNT_MAX);
 }
 
 static bool complete_definition(struct request *r, struct value *definition) {
     struct arena *a = r->arena;
     const struct value *steps = value_get(definition, "StepAdjustments");
     if (steps && !steps->count) value_remove(definition, (struct value *)steps);
-    if (!value_get(definition, "PolicyType")) value_add_text(a, definition, "PolicyType", slice_of(TYPE_NAMES[SIMPLE_SCALING]));
+    if (!value_get(definition, "PolicyType"))
+        value_add_text(a, definition, "PolicyType", slice_of(TYPE_NAMES[SIMPLE_SCALING]));
     if (!value_get(definition, "Enabled")) value_add_bool(a, definition, "Enabled", true);
     enum policy_type type = type_of_policy(definition);
     if (type == POLICY_TYPES)
-        return refuse(r->error, &SCALING_INVALID, "PolicyType must be %s, %s or %s.", TYPE_NAMES[0], TYPE_NAMES[1], TYPE_NAMES[2]);
+        return refuse(r->error, &SCALING_INVALID, "PolicyType must be %s, %s or %s.", TYPE_NAMES[0],
+                      TYPE_NAMES[1], TYPE_NAMES[2]);
     if (type == STEP_SCALING && !value_get(definition, "MetricAggregationType"))
         value_add_text(a, definition, "MetricAggregationType", S("Average"));
-    return check_absent(r, definition, (const char *[]){"MinAdjustmentStep", "PredictiveScalingConfiguration", NULL}) &&
+    return check_absent(r, definition,
+                        (const char *[]){"MinAdjustmentStep", "PredictiveScalingConfiguration", NULL}) &&
            check_name(r, value_text(definition, "PolicyName")) && check_parameters(r, definition, type) &&
            (type == TARGET_TRACKING ? check_tracking(r, definition) : check_adjustments(r, definition));
 }
@@ -142,7 +158,8 @@ static bool runs_policy(const struct document *alarm, const struct value *defini
     for (size_t i = 0; i < STATE_COUNT; i++) {
         VALUE_EACH(action, value_get(value_get(alarm->value, "Definition"), ACTION_LISTS[i])) {
             struct slice group, policy;
-            if (scaling_policy_in_arn(action->text, &group, &policy) && slice_equal(policy, value_text(definition, "PolicyName")) &&
+            if (scaling_policy_in_arn(action->text, &group, &policy) &&
+                slice_equal(policy, value_text(definition, "PolicyName")) &&
                 slice_equal(group, value_text(definition, "AutoScalingGroupName")))
                 return true;
         }
@@ -154,7 +171,8 @@ static struct document_page all_alarms(struct request *r) {
     return catalog_list(r->broker, r->arena, ALARM_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
 }
 
-static void add_arn_and_alarms(struct request *r, const struct value *definition, struct document_page alarms, struct value *out) {
+static void add_arn_and_alarms(struct request *r, const struct value *definition, struct document_page alarms,
+                               struct value *out) {
     struct arena *a = r->arena;
     value_add_text(a, out, "PolicyARN", arn_of(r, definition));
     struct value *list = value_add(a, out, "Alarms", VALUE_LIST);
@@ -168,7 +186,8 @@ static void add_arn_and_alarms(struct request *r, const struct value *definition
 
 bool scaling_put_policy(struct request *r) {
     struct arena *a = r->arena;
-    struct value *policy = value_new(a, VALUE_OBJECT), *definition = value_append(policy, S("Definition"), value_copy(a, r->input));
+    struct value *policy = value_new(a, VALUE_OBJECT),
+                 *definition = value_append(policy, S("Definition"), value_copy(a, r->input));
     if (!complete_definition(r, definition)) return false;
     struct slice key = key_of(r, value_text(definition, "PolicyName"));
     const struct document *old = catalog_get(r->broker, a, SCALING_POLICY_KIND, key);
@@ -178,7 +197,8 @@ bool scaling_put_policy(struct request *r) {
 
     struct change changes[1 + TRACKING_ALARMS] = {{SCALING_POLICY_KIND, key, policy}};
     size_t count = !before || !slice_equal(json_text(a, before), json_text(a, definition));
-    if (!stage_tracking_alarms(r, before, definition, changes, &count) || (count && !catalog_commit(r->broker, changes, count, r->error)))
+    if (!stage_tracking_alarms(r, before, definition, changes, &count) ||
+        (count && !catalog_commit(r->broker, changes, count, r->error)))
         return false;
     add_arn_and_alarms(r, definition, all_alarms(r), r->output);
     return alarms_finish_changes(r);
@@ -195,21 +215,24 @@ size_t stage_policy_deletion(struct request *r, const struct document *policy, s
 bool scaling_delete_policy(struct request *r) {
     struct change changes[1 + TRACKING_ALARMS];
     const struct document *policy = find_policy(r);
-    return policy && catalog_commit(r->broker, changes, stage_policy_deletion(r, policy, changes), r->error) &&
+    return policy &&
+           catalog_commit(r->broker, changes, stage_policy_deletion(r, policy, changes), r->error) &&
            alarms_finish_changes(r);
 }
 
 bool scaling_describe_policies(struct request *r) {
-    struct listing listing;
-    if (!listing_start(r, "ScalingPolicies", &listing)) return false;
+    struct records records;
+    if (!records_start(r, "ScalingPolicies", &records)) return false;
     const struct value *names = value_get(r->input, "PolicyNames");
-    struct document_page all = policies_of(r, value_text(r->input, "AutoScalingGroupName")), alarms = all_alarms(r);
+    struct document_page all = policies_of(r, value_text(r->input, "AutoScalingGroupName")),
+                         alarms = all_alarms(r);
     for (size_t i = 0; i < all.count; i++) {
         const struct value *definition = value_get(all.documents[i]->value, "Definition");
-        if (!(is_asked_for(names, value_text(definition, "PolicyName")) || is_asked_for(names, arn_of(r, definition))) ||
+        if (!(is_asked_for(names, value_text(definition, "PolicyName")) ||
+              is_asked_for(names, arn_of(r, definition))) ||
             !is_asked_for(value_get(r->input, "PolicyTypes"), value_text(definition, "PolicyType")))
             continue;
-        struct value *item = listing_add(&listing, all.documents[i]->name);
+        struct value *item = records_add(&records, all.documents[i]->name);
         if (!item) continue;
         VALUE_EACH(member, definition) value_append(item, member->key, value_copy(r->arena, member));
         value_ensure(r->arena, item, "StepAdjustments", VALUE_LIST);

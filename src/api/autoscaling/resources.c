@@ -23,13 +23,16 @@ struct slice id_from(struct arena *a, struct slice text) {
 
 struct slice group_arn(struct arena *a, const struct api_options *server, struct slice name) {
     return arn_make(a, server, "autoscaling",
-                    arena_printf(a, "autoScalingGroup:%s:autoScalingGroupName/%.*s", id_from(a, name).ptr, SLICE_ARG(name)));
+                    arena_printf(a, "autoScalingGroup:%s:autoScalingGroupName/%.*s", id_from(a, name).ptr,
+                                 SLICE_ARG(name)));
 }
 
 struct slice scaling_policy_arn(struct arena *a, const struct api_options *server, struct slice group,
                                 struct slice policy) {
-    struct slice names = arena_printf(a, "autoScalingGroupName/%.*s:policyName/%.*s", SLICE_ARG(group), SLICE_ARG(policy));
-    return arn_make(a, server, "autoscaling", arena_printf(a, "scalingPolicy:%s:%s", id_from(a, names).ptr, names.ptr));
+    struct slice names =
+        arena_printf(a, "autoScalingGroupName/%.*s:policyName/%.*s", SLICE_ARG(group), SLICE_ARG(policy));
+    return arn_make(a, server, "autoscaling",
+                    arena_printf(a, "scalingPolicy:%s:%s", id_from(a, names).ptr, names.ptr));
 }
 
 bool scaling_policy_names(struct slice resource, struct slice *group, struct slice *policy) {
@@ -42,7 +45,8 @@ bool scaling_policy_names(struct slice resource, struct slice *group, struct sli
 
 bool scaling_policy_in_arn(struct slice arn, struct slice *group, struct slice *policy) {
     struct arn parts;
-    return arn_parse(arn, &parts) && slice_is(parts.service, "autoscaling") && scaling_policy_names(parts.resource, group, policy);
+    return arn_parse(arn, &parts) && slice_is(parts.service, "autoscaling") &&
+           scaling_policy_names(parts.resource, group, policy);
 }
 
 static bool look_up(struct request *r, struct slice name) {
@@ -61,31 +65,38 @@ static bool locate_by_policy(struct request *r) {
     }
     return value_get(r->input, "AutoScalingGroupName")
                ? locate(r)
-               : refuse(r->error, &SCALING_INVALID, "Give an AutoScalingGroupName, or the policy's ARN as its PolicyName.");
+               : refuse(r->error, &SCALING_INVALID,
+                        "Give an AutoScalingGroupName, or the policy's ARN as its PolicyName.");
 }
 
 static bool locate_by_instance(struct request *r) {
     struct slice id = value_text(r->input, "InstanceId");
     VALUE_EACH(worker, workers_now(r, NO_SLICE)) {
-        if (slice_equal(value_text(worker, "InstanceId"), id)) return look_up(r, value_text(worker, "AutoScalingGroupName"));
+        if (slice_equal(value_text(worker, "InstanceId"), id))
+            return look_up(r, value_text(worker, "AutoScalingGroupName"));
     }
-    return refuse(r->error, &SCALING_INVALID, "Instance Id not found - No managed instance found for instance ID: %.*s",
+    return refuse(r->error, &SCALING_INVALID,
+                  "Instance Id not found - No managed instance found for instance ID: %.*s",
                   SLICE_ARG(slice_head(id, SHOWN_MAX)));
 }
 
 static bool refuse_no_group(struct request *r) {
-    return refuse(r->error, &SCALING_INVALID,
-                  "AutoScalingGroup name not found - %.*s is not among the groups of the server's config file.",
-                  SLICE_ARG(slice_head(r->resource_name, SHOWN_MAX)));
+    return refuse(
+        r->error, &SCALING_INVALID,
+        "AutoScalingGroup name not found - %.*s is not among the groups of the server's config file.",
+        SLICE_ARG(slice_head(r->resource_name, SHOWN_MAX)));
 }
 
-static struct slice arn_of(const struct request *r) { return group_arn(r->arena, r->server, r->resource_name); }
+static struct slice arn_of(const struct request *r) {
+    return group_arn(r->arena, r->server, r->resource_name);
+}
 
-const struct resource_type GROUP_BY_NAME = {locate, refuse_no_group, arn_of}, GROUP_TO_DECLARE = {locate, NULL, arn_of},
+const struct resource_type GROUP_BY_NAME = {locate, refuse_no_group, arn_of},
+                           GROUP_TO_DECLARE = {locate, NULL, arn_of},
                            GROUP_OF_POLICY = {locate_by_policy, refuse_no_group, arn_of},
                            GROUP_OF_INSTANCE = {locate_by_instance, refuse_no_group, arn_of};
 
-bool check_range(struct request *r, const struct value *object, const char *key, int64_t min, int64_t max) {
+bool check_between(struct request *r, const struct value *object, const char *key, int64_t min, int64_t max) {
     int64_t number = value_int(object, key, min);
     return (number >= min && number <= max) ||
            refuse(r->error, &SCALING_INVALID, "%s must be from %" PRId64 " to %" PRId64 ".", key, min, max);
@@ -118,21 +129,22 @@ bool is_asked_for(const struct value *list, struct slice text) {
     return !value_count(list);
 }
 
-bool listing_start(struct request *r, const char *member, struct listing *listing) {
-    *listing = (struct listing){r, value_add(r->arena, r->output, member, VALUE_LIST),
+bool records_start(struct request *r, const char *member, struct records *records) {
+    *records = (struct records){r, value_add(r->arena, r->output, member, VALUE_LIST),
                                 .limit = (size_t)value_int(r->input, "MaxRecords", RECORDS_DEFAULT)};
-    return check_range(r, r->input, "MaxRecords", 1, RECORDS_MAX) &&
-           (page_token_read(r, value_text(r->input, "NextToken"), &listing->after) ||
+    return check_between(r, r->input, "MaxRecords", 1, RECORDS_MAX) &&
+           (page_token_read(r, value_text(r->input, "NextToken"), &records->after) ||
             refuse(r->error, &CW_INVALID_TOKEN, "The NextToken is not one that this action gave."));
 }
 
-struct value *listing_add(struct listing *listing, struct slice key) {
-    struct request *r = listing->request;
-    if (slice_compare(key, listing->after) <= 0) return NULL;
-    if (listing->items->count < listing->limit) {
-        listing->last = key;
-        return value_add(r->arena, listing->items, NULL, VALUE_OBJECT);
+struct value *records_add(struct records *records, struct slice key) {
+    struct request *r = records->request;
+    if (slice_compare(key, records->after) <= 0) return NULL;
+    if (records->items->count < records->limit) {
+        records->last = key;
+        return value_add(r->arena, records->items, NULL, VALUE_OBJECT);
     }
-    if (!value_get(r->output, "NextToken")) value_add_text(r->arena, r->output, "NextToken", page_token_make(r, listing->last));
+    if (!value_get(r->output, "NextToken"))
+        value_add_text(r->arena, r->output, "NextToken", page_token_make(r, records->last));
     return NULL;
 }

@@ -11,7 +11,8 @@ static const struct section {
     section_applier *apply;
 } sections[] = {
     {"users", config_apply_users},         {"roles", config_apply_roles},   {"queues", config_apply_queues},
-    {"functions", config_apply_functions}, {"topics", config_apply_topics},
+    {"functions", config_apply_functions}, {"topics", config_apply_topics}, {"groups", config_apply_groups},
+    {"alarms", config_apply_alarms},
 };
 
 struct config {

@@ -63,11 +63,9 @@ static struct value *take_member(struct value *object, const char *name) {
 
 static bool zip_code(struct config_pass *pass, const struct value *node, struct slice *zip) {
     struct arena *a = pass->arena;
-    struct slice given = read_text(pass, node), file = slice_of(tree_path(node));
+    struct slice given = read_text(pass, node);
     if (!given.ptr) return false;
-    struct slice folder = slice_head(file, file.len - slice_after_last(file, '/').len);
-    const char *path = path_absolute(
-        a, *given.ptr == '/' ? given.ptr : arena_printf(a, "%.*s%s", SLICE_ARG(folder), given.ptr).ptr);
+    const char *path = path_beside_file(pass, node, given).ptr;
     bool ok = slice_ends_with(given, S(".zip"))
                   ? file_read(a, path, ZIP_BYTES_MAX, zip, pass->error)
                   : archive_pack(a, path, pass->server->code->secrets, zip, pass->error);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/json.h"
+#include "cli/files.h"
 #include "cli/options.h"
 
 struct slice read_text(struct config_pass *pass, const struct value *node) {
@@ -41,6 +42,45 @@ struct slice read_queue_arn(struct config_pass *pass, const struct value *node) 
     if (!name.ptr || slice_contains(name, S(":"))) return name;
     return arena_printf(pass->arena, "arn:aws:sqs:%s:%s:%.*s", pass->server->region, pass->server->account,
                         SLICE_ARG(name));
+}
+
+struct slice path_beside_file(struct config_pass *pass, const struct value *node, struct slice path) {
+    struct slice file = slice_of(tree_path(node)),
+                 folder = slice_head(
+                     file, slice_starts_with(path, S("/")) ? 0 : file.len - slice_after_last(file, '/').len);
+    return slice_of(path_absolute(
+        pass->arena, arena_printf(pass->arena, "%.*s%.*s", SLICE_ARG(folder), SLICE_ARG(path)).ptr));
+}
+
+struct slice read_path(struct config_pass *pass, const struct value *node) {
+    struct slice path = read_text(pass, node);
+    return path.ptr ? path_beside_file(pass, node, path) : path;
+}
+
+static void list_pairs(struct arena *a, struct value *parent) {
+    VALUE_EACH(member, parent) {
+        const char *name = slice_equal_nocase(member->key, S("Dimensions")) ? "Name"
+                           : slice_equal_nocase(member->key, S("Tags"))     ? "Key"
+                                                                            : NULL;
+        if (!name || !value_has_members(member)) {
+            list_pairs(a, member);
+            continue;
+        }
+        struct value mapping = *member;
+        *member = (struct value){member->next, member->key, VALUE_LIST};
+        VALUE_EACH(entry, &mapping) {
+            struct value *pair = value_add(a, member, NULL, VALUE_OBJECT);
+            value_add_text(a, pair, name, entry->key);
+            value_append(pair, S("Value"), value_copy(a, entry));
+        }
+    }
+}
+
+struct value *read_parameters(struct config_pass *pass, const struct value *mapping) {
+    struct value *input =
+        value_has_members(mapping) ? value_copy(pass->arena, mapping) : value_new(pass->arena, VALUE_OBJECT);
+    list_pairs(pass->arena, input);
+    return input;
 }
 
 bool add_read(struct config_pass *pass, struct value *parent, const char *key, setting_reader *read,

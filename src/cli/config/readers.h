@@ -14,6 +14,13 @@ setting_reader read_boolean;
 setting_reader read_policy;
 /* A bare name becomes an ARN. */
 setting_reader read_queue_arn;
+/* Absolute, and followed by a NUL. A relative one starts at the folder of the config file. */
+setting_reader read_path;
+struct slice path_beside_file(struct config_pass *pass, const struct value *node, struct slice path);
+
+/* A mapping as an action's input. Dimensions and Tags, at any depth, may be mappings instead of lists of
+ * pairs. */
+struct value *read_parameters(struct config_pass *pass, const struct value *mapping);
 
 /* Adds what is read to `parent`. A NULL node adds nothing. */
 MUST_USE bool add_read(struct config_pass *pass, struct value *parent, const char *key, setting_reader *read,

@@ -20,3 +20,4 @@ section_applier config_apply_users, config_apply_roles;
 section_applier config_apply_topics;
 section_applier config_apply_queues;
 section_applier config_apply_functions;
+section_applier config_apply_groups, config_apply_alarms;
