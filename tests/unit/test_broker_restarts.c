@@ -1,5 +1,6 @@
 #include "broker/health.h"
 #include "broker/record.h"
+#include "journal/files.h"
 #include "support/scenario.h"
 
 #define DAY_MS (24L * 3600 * 1000)
@@ -56,6 +57,25 @@ SCENARIO(a_power_cut_sets_an_idle_brokers_time_back_by_a_minute_at_most) {
     cut_power_and_restart(w);
     advance_s(w, 70);
     expect_receive(w, "q", "a");
+}
+
+static void damage_a_send_after(struct world *w, int idle_s) {
+    send_bodies(w, "q", "a");
+    size_t offset = broker_position(w->broker) % WORLD_SEGMENT_BYTES - 1;
+    advance_s(w, idle_s);
+    world_cut_power(w);
+    sim_disk_flip_bit(w->disk, file_name(FILE_SEGMENT, 1).text, offset);
+}
+
+SCENARIO(damage_to_the_last_write_passes_for_a_torn_one_for_a_minute_at_most) {
+    struct error error;
+    given_queue(w, "q", "");
+    damage_a_send_after(w, 0);
+    restart(w);
+    expect_receive(w, "q", "");
+    damage_a_send_after(w, 60);
+    assert_false(world_start(w, &error));
+    assert_non_null(strstr(error.message, "in data that had been synced"));
 }
 
 SCENARIO(space_is_reclaimed_around_what_stays_behind) {
@@ -148,6 +168,7 @@ int main(void) {
         scenario(time_stopped_ends_timeouts_but_expires_nothing),
         scenario(a_wrong_wall_clock_neither_expires_nor_freezes),
         scenario(a_power_cut_sets_an_idle_brokers_time_back_by_a_minute_at_most),
+        scenario(damage_to_the_last_write_passes_for_a_torn_one_for_a_minute_at_most),
         scenario(space_is_reclaimed_around_what_stays_behind),
         scenario(messages_that_are_dropped_while_they_are_being_carried_stay_gone),
         scenario(a_full_disk_refuses_sends_drains_and_recovers),
