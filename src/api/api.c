@@ -108,7 +108,7 @@ static bool await_room(struct running_call *running) {
 void request_finish(struct request *r) {
     struct running_call *running = CONTAINER_OF(r, struct running_call, request);
     if (await_room(running)) return;
-    if (!r->error->kind && r->action->flags & ACTION_AUDITED) audit_change(r);
+    if (r->action && !r->error->kind && r->action->flags & ACTION_AUDITED) audit_change(r);
     running->wait = (struct commit_wait){
         {return_result}, r->call->executor, r->position ? r->position : broker_position(r->broker)};
     broker_await(r->broker, &running->wait);
@@ -157,7 +157,7 @@ static void start_call(struct dispatcher *dispatcher, struct call *call) {
                   SLICE_ARG(call->action));
     else
         r->input = shape_fit(r->arena, r->action->input, call->input, call->dialect, r->error);
-    if (r->input)
+    if (r->action && r->input)
         run(r);
     else
         request_finish(r);
