@@ -75,10 +75,19 @@ static int64_t tick_queues(struct broker *b, struct buffer *log_lines) {
     return q ? q->due_ms : NEVER;
 }
 
+/* A blob's chunks are kept as messages, but time does nothing to them. */
+static bool holds_only_blobs(const struct broker *b) {
+    size_t chunks = 0;
+    LIST_EACH(link, &b->blob_stores)
+        chunks += queue_size(&CONTAINER_OF(link, struct store, of_broker)->messages);
+    return chunks == b->messages_by_payload.count;
+}
+
 static int64_t tick_clock(struct broker *b) {
     if (b->messages_by_payload.count == 0) return NEVER;
     int64_t due_ms = (int64_t)b->recorded_clock.time_ms + CLOCK_INTERVAL_MS;
     if (due_ms > b->now_ms) return due_ms;
+    if (holds_only_blobs(b)) return NEVER;
     UNUSED bool recorded = begin_records_with_clock(b, 0, JOURNAL_GROW);
     return b->now_ms + CLOCK_INTERVAL_MS;
 }

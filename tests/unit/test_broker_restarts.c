@@ -1,3 +1,4 @@
+#include "broker/blob.h"
 #include "broker/health.h"
 #include "broker/record.h"
 #include "journal/files.h"
@@ -57,6 +58,21 @@ SCENARIO(a_power_cut_sets_an_idle_brokers_time_back_by_a_minute_at_most) {
     cut_power_and_restart(w);
     advance_s(w, 70);
     expect_receive(w, "q", "a");
+}
+
+SCENARIO(a_broker_that_holds_a_blob_and_no_message_writes_nothing_while_idle) {
+    struct arena upload = {0};
+    struct error error;
+    int64_t blob;
+    assert_true(blob_write(w->broker, &upload, S("code"), &blob, &error));
+    struct change keeping = blob_keeping(&upload, blob, S("code"));
+    assert_true(catalog_commit(w->broker, &keeping, 1, &error));
+    arena_free(&upload);
+    world_settle(w);
+    cut_power_and_restart(w);
+    uint64_t writes = w->disk->writes;
+    advance_s(w, 600);
+    assert_int_equal(w->disk->writes, writes);
 }
 
 static void damage_a_send_after(struct world *w, int idle_s) {
@@ -168,6 +184,7 @@ int main(void) {
         scenario(time_stopped_ends_timeouts_but_expires_nothing),
         scenario(a_wrong_wall_clock_neither_expires_nor_freezes),
         scenario(a_power_cut_sets_an_idle_brokers_time_back_by_a_minute_at_most),
+        scenario(a_broker_that_holds_a_blob_and_no_message_writes_nothing_while_idle),
         scenario(damage_to_the_last_write_passes_for_a_torn_one_for_a_minute_at_most),
         scenario(space_is_reclaimed_around_what_stays_behind),
         scenario(messages_that_are_dropped_while_they_are_being_carried_stay_gone),
