@@ -3,8 +3,19 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "base/core.h"
+
+/* The server has a loop fewer than it has cores, so with two for each, computing can use them all. At this
+ * niceness a thread gets a quarter of a core that a busy loop wants too. */
+enum { HELPERS = 2, HELPER_NICENESS = 5 };
+
+/* A thread that computes for one loop. Started on first need. */
+struct helper {
+    struct loop *loop;
+    size_t unfinished;
+};
 
 struct loop {
     struct executor executor;
@@ -17,7 +28,8 @@ struct loop {
     struct task *_Atomic posted; /* the latest first */
     _Atomic size_t posting;      /* threads that may still touch `wake` */
     _Atomic bool stopping;
-    size_t offloaded;
+    size_t offloaded; /* unfinished, with those being computed */
+    struct helper helpers[HELPERS];
 };
 
 static _Thread_local const struct loop *this_threads_loop;
@@ -75,6 +87,56 @@ static void offload(struct executor *executor, struct task *task) {
     uv_queue_work(&loop->uv, work, run_offloaded, end_offloaded);
 }
 
+struct computation {
+    struct task task, *work;
+    struct loop *owner;
+    struct helper *helper;
+};
+
+static void end_computation(struct task *task) {
+    struct computation *c = CONTAINER_OF(task, struct computation, task);
+    c->helper->unfinished--;
+    /* This runs after before_poll has looked whether to stop, so it must look again. */
+    if (--c->owner->offloaded == 0 && c->owner->stopping) uv_async_send(&c->owner->wake);
+    free(c);
+}
+
+static void run_computation(struct task *task) {
+    struct computation *c = CONTAINER_OF(task, struct computation, task);
+    c->work->run(c->work);
+    task->run = end_computation;
+    post(&c->owner->executor, task);
+}
+
+/* On Linux niceness is a thread's own. */
+static void become_helper(struct task *task) {
+    pthread_setname_np(pthread_self(), "compute");
+    UNUSED int niceness = nice(HELPER_NICENESS);
+    free(task);
+}
+
+static struct helper *least_busy_helper(struct loop *loop) {
+    struct helper *best = loop->helpers;
+    for (struct helper *other = best + 1; other < loop->helpers + HELPERS; other++)
+        if (other->unfinished < best->unfinished) best = other;
+    if (!best->loop) {
+        struct task *first = NEW(struct task);
+        first->run = become_helper;
+        best->loop = loop_start(NULL, NULL);
+        post(&best->loop->executor, first);
+    }
+    return best;
+}
+
+static void compute(struct executor *executor, struct task *task) {
+    struct loop *loop = CONTAINER_OF(executor, struct loop, executor);
+    struct computation *c = NEW(struct computation);
+    *c = (struct computation){{run_computation}, task, loop, least_busy_helper(loop)};
+    c->helper->unfinished++;
+    loop->offloaded++;
+    post(&c->helper->loop->executor, &c->task);
+}
+
 static void *run_loop(void *argument) {
     struct loop *loop = argument;
     this_threads_loop = loop;
@@ -85,7 +147,7 @@ static void *run_loop(void *argument) {
 
 struct loop *loop_start(void (*before_wait)(void *), void *context) {
     struct loop *loop = NEW(struct loop);
-    loop->executor = (struct executor){post, offload};
+    loop->executor = (struct executor){post, offload, compute};
     loop->before_wait = before_wait;
     loop->context = context;
     int failure = uv_loop_init(&loop->uv) || uv_async_init(&loop->uv, &loop->wake, NULL) ||
@@ -101,6 +163,8 @@ void loop_stop(struct loop *loop) {
     uv_async_send(&loop->wake);
     pthread_join(loop->thread, NULL);
     while (loop->posting) sched_yield();
+    for (size_t i = 0; i < HELPERS; i++)
+        if (loop->helpers[i].loop) loop_stop(loop->helpers[i].loop);
     int busy = uv_loop_close(&loop->uv);
     ASSERT(!busy);
     free(loop);

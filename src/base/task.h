@@ -13,4 +13,7 @@ struct executor {
     /* From the executor's thread. The task runs on some thread that may block, and posts its own result back.
      */
     void (*offload)(struct executor *, struct task *);
+    /* The same for a task that mostly computes. However many wait, they delay no offloaded task, and they
+     * give way when cores are short. */
+    void (*compute)(struct executor *, struct task *);
 };

@@ -56,7 +56,7 @@ struct world *world_new(uint64_t seed) {
     w->rng = (struct rng){seed};
     w->disk = sim_disk_new(rng_next(&w->rng));
     w->clock = (struct clock){steady_ms, wall_ms, .boot_id = 1};
-    w->executor = (struct executor){post, offload};
+    w->executor = (struct executor){post, offload, offload};
     w->runner = (struct broker_runner){wake, failed};
     return w;
 }

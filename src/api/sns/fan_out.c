@@ -144,7 +144,7 @@ static void proceed(struct task *task) {
     }
     arena_defer(r->arena, free_signatures, &f->signatures);
     task->run = sign;
-    r->call->executor->offload(r->call->executor, task);
+    r->call->executor->compute(r->call->executor, task);
 }
 
 void fan_out(struct sns *sns, struct request *r, struct publication *publications, size_t count,

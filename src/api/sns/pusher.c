@@ -184,7 +184,7 @@ static void run_job(void *context, struct job *job) {
     attempt->task.run = sign_confirmation;
     list_push(&pusher->attempts, &attempt->link);
     if (n.token.ptr)
-        pusher->executor->offload(pusher->executor, &attempt->task);
+        pusher->executor->compute(pusher->executor, &attempt->task);
     else
         await_turn(attempt);
 }

@@ -9,7 +9,7 @@ struct signer;
 struct signer *signer_new(struct broker *b);
 void signer_free(struct signer *signer);
 
-/* Blocks, so it is for an offloaded task. Fills in the signature and the certificate's URL, as the
+/* Slow, so it is for an executor's `compute`. Fills in the signature and the certificate's URL, as the
  * notification's signature_version says. */
 MUST_USE bool signer_sign(struct signer *signer, struct arena *a, struct notification *n,
                           struct error *error);

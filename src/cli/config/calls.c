@@ -53,7 +53,7 @@ static void run_posted_tasks(struct config_calls *c) {
 
 struct config_calls *config_calls_new(struct api *api, struct broker *broker) {
     struct config_calls *c = NEW(struct config_calls);
-    *c = (struct config_calls){.executor = {.post = post, .offload = post},
+    *c = (struct config_calls){.executor = {.post = post, .offload = post, .compute = post},
                                .tasks_end = &c->tasks,
                                .api = api,
                                .broker = broker,
