@@ -13,7 +13,7 @@ enum {
     RETRY_PAUSE_MS = 25,
     /* Removing leases makes JetStream read the whole stream, so there must be enough of them to pay for that.
      */
-    LEASES_PER_PURGE = 4096,
+    LEASES_PER_PURGE = 512,
     STREAM_BYTES_PER_LEASE = 4 * KIB,
 };
 

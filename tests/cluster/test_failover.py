@@ -179,6 +179,23 @@ def test_a_standby_trims_its_copy_too(new_cluster):
     wait_until(lambda: not (journal / "0000000003.journal").exists(), "old segments are gone")
 
 
+def test_leases_do_not_pile_up_in_the_stream(new_cluster):
+    cluster = new_cluster("--lease", "60").start(1)
+    [owner] = cluster.nodes
+    sqs = owner.client()
+    url = create(sqs, "q")
+    sqs.send_message(QueueUrl=url, MessageBody="kept")
+    while (state := cluster.stream()["state"])["messages"] == state["last_seq"]:
+        assert state["messages"] < 2000
+        for _ in range(100):
+            sqs.get_queue_url(QueueName="q")  # each is confirmed by a lease
+
+    late = cluster.add_node().start()
+    owner.stop()
+    assert bodies(receive(cluster.await_service().owner().client(), url)) == ["kept"]
+    assert "rebuilt" not in late.log
+
+
 def test_sends_are_refused_before_jetstream_is_full_and_the_queue_drains(new_cluster, new_nats):
     [node] = new_cluster("--lease", "60", nats=new_nats(room="96MB")).start(1).nodes
     sqs = node.client(**ONE_TRY)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from rig.processes import wait_until
+
 from support.functions import PYTHON, Functions
 from support.monitoring import alarm, dimensions
 from support.queues import Queue
