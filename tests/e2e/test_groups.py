@@ -240,7 +240,8 @@ def test_a_delayed_message_wakes_a_group_when_it_is_due_and_messages_in_flight_k
     assert group.activities()[0]["StartTime"].timestamp() >= sent + 1.99
 
     queue.send_all(["more"] * 2)
-    held = queue.drain()
+    held = queue.receive(VisibilityTimeout=600)
+    assert len(held) == 3
     group.resize(5)
     group.settled(3)
     time.sleep(2)
