@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import boto3
-from chart import Sample, draw
 from database import Database
+from plot import Sample, draw
 
 ORDERS = [(number, 100 + number * 37 % 9900) for number in range(5000)]
 OUTAGE_SECONDS, PATIENCE_SECONDS = 5, 240
