@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import boto3
+import boto3  # type: ignore[import-untyped]
 from database import Database
 from plot import Sample, draw
 

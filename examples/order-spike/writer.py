@@ -6,7 +6,7 @@ import threading
 import time
 from typing import Any
 
-import boto3
+import boto3  # type: ignore[import-untyped]
 import psycopg
 
 SECONDS_AN_ORDER = 0.02  # stands for the rest of a shop's work, such as charging a card
