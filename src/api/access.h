@@ -27,8 +27,8 @@ MUST_USE bool access_check_policy(struct request *r, struct slice text, const st
 
 /* For services that act by themselves, on any thread. */
 
-/* Whether the resource's policy lets in `service`, an identity_of_service. Takes no lock, and writes no audit
- * line unless it says no. */
+/* Whether the resource's policy lets in `service`, an identity_of_service. Unless it says no, it takes no
+ * lock and writes no audit line. */
 bool access_admits(struct api *api, const struct identity *service, const char *permission, struct slice arn,
                    const struct document *resource);
 

@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -166,6 +167,24 @@ def test_a_queue_that_has_not_agreed_gets_nothing_and_the_reason_is_kept(server,
     silent.set(Policy=topic.consent())
     topic.publish("three")
     assert bodies(silent.drain()) == ["three"]
+
+
+def test_refusals_are_counted_exactly_and_do_not_flood_the_log(new_server):
+    server = new_server("--memory")
+    topic = Topic(server)
+    subscription = topic.subscribe(Queue.create(topic.sqs).arn, RawMessageDelivery=True)
+    began = time.monotonic()
+    for _ in range(60):
+        topic.publish()
+    periods = 1 + (time.monotonic() - began) // 10
+    assert topic.status(subscription)["FailedDeliveries"] == "60"
+    assert " audit denied " in server.log
+    server.stop()
+    denials = [json.loads(facts) for facts in re.findall(r"(?m)^\S+ audit denied (.*)$", server.log)]
+    assert {(facts["who"], facts["for"]) for facts in denials} == {("sns.amazonaws.com", topic.arn)}
+    assert sum(facts.get("times", 1) for facts in denials) == 60
+    assert len(denials) <= 2 * periods
+    assert 1 <= server.log.count("a delivery to sqs subscription") <= periods
 
 
 def test_no_auth_asks_for_no_consent(new_server):

@@ -12,10 +12,15 @@ static struct slice iso_time(const struct inquiry *q, int64_t wall_ms) {
     return arena_printf(q->question.arena, "%.19sZ", time);
 }
 
-static struct slice secure_transport(const struct inquiry *q) {
+/* A proxy may withhold the address, but not the path. */
+bool comes_from_outside(const struct inquiry *q) {
     const struct call *call = q->request ? q->request->call : NULL;
-    /* What the server's own parts send crosses no network. */
-    return truth(!call || call->secure || (!call->source_ip.ptr && !call->path.ptr));
+    return call && (call->source_ip.ptr || call->path.ptr);
+}
+
+/* What the server's own parts send crosses no network. */
+static struct slice secure_transport(const struct inquiry *q) {
+    return truth(!comes_from_outside(q) || q->request->call->secure);
 }
 
 static struct slice source_ip(const struct inquiry *q) {
