@@ -139,15 +139,29 @@ bool conditions_read(struct arena *a, const struct value *block, bool variables_
     return true;
 }
 
+/* Lookups ignore an ARN's account and region, so whichever operator asks, these must too. Another account's
+ * user must not let ours in, but a pasted Deny still keeps ours out. */
+static bool ignores_account(const struct condition *c, bool of_deny) {
+    return !slice_equal_nocase(c->key, S("aws:PrincipalArn")) || (of_deny && !c->test->negated);
+}
+
+static bool holds_resource_arn(struct slice key) {
+    static const char *const KEYS[] = {"aws:SourceArn", "aws:PrincipalArn", "sns:Endpoint",
+                                       "lambda:FunctionArn", "iam:PolicyARN"};
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        if (slice_equal_nocase(key, slice_of(KEYS[i]))) return true;
+    return false;
+}
+
 static bool text_matches(const struct condition *c, const struct template *t, struct evaluation *e,
-                         struct slice text) {
+                         struct slice text, bool of_deny) {
     enum family family = c->test->family;
     struct slice wanted = template_expand(t, e, family == LIKE);
     if (!wanted.ptr) return false;
-    /* A source is known by its service and name, whichever operator asks. */
-    if (slice_equal_nocase(c->key, S("aws:SourceArn"))) {
-        struct arn_parts pattern = arn_split(wanted), arn = arn_split(text);
-        if (pattern.service.ptr && slice_equal(pattern.service, arn.service)) {
+    struct arn_parts arn = arn_split(text);
+    if (arn.service.ptr && holds_resource_arn(c->key) && ignores_account(c, of_deny)) {
+        struct arn_parts pattern = arn_split(wanted);
+        if (slice_equal(pattern.service, arn.service) && !names_built_in_policy(&pattern, &arn)) {
             wanted = pattern.resource;
             text = arn.resource;
         }
@@ -162,9 +176,6 @@ static bool any_operand_matches(const struct condition *c, struct evaluation *e,
     struct operand given = {0};
     if (!read_typed(family, text, &given)) return false;
     struct arn_parts arn = family == ARN ? arn_split(text) : (struct arn_parts){0};
-    /* Another account's user must not let ours in, but a pasted Deny still keeps ours out. */
-    bool whole = slice_equal_nocase(c->key, S("aws:PrincipalArn")) && (!of_deny || c->test->negated);
-
     for (const struct operand *o = c->operands; o < c->operands + c->count; o++) {
         bool matches;
         if (family == NUMBER || family == DATE)
@@ -172,9 +183,9 @@ static bool any_operand_matches(const struct condition *c, struct evaluation *e,
         else if (family == ADDRESS)
             matches = ip_in_range(&given.range.first, &o->range);
         else if (family == ARN)
-            matches = template_matches_arn(&o->template, e, text, &arn, whole);
+            matches = template_matches_arn(&o->template, e, text, &arn, !ignores_account(c, of_deny));
         else
-            matches = text_matches(c, &o->template, e, text);
+            matches = text_matches(c, &o->template, e, text, of_deny);
         if (matches) return true;
     }
     return false;

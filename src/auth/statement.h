@@ -30,6 +30,8 @@ struct arn_parts arn_split(struct slice text);
 MUST_USE bool template_read(struct slice text, bool variables_allowed, struct template *out);
 /* Absent if a variable has no value. As a pattern, what variables stand for is escaped. */
 struct slice template_expand(const struct template *t, struct evaluation *e, bool as_pattern);
+/* Such an ARN's account always counts, or it would be confused with a user's policy of the same name. */
+bool names_built_in_policy(const struct arn_parts *one, const struct arn_parts *other);
 /* The server has one account and region, so an ARN's own count only with `whole`. */
 bool template_matches_arn(const struct template *t, struct evaluation *e, struct slice text,
                           const struct arn_parts *arn, bool whole);

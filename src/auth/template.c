@@ -81,6 +81,10 @@ struct slice template_expand(const struct template *t, struct evaluation *e, boo
     return arena_take_buffer(e->question->arena, &out);
 }
 
+bool names_built_in_policy(const struct arn_parts *one, const struct arn_parts *other) {
+    return slice_is(one->account, "aws") || slice_is(other->account, "aws");
+}
+
 bool template_matches_arn(const struct template *t, struct evaluation *e, struct slice text,
                           const struct arn_parts *arn, bool whole) {
     struct slice expanded = template_expand(t, e, true);
@@ -90,8 +94,7 @@ bool template_matches_arn(const struct template *t, struct evaluation *e, struct
     if (!wildcard_matches(pattern.resource, arn->resource) ||
         !wildcard_matches(pattern.service, arn->service))
         return false;
-    /* A built-in policy must not be confused with one of the same name that a user made. */
-    whole |= slice_is(pattern.account, "aws") || slice_is(arn->account, "aws");
+    whole |= names_built_in_policy(&pattern, arn);
     return !whole ||
            (wildcard_matches(pattern.account, arn->account) && wildcard_matches(pattern.region, arn->region));
 }

@@ -98,6 +98,20 @@ def test_a_policy_that_insists_on_tls_is_met_over_tls(new_server, tmp_path, monk
         send(User(server).at(queue))
 
 
+@pytest.mark.parametrize("operator", ["StringEquals", "StringLike", "ArnEquals"])
+@pytest.mark.parametrize(
+    ("service", "name", "spelling"),
+    [("sqs", "vault", "vault"), ("lambda", "function:f", "function:f:$LATEST")],
+)
+def test_no_spelling_of_an_endpoint_gets_past_a_deny(server, operator, service, name, spelling):
+    topic = server.client("sns").create_topic(Name=unique_name())["TopicArn"]
+    pasted = {operator: {"sns:Endpoint": f"arn:aws:{service}:eu-west-1:111111111111:{name}"}}
+    sns = User(server, allow("sns:*"), deny("sns:Subscribe", Condition=pasted)).client("sns")
+    with refused("AuthorizationError", status=403):
+        sns.subscribe(TopicArn=topic, Protocol=service, Endpoint=f"arn:aws:{service}:x:2:{spelling}")
+    sns.subscribe(TopicArn=topic, Protocol=service, Endpoint=f"arn:aws:{service}:x:2:{name}-other")
+
+
 def test_tagging_at_creation_takes_the_right_to_tag(server):
     user = User(server, allow("sqs:CreateQueue"))
     sqs = user.client()

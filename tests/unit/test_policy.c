@@ -141,6 +141,9 @@ static const struct { const char *statements; const struct policy_principal *who
     {ON_ALL("Deny", "Principal":"*") "," ON_ALL("Allow", "Principal":"*"), &ALICE, VERDICT_DENIES},
     {ON_ALL("Deny", "Principal":"*", "Condition":{"StringEquals":{"AWS:SourceArn":"arn:aws:sns:x:2:top"}}), &TOPICS, VERDICT_DENIES},
     {ON_ALL("Allow", "Principal":"*", "Condition":{"ArnLike":{"aws:PrincipalArn":FOREIGN_ALICE}}), &ALICE, VERDICT_SILENT},
+    {ON_ALL("Allow", "Principal":"*", "Condition":{"StringEquals":{"aws:PrincipalArn":FOREIGN_ALICE}}), &ALICE, VERDICT_SILENT},
+    {ON_ALL("Deny", "Principal":"*", "Condition":{"StringEquals":{"aws:PrincipalArn":FOREIGN_ALICE}}), &ALICE, VERDICT_DENIES},
+    {ON_ALL("Deny", "Principal":"*", "Condition":{"StringNotEquals":{"aws:PrincipalArn":FOREIGN_ALICE}}), &ALICE, VERDICT_DENIES},
 };
 
 #define WITH(...) JSON({"Statement":{"Effect":"Allow","Action":"*","Resource":"*",__VA_ARGS__}})

@@ -1,4 +1,5 @@
 /* How a request names its topic or subscription. Only the name counts, not an ARN's account or region. */
+#include "api/lambda/lambda.h"
 #include "api/paging.h"
 #include "api/sns/handlers.h"
 #include "base/encoding.h"
@@ -100,10 +101,18 @@ static struct slice arn_of_its_topic(const struct request *r) {
     return sns_arn(r, topic_part(r->resource_name));
 }
 
+/* Made from what the endpoint names, so that no other spelling gets past a Deny. */
+static struct slice endpoint_for_policies(const struct request *r) {
+    struct slice given = value_text(r->input, "Endpoint"), queue = queue_name_in(given);
+    if (queue.ptr) return arn_make(r->arena, r->server, "sqs", queue);
+    struct slice function = slice_starts_with(given, S("arn:")) ? function_name_in(given) : NO_SLICE;
+    return function.ptr ? function_arn(r->arena, r->server, function) : given;
+}
+
 static void add_subscriber_keys(const struct request *r, struct value *keys) {
     const struct subscription_protocol *protocol = protocol_named(value_text(r->input, "Protocol"));
     value_add_text(r->arena, keys, "sns:Protocol", slice_of(protocol ? protocol->name : NULL));
-    value_add_text(r->arena, keys, "sns:Endpoint", value_text(r->input, "Endpoint"));
+    value_add_text(r->arena, keys, "sns:Endpoint", endpoint_for_policies(r));
 }
 
 const struct resource_type TOPIC_BY_ARN = {locate_topic, refuse_no_topic, topic_arn};
