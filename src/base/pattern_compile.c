@@ -8,6 +8,10 @@
  */
 enum { PATH_BYTES_MAX = KIB, QUOTED_MAX = 200 };
 
+/* Matching takes the product of the pattern's values and the subject's. Complexity does not bound the first:
+ * it counts an anything-but as one however long its list, and a repeated key as a factor of one. */
+enum { VALUES_MAX = 1000 };
+
 #define reject(c, ...) refuse((c)->error, &ERROR_INVALID_PARAMETER, __VA_ARGS__)
 #define QUOTED(text) SLICE_ARG(slice_head(text, QUOTED_MAX))
 
@@ -17,6 +21,7 @@ struct compiler {
     struct buffer paths; /* the slices of all keys that hold values */
     locale_t locale;
     bool nested;
+    size_t values;
 };
 
 /* Tests. */
@@ -24,6 +29,7 @@ struct compiler {
 static struct test *add_test(struct compiler *c, struct test **list) {
     struct test *test = ARENA_NEW(c->arena, struct test);
     test->next = *list;
+    c->values++;
     return *list = test;
 }
 
@@ -200,6 +206,7 @@ static bool read_expression(struct compiler *c, const struct value *expression, 
             return reject(c, "exists match pattern must be either true or false.");
         if (operand->boolean) add_test(c, &clause->tests)->kind = TEST_PRESENT;
         clause->or_absent |= !operand->boolean;
+        c->values += !operand->boolean;
         return true;
     }
     struct test *test = add_test(c, &clause->tests);
@@ -318,7 +325,8 @@ static bool read_pattern(struct compiler *c, struct slice json, struct pattern *
 const struct pattern *pattern_compile(struct arena *a, struct slice json, struct error *error) {
     struct compiler c = {a, error};
     struct pattern *pattern = ARENA_NEW(a, struct pattern);
-    bool valid = read_pattern(&c, json, pattern);
+    bool valid = read_pattern(&c, json, pattern) &&
+                 (c.values <= VALUES_MAX || reject(&c, "Filter may hold at most %d values", VALUES_MAX));
     pattern->size.keys = count_different((struct slice *)c.paths.ptr, c.paths.len / sizeof(struct slice));
     pattern->size.nested = c.nested;
     buffer_free(&c.paths);

@@ -130,6 +130,26 @@ TEST(size_multiplies_keys_and_adds_alternatives) {
     arena_free(&a);
 }
 
+TEST(values_that_complexity_does_not_count_are_bounded_too) {
+    static const char *const SHAPES[][3] = {{"{'k':[{'anything-but':[", "1,", "1]}]}"},
+                                            {"{", "'k':[1],", "'k':[1]}"},
+                                            {"{", "'k':[{'exists':false}],", "'k':[1]}"}};
+    struct arena a = {0};
+    struct error error;
+    for (size_t i = 0; i < COUNT_OF(SHAPES); i++) {
+        for (int count = 998; count <= 1000; count += 2) {
+            struct buffer text = {0};
+            buffer_add(&text, slice_of(SHAPES[i][0]));
+            for (int n = 0; n < count; n++) buffer_add(&text, slice_of(SHAPES[i][1]));
+            buffer_add(&text, slice_of(SHAPES[i][2]));
+            struct slice json = json_of(&a, arena_copy(&a, arena_take_buffer(&a, &text)).ptr);
+            assert_int_equal(pattern_compile(&a, json, &error) != NULL, count < 1000);
+        }
+        assert_string_equal(error.message, "Filter may hold at most 1000 values");
+    }
+    arena_free(&a);
+}
+
 TEST(wildcards_agree_with_fnmatch) {
     struct rng rng = {7};
     struct arena a = {0};
@@ -152,6 +172,7 @@ int main(void) {
         cmocka_unit_test(keys_nest_and_combine),
         cmocka_unit_test(faults_are_named_in_amazons_words),
         cmocka_unit_test(size_multiplies_keys_and_adds_alternatives),
+        cmocka_unit_test(values_that_complexity_does_not_count_are_bounded_too),
         cmocka_unit_test(wildcards_agree_with_fnmatch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
