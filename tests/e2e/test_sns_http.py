@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import queue
+import re
 import ssl
 import subprocess
 import threading
@@ -235,6 +236,19 @@ def test_a_slow_endpoint_delays_no_other(topic, new_endpoint):
         topic.publish_batch([{"Message": "m"}] * 10)
     assert [quick.next().body for _ in range(40)] == ["m"] * 40
     assert topic.status(arn)["PendingDeliveries"] == "40"
+
+
+def test_an_endpoint_has_fifteen_seconds_to_answer(topic, endpoint):
+    arn = endpoint.join(topic, RawMessageDelivery=True, **retries(numRetries=1, numNoDelayRetries=1))
+    endpoint.statuses.append(HANG)
+    began = time.monotonic()
+    topic.publish("slow")
+    first, second = endpoint.next(), endpoint.next()
+    assert (first.body, second.body) == ("slow", "slow")
+    assert second.at - began > 14.9
+    # A lease that ran out would bring the second try too, but no failure.
+    reason = topic.status(arn)["LastFailureReason"]
+    assert int(re.search(r"no answer: .*timed out after (\d+) milliseconds", reason)[1]) >= 15000
 
 
 def test_a_throttle_spaces_deliveries(topic, endpoint):
