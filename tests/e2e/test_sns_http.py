@@ -53,7 +53,7 @@ class Endpoint(ThreadingHTTPServer):
         def log_message(self, *_):
             pass
 
-    request_queue_size = 64
+    request_queue_size = 1024
 
     def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), self.Handler)
@@ -249,6 +249,23 @@ def test_an_endpoint_has_fifteen_seconds_to_answer(topic, endpoint):
     # A lease that ran out would bring the second try too, but no failure.
     reason = topic.status(arn)["LastFailureReason"]
     assert int(re.search(r"no answer: .*timed out after (\d+) milliseconds", reason)[1]) >= 15000
+
+
+def test_endpoints_that_hang_hold_a_bounded_number_of_requests(new_server, new_endpoint):
+    topic, hanging, prompt = Topic(new_server("--memory")), new_endpoint(), new_endpoint()
+    for i in range(40):
+        topic.subscribe(f"{hanging.url}/{i}", "http", RawMessageDelivery=True)
+        follow(hanging.next().json["SubscribeURL"])
+    prompt.join(topic, RawMessageDelivery=True)
+    hanging.statuses += [HANG] * 40 * 16
+    began = time.monotonic()
+    for _ in range(2):
+        topic.publish_batch([{"Message": "m"}] * 8)
+    assert [prompt.next().body for _ in range(16)] == ["m"] * 16
+    eventually(lambda: len({post.path for post in list(hanging.posts.queue)}) == 40)
+    time.sleep(2)  # for any request too many to arrive
+    before_any_timeout = [post for post in list(hanging.posts.queue) if post.at < began + 15]
+    assert len(before_any_timeout) <= 32 * 16 + 8
 
 
 def test_a_throttle_spaces_deliveries(topic, endpoint):

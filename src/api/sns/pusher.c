@@ -9,12 +9,17 @@
 
 enum { PUSHES_AT_ONCE = 16, LEASE_S = 25, US_PER_S = 1000000 };
 
+/* Each open request holds a socket and a message. So that endpoints which hang cannot use those up, only so
+ * many subscriptions have several requests open at a time; any other has one. */
+enum { WIDE_OUTLETS_MAX = 32 };
+
 struct pusher {
     struct sns *sns;
     struct executor *executor;
     struct http_client *client;
     struct ordered outlets; /* by name; without those that are closing */
     size_t open_outlets;
+    struct outlet *wide[WIDE_OUTLETS_MAX]; /* NULL where there is room */
     struct list attempts;
     bool stopping;
     uv_sem_t stopped;
@@ -26,7 +31,9 @@ struct outlet {
     struct pusher *pusher;
     struct arena arena;
     struct consumer *consumer; /* NULL once it is closing */
-    int64_t next_turn_us;      /* under a throttle */
+    size_t attempt_count;
+    struct outlet **wide; /* its place among the wide ones, if it has one */
+    int64_t next_turn_us; /* under a throttle */
     struct task task;
 };
 
@@ -43,6 +50,28 @@ struct attempt {
 struct http_client *pusher_http_client(struct pusher *pusher) {
     if (!pusher->client) pusher->client = http_client_new(pusher->sns->surroundings->loop);
     return pusher->client;
+}
+
+/* A free place, or else that of an outlet with no request open. */
+static struct outlet **find_wide_place(struct pusher *pusher) {
+    struct outlet **idle = NULL;
+    for (struct outlet **place = pusher->wide; place < pusher->wide + WIDE_OUTLETS_MAX; place++) {
+        if (!*place) return place;
+        if (!(*place)->attempt_count) idle = place;
+    }
+    if (idle) {
+        (*idle)->wide = NULL;
+        consumer_set_jobs_max((*idle)->consumer, 1);
+    }
+    return idle;
+}
+
+static void widen(struct outlet *outlet, int jobs_max) {
+    if (!outlet->consumer) return;
+    if (!outlet->wide) outlet->wide = find_wide_place(outlet->pusher);
+    if (!outlet->wide) return;
+    *outlet->wide = outlet;
+    consumer_set_jobs_max(outlet->consumer, jobs_max);
 }
 
 /* The end of a try. */
@@ -86,6 +115,7 @@ void push_done(struct push *push, enum push_result result, struct slice reason) 
     struct job *job = attempt->job;
     int delay_s = result == PUSH_FAILED ? retry_delay_s(push->policy.retry, job->attempt) : NO_MORE_RETRIES;
     list_remove(&attempt->outlet->pusher->attempts, &attempt->link);
+    attempt->outlet->attempt_count--;
     if (result == PUSH_DELIVERED) {
         if (!push->notification.token.ptr)
             metric_record(api_monitor(push->sns->api), METRIC_TOPIC_DELIVERED, push->subscription->topic_name,
@@ -122,8 +152,7 @@ static void await_turn(struct attempt *attempt) {
     int64_t now_us = broker_now_ms(attempt->push.sns->broker) * 1000,
             turn_us = MAX(outlet->next_turn_us, now_us);
     /* No more are taken than a second has turns for, so none waits long. */
-    if (outlet->consumer)
-        consumer_set_jobs_max(outlet->consumer, rate ? MIN(rate, PUSHES_AT_ONCE) : PUSHES_AT_ONCE);
+    widen(outlet, rate ? MIN(rate, PUSHES_AT_ONCE) : PUSHES_AT_ONCE);
     outlet->next_turn_us = rate ? turn_us + US_PER_S / rate : 0;
     if (!rate || turn_us - now_us < 1000) {
         try_now(attempt);
@@ -183,6 +212,7 @@ static void run_job(void *context, struct job *job) {
     attempt->outlet = outlet;
     attempt->task.run = sign_confirmation;
     list_push(&pusher->attempts, &attempt->link);
+    outlet->attempt_count++;
     if (n.token.ptr)
         pusher->executor->compute(pusher->executor, &attempt->task);
     else
@@ -218,6 +248,7 @@ static void close_outlet(struct outlet *outlet) {
     struct consumer *consumer = outlet->consumer;
     ordered_remove(&outlet->pusher->outlets, outlet, by_name);
     outlet->consumer = NULL;
+    if (outlet->wide) *outlet->wide = NULL;
     outlet->task.run = on_outlet_closed;
     consumer_stop(consumer, &outlet->task);
 }
