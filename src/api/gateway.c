@@ -33,6 +33,7 @@ struct passage {
     const struct service_wire *service; /* the best guess, until the request is decoded */
     struct claim claim;
     struct slice secret; /* of the claim's key */
+    bool is_link;
     char request_id[UUID_TEXT_LEN];
     struct call call;
 };
@@ -102,6 +103,7 @@ static struct passage *passage_begin(struct gateway *gateway, struct http_exchan
 
 static void respond(struct call *call) {
     struct passage *p = CONTAINER_OF(call, struct passage, call);
+    if (p->is_link && call->error.kind) audit_stranger(call, NO_SLICE);
     struct http_exchange *x = p->exchange;
     struct wire_reply reply = {.request = &p->request,
                                .service = p->service,
@@ -294,6 +296,7 @@ static bool is_link(const struct passage *p) {
 static void follow_link(struct passage *p) {
     bool decoded = find_endpoint(p) && decode(p);
     p->service = service_of_scope(S("sns"));
+    p->is_link = true;
     p->call.caller = (struct identity){IDENTITY_NOBODY};
     p->call.action = topic_link_action(p->exchange); /* whatever a second Action says */
     if (decoded)

@@ -151,7 +151,9 @@ def test_a_link_needs_its_own_token_and_opens_nothing_else(server, topic, endpoi
         (f"Action=DeleteTopic&Version=2010-03-31&TopicArn={topic.arn}", 403),
         (f"Action=Unsubscribe&Action=DeleteTopic&TopicArn={topic.arn}", 400),
     ]:
+        refusals = server.log.count(" audit refused ")
         assert follow(f"{server.endpoint}/?{query}").status_code == status
+        assert server.log.count(" audit refused ") == refusals + 1
     assert follow(f"{server.endpoint}/SimpleNotificationService-0.pem").status_code == 404
     assert sorted(listed(topic)) == ["PendingConfirmation", to_queue]
 
