@@ -39,7 +39,7 @@ def add_messages(server):
     for number in range(6):
         sqs.send_message(QueueUrl="orders", MessageBody=order(number), MessageAttributes=typed)
         sqs.send_message(
-            QueueUrl="payments.fifo", MessageBody=order(number), MessageGroupId=f"till-{number % 2}"
+            QueueUrl="payments.fifo", MessageBody=order(number), MessageGroupId="till-0"
         )
         sqs.send_message(QueueUrl="reports", MessageBody=f"report {number}", DelaySeconds=900 * (number % 2))
     for _ in range(2):

@@ -1,6 +1,7 @@
 // Alarms where they matter: in a table, and as thresholds on a queue's depth.
 import type { JSX } from "preact";
-import { useLive } from "../lib/live";
+import { listGroups } from "../groups/model";
+import { SLOWLY, useLive } from "../lib/live";
 import { DEPTH, metric, peak, WORKERS } from "../lib/metrics";
 import { Chart, type Line } from "../ui/chart";
 import { Badge, Empty, Link, Loaded, Panel } from "../ui/layout";
@@ -66,8 +67,13 @@ const unique = (names: (string | undefined)[]) => [...new Set(names.filter((name
 /** Of a queue, or of the queues that a group scales with: depth, the thresholds on it, and the count of workers. */
 export function DepthChart(scope: Scope): JSX.Element {
   const alarms = useAlarms(scope).data ?? [];
-  const queues = unique([scope.queue, ...alarms.map(queueOf)]);
-  const groups = scope.group ? [scope.group] : unique(alarms.flatMap(groupsOf));
+  const followers = (useLive(() => listGroups(), [], SLOWLY).data ?? []).filter((g) =>
+    scope.group ? g.AutoScalingGroupName === scope.group : g.Follow?.Queue === scope.queue,
+  );
+  const queues = unique([scope.queue, ...followers.map((g) => g.Follow?.Queue), ...alarms.map(queueOf)]);
+  const groups = scope.group
+    ? [scope.group]
+    : unique([...followers.map((g) => g.AutoScalingGroupName), ...alarms.flatMap(groupsOf)]);
   const lines: Line[] = [
     ...queues.map((queue) => ({
       label: scope.queue ? "Available" : queue,

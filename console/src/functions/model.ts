@@ -27,7 +27,7 @@ export interface Trigger {
   EventSourceArn: string;
   FunctionArn: string;
   State: string;
-  LastProcessingResult?: string;
+
   BatchSize: number;
   MaximumBatchingWindowInSeconds?: number;
   FunctionResponseTypes?: string[];

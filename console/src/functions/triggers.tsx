@@ -112,12 +112,7 @@ export function TriggersPanel({ queue = "", name = "" }: { queue?: string; name?
     },
     {
       title: "State",
-      cell: (t) => (
-        <div class="named">
-          <Badge tone={t.State === "Enabled" ? "good" : "plain"}>{t.State.toLowerCase()}</Badge>
-          {t.LastProcessingResult?.startsWith("PROBLEM") && <small class="bad">{t.LastProcessingResult}</small>}
-        </div>
-      ),
+      cell: (t) => <Badge tone={t.State === "Enabled" ? "good" : "plain"}>{t.State.toLowerCase()}</Badge>,
     },
     { title: "Batch size", kind: "number", cell: (t) => t.BatchSize },
     {

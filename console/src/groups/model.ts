@@ -7,6 +7,9 @@ export interface Group {
   MaxSize: number;
   DesiredCapacity: number;
   DefaultCooldown: number;
+  /** Set if it is disabled. */
+  Status?: string;
+  Follow?: { Queue: string; BacklogPerWorker?: number; MaxAge?: number };
   Instances?: { InstanceId: string; LifecycleState: string; HealthStatus: string }[];
 }
 

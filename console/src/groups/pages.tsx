@@ -1,23 +1,25 @@
 import type { JSX } from "preact";
 import { AlarmsPanel, DepthChart } from "../alarms/panel";
-import { count, date, seconds } from "../lib/format";
+import { count, date, plural, seconds } from "../lib/format";
 import { useLive } from "../lib/live";
 import { href } from "../lib/route";
 import { LogsPanel } from "../shared/logs";
 import { SpanSwitch } from "../ui/chart";
 import { openForm } from "../ui/form";
-import { Badge, Empty, Link, Loaded, Page, Panel, Stat, Tabs } from "../ui/layout";
+import { Badge, Empty, Link, Loaded, Notice, Page, Panel, Stat, Tabs } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
 import { Code } from "../ui/text";
 import { type Group, listGroups, scaling, workersOf } from "./model";
 import { PoliciesPanel } from "./policies";
 
-const EXAMPLE = `groups:
+const EXAMPLE = `queues:
+  orders:
+groups:
   writers:
     command: [python3, writer.py]
-    MinSize: 1
     MaxSize: 8
-    DefaultCooldown: 30`;
+    queue: orders
+    BacklogPerWorker: 100`;
 
 const nameOf = (g: Group) => g.AutoScalingGroupName;
 
@@ -146,6 +148,15 @@ export function GroupPage({ name }: { name: string }): JSX.Element {
               <Stat label="Limits" value={`${g.MinSize} to ${g.MaxSize}`} />
               <Stat label="Cooldown" value={seconds(g.DefaultCooldown)} />
             </div>
+            {g.Status && <Notice tone="warn">{g.Status}.</Notice>}
+            {g.Follow && (
+              <Notice>
+                As the config file says, it follows <Link to="queues" name={g.Follow.Queue} />
+                {!!g.Follow.BacklogPerWorker &&
+                  `, with a worker for every ${plural(g.Follow.BacklogPerWorker, "message")}`}
+                {!!g.Follow.MaxAge && `, and grows when a message has waited ${seconds(g.Follow.MaxAge)}`}.
+              </Notice>
+            )}
             <DepthChart group={name} />
             <Tabs
               views={{

@@ -96,7 +96,7 @@ function typeFields(f: Fields<Values>, v: Values, old?: ScalingPolicy) {
       f.number("target", "Messages for each worker", {
         required: true,
         real: true,
-        hint: "The wait you accept, over one job's time.",
+        hint: "It cannot scale up from zero workers.",
       }),
       warmup,
       f.check("onlyOut", "Never scale in"),
@@ -187,7 +187,9 @@ export function PoliciesPanel({ group }: { group: string }): JSX.Element {
       }),
     ),
   ];
-  const empty = <Empty title="No scaling policies">The group stays at its desired count.</Empty>;
+  const empty = (
+    <Empty title="No scaling policies">A policy changes the count of workers when an alarm goes off.</Empty>
+  );
   return (
     <Panel title="Scaling policies" actions={<button onClick={() => editPolicy(group)}>Create scaling policy</button>}>
       <Loaded live={useLive(() => listScalingPolicies(group), [group], 5000)}>

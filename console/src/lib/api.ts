@@ -1,5 +1,6 @@
 // The page's one way to the server: its session, and calls to any service's actions.
 import { Atom } from "./atom";
+import { setClock } from "./clock";
 
 export type Service = "sqs" | "sns" | "lambda" | "iam" | "logs" | "monitoring" | "autoscaling";
 
@@ -43,6 +44,7 @@ async function post<T>(route: string, input: object, signal?: AbortSignal): Prom
       body: JSON.stringify(input),
       signal,
     });
+    setClock(response.headers.get("Date"));
     body = (await response.json()) as typeof body;
   } catch (cause) {
     if (signal?.aborted) throw cause;

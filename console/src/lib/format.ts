@@ -1,4 +1,6 @@
 // Numbers, times and bytes, as people read them.
+import { now } from "./clock";
+
 const WHOLE = new Intl.NumberFormat("en");
 const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
@@ -12,8 +14,9 @@ export const date = (ms: number): string => DATE.format(ms);
 export const time = (ms: number): string => TIME.format(ms);
 export const plural = (n: number, noun: string): string => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
-export function rate(perSecond: number): string {
-  return perSecond && perSecond < 1 ? `${short(perSecond * 60)}/min` : `${short(perSecond)}/s`;
+export function rate(perSecond: number, of = ""): string {
+  const [n, unit] = perSecond && perSecond < 1 ? [Math.round(perSecond * 60), "min"] : [perSecond, "s"];
+  return `${short(n)}${of && ` ${of}`}/${unit}`;
 }
 
 export function duration(ms: number): string {
@@ -23,7 +26,7 @@ export function duration(ms: number): string {
   return s < 2 * 86400 ? `${short(s / 3600)} h` : `${short(s / 86400)} days`;
 }
 
-export const ago = (ms: number): string => `${duration(Date.now() - ms)} ago`;
+export const ago = (ms: number): string => `${duration(now() - ms)} ago`;
 
 /** A setting: exact, and also in larger units where that helps. */
 export function seconds(value: string | number = 0): string {

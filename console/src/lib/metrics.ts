@@ -1,5 +1,6 @@
 // Reading the history of metrics.
 import { call } from "./api";
+import { now } from "./clock";
 
 export interface Metric {
   Namespace: string;
@@ -56,7 +57,7 @@ interface Result {
 }
 
 export async function history(sources: Source[], spanS: number, Period: number): Promise<History> {
-  const EndTime = (Math.floor(Date.now() / 1000 / Period) + 1) * Period;
+  const EndTime = (Math.floor(now() / 1000 / Period) + 1) * Period;
   const StartTime = Math.floor((EndTime - spanS) / Period) * Period;
   const times = Array.from({ length: (EndTime - StartTime) / Period }, (_, i) => StartTime + i * Period);
   const lines = sources.map(() => times.map<number | null>(() => null));
@@ -96,6 +97,6 @@ export async function totals(sources: Source[], spanS: number, periodS: number):
 
 /** A second, over about the last minute. */
 export async function rates(sources: Source[]): Promise<number[]> {
-  const elapsedS = 50 + ((Date.now() / 1000) % 10);
+  const elapsedS = 50 + ((now() / 1000) % 10);
   return (await totals(sources, 60, 10)).map((total) => total / elapsedS);
 }

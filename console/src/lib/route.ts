@@ -46,3 +46,10 @@ export function useParam(name: string, otherwise = ""): [string, (value: string)
   const value = useAtom(route).params.get(name) ?? otherwise;
   return [value, (next) => setParams({ [name]: next === otherwise ? "" : next })];
 }
+
+/** A parameter that is always one of the keys of `choices`: the first, unless the URL names another. */
+export function useChoice(name: string, choices: object): [string, (value: string) => void] {
+  const first = Object.keys(choices)[0] ?? "";
+  const [value, set] = useParam(name, first);
+  return [Object.hasOwn(choices, value) ? value : first, set];
+}

@@ -33,6 +33,8 @@ function graphOf(queues: Queue[], wiring: Wiring): Graph {
   for (const t of wiring.triggers)
     if (wiring.functions.includes(nameIn(t.FunctionArn)))
       graph.connect(["queues", nameIn(t.EventSourceArn)], ["functions", nameIn(t.FunctionArn)]);
+  for (const { Follow, AutoScalingGroupName: group } of wiring.groups)
+    if (Follow) graph.connect(["queues", Follow.Queue], ["groups", group], "scales");
   for (const alarm of wiring.alarms) {
     const queue = queueOf(alarm);
     if (queue) for (const group of groupsOf(alarm)) graph.connect(["queues", queue], ["groups", group], "scales");
@@ -57,9 +59,9 @@ function describe(place: Place, [first, second = 0]: number[], queue: Queue | un
   const group = wiring.groups.find((g) => g.AutoScalingGroupName === place.name);
   switch (place.kind) {
     case "topics":
-      return first === undefined ? "topic" : `${rate(first)} published`;
+      return first === undefined ? "topic" : rate(first, "published");
     case "functions":
-      return first === undefined ? "function" : `${rate(first)} runs${second ? ` · ${rate(second)} errors` : ""}`;
+      return first === undefined ? "function" : `${rate(first, "runs")}${second ? ` · ${rate(second, "errors")}` : ""}`;
     case "groups":
       return group ? `${plural(workersOf(group), "worker")} of at most ${group.MaxSize}` : "group";
     case "endpoint":

@@ -1,7 +1,7 @@
 // The answer to "is anything stuck?", in words.
 import type { JSX } from "preact";
 import { conditionWords, onlyScales } from "../alarms/model";
-import { nameIn, optional } from "../lib/api";
+import { optional } from "../lib/api";
 import { plural } from "../lib/format";
 import { useLive } from "../lib/live";
 import { type Subject, sum, totals } from "../lib/metrics";
@@ -46,7 +46,7 @@ async function blocked(name: string): Promise<Finding[]> {
     : [];
 }
 
-function evident(queues: Queue[], { alarms, triggers }: Wiring): Finding[] {
+function evident(queues: Queue[], { alarms }: Wiring): Finding[] {
   const finding = (tone: Finding["tone"], page: string, name: string, sentence: string) => ({
     tone,
     name,
@@ -58,11 +58,6 @@ function evident(queues: Queue[], { alarms, triggers }: Wiring): Finding[] {
     ...alarms
       .filter((a) => a.StateValue === "ALARM" && !onlyScales(a))
       .map((a) => finding("bad", "alarms", a.AlarmName, `is in alarm: ${conditionWords(a)}.`)),
-    ...triggers
-      .filter((t) => t.State === "Enabled" && t.LastProcessingResult?.startsWith("PROBLEM"))
-      .map((t) =>
-        finding("bad", "queues", nameIn(t.EventSourceArn), `has a trigger that fails. ${t.LastProcessingResult}`),
-      ),
   ];
 }
 

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { count, plural } from "../lib/format";
 import { useLive } from "../lib/live";
-import { route, setParams, useParam } from "../lib/route";
+import { route, setParams, useChoice, useParam } from "../lib/route";
 import { Empty, Loaded, Panel, Switch } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
 import { type Choice, deleteMessages, redriveMessages } from "./bulk";
@@ -60,7 +60,7 @@ async function browse(queue: string, conditions: object, NextToken?: string): Pr
 }
 
 function SearchBox(): JSX.Element {
-  const [by, setBy] = useParam("by", "text");
+  const [by, setBy] = useChoice("by", SEARCHES);
   const [text, setText] = useState(route.value.params.get("q") ?? "");
   const search = (event: Event) => {
     event.preventDefault();
@@ -171,7 +171,7 @@ function Results({
 
 export function Browser({ queue }: { queue: Summary }): JSX.Element {
   const [state, setState] = useParam("state");
-  const [[by], [text]] = [useParam("by", "text"), useParam("q")];
+  const [[by], [text]] = [useChoice("by", SEARCHES), useParam("q")];
   const search = text ? SEARCHES[by]?.conditions(text) : undefined;
   const conditions = { State: state || undefined, ...search };
   const states = (["Available", "InFlight", "Delayed"] as const).map((name): [string, JSX.Element] => [

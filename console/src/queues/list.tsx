@@ -3,7 +3,7 @@ import { useContext } from "preact/hooks";
 import { count, duration } from "../lib/format";
 import { SLOWLY, useLive } from "../lib/live";
 import { DEPTH, history, peak } from "../lib/metrics";
-import { useParam } from "../lib/route";
+import { useChoice } from "../lib/route";
 import { Sparkline } from "../ui/chart";
 import { Badge, Empty, Link, Loaded, Page, Switch } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
@@ -104,7 +104,7 @@ const VIEWS: Record<string, [label: string, keep: (q: Queue) => unknown]> = {
 };
 
 export function QueuesPage(): JSX.Element {
-  const [only, setOnly] = useParam("only");
+  const [only, setOnly] = useChoice("only", VIEWS);
   const choices = Object.entries(VIEWS).map(([view, [label]]): [string, string] => [view, label]);
   const show = (all: Queue[]) => {
     const queues = all.filter((q) => VIEWS[only]?.[1](q));

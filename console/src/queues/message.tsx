@@ -1,6 +1,7 @@
 // One message, in a table's cells and in full.
 import type { JSX } from "preact";
 import { nameIn } from "../lib/api";
+import { now } from "../lib/clock";
 import { ago, bytes, bytesOfBase64, date, plural } from "../lib/format";
 import { useLive } from "../lib/live";
 import { href, route, setParams } from "../lib/route";
@@ -53,7 +54,7 @@ function Timeline({ message: m }: { message: Message }): JSX.Element {
       {events.map(
         ([label, at]) =>
           !!at && (
-            <li key={label} class={at > Date.now() ? "ahead" : ""}>
+            <li key={label} class={at > now() ? "ahead" : ""}>
               {label} <span class="muted">{date(at)}</span>
             </li>
           ),

@@ -1,6 +1,7 @@
 // Redriving a whole dead-letter queue, as a move task on the server.
 import type { JSX } from "preact";
 import { arn, call, nameIn } from "../lib/api";
+import { now } from "../lib/clock";
 import { count, plural } from "../lib/format";
 import { useLive } from "../lib/live";
 import { numberIn } from "../ui/fields";
@@ -61,7 +62,7 @@ export function RedriveProgress({ queue }: { queue: string }): JSX.Element | nul
       </Notice>
     );
   }
-  if (Date.now() - task.StartedTimestamp > SHOWN_MS && Status !== "FAILED") return null;
+  if (now() - task.StartedTimestamp > SHOWN_MS && Status !== "FAILED") return null;
   return (
     <Notice tone={Status === "FAILED" ? "bad" : Status === "COMPLETED" ? "good" : "plain"}>
       Redrive {Status.toLowerCase()}: moved {plural(moved, "message")} {to}. {task.FailureReason}

@@ -2,6 +2,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { ApiError, call } from "../lib/api";
+import { now } from "../lib/clock";
 import { time } from "../lib/format";
 import { useLive } from "../lib/live";
 import { useParam } from "../lib/route";
@@ -41,7 +42,7 @@ async function follow(group: string, filter: string, shown?: LogEvent[]): Promis
     // The API reads forwards only, so the end is found by looking ever further back.
     let events: LogEvent[] = [];
     for (const backMs of LOOKING_BACK_MS)
-      if (events.length < SHOWN_MAX / 2) events = await eventsSince(group, Math.max(Date.now() - backMs, 0), pattern);
+      if (events.length < SHOWN_MAX / 2) events = await eventsSince(group, Math.max(now() - backMs, 0), pattern);
     return events;
   } catch (error) {
     if (error instanceof ApiError && error.code.startsWith("ResourceNotFound")) return [];

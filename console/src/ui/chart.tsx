@@ -6,7 +6,7 @@ import { useAtom } from "../lib/atom";
 import { short } from "../lib/format";
 import { useLive } from "../lib/live";
 import { type History, history, type Source } from "../lib/metrics";
-import { useParam } from "../lib/route";
+import { useChoice } from "../lib/route";
 import { theme } from "../lib/theme";
 import { Loaded, Switch } from "./layout";
 
@@ -29,7 +29,7 @@ const SPANS: Record<string, [spanS: number, periodS: number]> = {
 };
 
 export function SpanSwitch(): JSX.Element {
-  const [span, setSpan] = useParam("span", "15m");
+  const [span, setSpan] = useChoice("span", SPANS);
   return <Switch label="Time span" value={span} choices={Object.keys(SPANS).map((s) => [s, s])} onChange={setSpan} />;
 }
 
@@ -46,7 +46,7 @@ function plotOptions(lines: Line[], width: number): uPlot.Options {
     grid: { stroke: colour("line"), width: 1 },
   };
   const scale: uPlot.Scale = { range: (_, __, max) => [0, Math.max(max * 1.1, 1)] };
-  const side = { ...axis, size: 44, values: (_: uPlot, ticks: number[]) => ticks.map(short) };
+  const side = { ...axis, size: 44, incrs: WHOLE_STEPS, values: (_: uPlot, ticks: number[]) => ticks.map(short) };
   const clock = (plot: uPlot, ticks: number[]) => {
     const days = (plot.scales.x?.max ?? 0) - (plot.scales.x?.min ?? 0) > 2 * 86400;
     const parts: Intl.DateTimeFormatOptions = days
@@ -68,7 +68,6 @@ function plotOptions(lines: Line[], width: number): uPlot.Options {
         scale: "right",
         side: 1,
         grid: { show: false },
-        incrs: WHOLE_STEPS,
       },
     ],
     series: [
@@ -127,7 +126,7 @@ export function Chart({
   lines: Line[];
   sumsPerS?: number;
 }): JSX.Element {
-  const [span] = useParam("span", "15m");
+  const [span] = useChoice("span", SPANS);
   const [spanS, periodS] = SPANS[span] ?? [900, 10];
   const sources = lines.flatMap(({ source }) => (typeof source === "number" ? [] : [source]));
   const live = useLive(
