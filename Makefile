@@ -107,13 +107,13 @@ lint: $(VENV)/ready node_modules/ready
 	PATH="$(abspath $(VENV))/bin:$$PATH" scripts/lint build/lint
 
 # Debian's redis-server package would start a service. All else it holds is this link into redis-tools.
-bench:
-	$(install) build bench
+bench: $(if $(findstring console,$(FLAGS)),$(VENV)/ready)
+	$(install) build bench $(findstring console,$(FLAGS))
 	@$(MAKE) --no-print-directory all
 	cmake --build build --target sluice-unmetered floor lock_time work_queue
 	$(if $(findstring cluster,$(FLAGS)),@scripts/install-nats)
 	@mkdir -p build/bin && ln -sf /usr/bin/redis-check-rdb build/bin/redis-server
-	PATH="$$PATH:$(abspath build/bin)" python3 bench/run.py $(FLAGS)
+	PATH="$$PATH:$(abspath build/bin)" $(if $(findstring console,$(FLAGS)),$(VENV)/bin/)python3 bench/run.py $(FLAGS)
 
 $(VENV)/ready: tests/requirements.txt
 	$(install) test

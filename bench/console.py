@@ -33,7 +33,9 @@ def time_to_rows(page: "Page", url: str) -> float:
     page.goto("about:blank")
     page.goto(url, wait_until="commit")
     page.wait_for_function("() => document.querySelector('tbody a')")
-    return float(page.evaluate("() => new Promise(done => requestAnimationFrame(() => done(performance.now())))"))
+    return float(
+        page.evaluate("() => new Promise(done => requestAnimationFrame(() => done(performance.now())))")
+    )
 
 
 def pages(prepare: Callable[[Server], None], paths: dict[str, str]) -> Case:
@@ -52,7 +54,10 @@ def pages(prepare: Callable[[Server], None], paths: dict[str, str]) -> Case:
             page.context.new_cdp_session(page).send("Network.setCacheDisabled", {"cacheDisabled": True})
             for _ in range(settings.runs):
                 row.samples.append(
-                    {f"{name} ms": time_to_rows(page, f"{server.endpoint}/#/{path}") for name, path in paths.items()}
+                    {
+                        f"{name} ms": time_to_rows(page, f"{server.endpoint}/#/{path}")
+                        for name, path in paths.items()
+                    }
                 )
         return [row]
 

@@ -20,6 +20,7 @@ import access
 import chart
 import commands
 import cluster
+import console
 import depth
 import functions
 import lock
@@ -47,6 +48,7 @@ SUITES = {
     "depth": depth.DEPTH,
     "cluster": cluster.CLUSTER,
     "commands": commands.COMMANDS,
+    "console": console.CONSOLE,
 }
 CASES = {name: case for suite in SUITES.values() for name, case in suite.items()}
 

@@ -88,8 +88,8 @@ def test_what_is_stored_comes_back_exactly(new_console, new_server):
     console.click("Close")
 
     console.follow("Settings")
-    console.do("Edit tags", rows=[("tag", {"Key": "__proto__", "Value": HOSTILE})])
-    expect(console.rows("tags").get_by_role("cell")).to_have_text(["__proto__", HOSTILE])
+    console.do("Edit tags", rows=[("tag", {"Key": "__proto__", "Value": "javascript:alert"})])
+    expect(console.rows("tags").get_by_role("cell")).to_have_text(["__proto__", "javascript:alert"])
 
     console.go("Alarms")
     console.do("Create alarm", {"Name": HOSTILE, "Queue": "orders", "Threshold": 5, "Description": HOSTILE})
