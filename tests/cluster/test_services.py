@@ -1,4 +1,4 @@
-"""Identities, topics, functions and alarms are the same from every node, and act on the owner alone."""
+"""Identities, topics, functions, groups and alarms are the same from every node, and act on the owner alone."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import pytest
 from rig.processes import wait_until
 
 from support.functions import PYTHON, Functions
+from support.groups import IDLE, Group, configure
 from support.monitoring import alarm, dimensions
 from support.queues import Queue
 from support.topics import Topic
@@ -44,6 +45,26 @@ def test_a_trigger_moves_with_the_shard_and_back(new_cluster):
     runs_only_on(first, second)
     first.stop()
     second.stop()
+
+
+def test_a_worker_group_runs_on_the_owner_and_moves_when_that_dies(new_cluster):
+    cluster = new_cluster("--config", "sluice.yaml")
+    for _ in range(2):
+        node = cluster.add_node()
+        configure(node, {"crew": {"command": IDLE, "MaxSize": 4}})
+        node.start()
+    owner, standby = cluster.await_service().roles()
+    group = Group(standby)
+    group.resize(2)
+    group.settled(2)
+    assert has_children(owner)
+    assert not has_children(standby)
+
+    owner.kill()
+    cluster.await_service()
+    group.settled(2)
+    assert has_children(standby)
+    standby.stop()
 
 
 @pytest.mark.slow
