@@ -38,7 +38,8 @@ static int by_pid(const void *a, const void *b) {
 /* /proc lists processes in order of id. */
 static const struct seen *find(const struct buffer *list, pid_t pid) {
     if (!list->len) return NULL;
-    return bsearch(&(struct seen){pid}, list->ptr, list->len / sizeof(struct seen), sizeof(struct seen), by_pid);
+    return bsearch(&(struct seen){pid}, list->ptr, list->len / sizeof(struct seen), sizeof(struct seen),
+                   by_pid);
 }
 
 static pid_t parent_of(pid_t pid) {
@@ -66,12 +67,11 @@ void family_survey(struct family *family) {
     buffer_free(&family->seen);
     family->seen = now;
 
-    pid_t self = getpid();
     for (bool grew = true; grew;) {
         grew = false;
         EACH_SEEN(s, now) {
             const struct seen *parent = s->ours ? NULL : find(&now, s->parent);
-            if (parent && (parent->ours || parent->pid == self)) grew = s->ours = true;
+            if (parent && (parent->ours || parent->pid == family->root)) grew = s->ours = true;
         }
     }
 }
@@ -80,6 +80,28 @@ void family_signal(const struct family *family, int signal) {
     EACH_SEEN(s, family->seen) {
         if (s->ours) kill(s->pid, signal);
     }
+}
+
+static bool holds_socket(pid_t pid, ino_t socket) {
+    char path[32], wanted[32], target[32];
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    snprintf(wanted, sizeof wanted, "socket:[%lu]", (unsigned long)socket);
+    DIR *descriptors = opendir(path);
+    if (!descriptors) return false;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(descriptors));) {
+        ssize_t len = readlinkat(dirfd(descriptors), entry->d_name, target, sizeof target);
+        found = len > 0 && slice_is(slice_at(target, (size_t)len), wanted);
+    }
+    closedir(descriptors);
+    return found;
+}
+
+bool family_holds_socket(const struct family *family, ino_t socket) {
+    EACH_SEEN(s, family->seen) {
+        if (s->ours && holds_socket(s->pid, socket)) return true;
+    }
+    return false;
 }
 
 static uint64_t sum_of(const struct family *family, const char *file, const char *own, const char *shared) {

@@ -1,17 +1,19 @@
-/* The calling process's descendants, as /proc shows them. The caller is a subreaper, so none can leave. */
+/* A process's descendants, as /proc shows them. That process is a subreaper, so none can leave. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "base/buffer.h"
 
-/* All zeroes before the first survey. */
+/* To begin with, set the root and leave the rest zeroes. */
 struct family {
+    pid_t root;
     struct buffer seen; /* every process of the machine, so that the next survey reads only the new ones */
 };
 
 void family_survey(struct family *family);
-/* These two go by the last survey. */
+/* These three go by the last survey. */
+bool family_holds_socket(const struct family *family, ino_t socket);
 void family_signal(const struct family *family, int signal);
 /* A sum over `limit` is checked again, with pages that several share counted once. */
 uint64_t family_memory(const struct family *family, uint64_t limit);

@@ -49,27 +49,30 @@ static void write_line(struct instance *in) {
 static void on_line(void *instance, struct slice line) {
     struct instance *in = instance;
     buffer_add(&in->line, line);
-    for (char *at = in->line.ptr; (at = memchr(at, NEWLINE_WITHIN_EVENT, in->line.ptr + in->line.len - at));) *at = '\n';
+    for (char *at = in->line.ptr; (at = memchr(at, NEWLINE_WITHIN_EVENT, in->line.ptr + in->line.len - at));)
+        *at = '\n';
     write_line(in);
 }
 
 static void write_start(struct instance *in) {
-    buffer_printf(&in->line, "START RequestId: %.*s Version: $LATEST\n", SLICE_ARG(in->invocation->request_id));
+    buffer_printf(&in->line, "START RequestId: %.*s Version: $LATEST\n",
+                  SLICE_ARG(in->invocation->request_id));
     write_line(in);
     in->begun = true;
 }
 
 static void write_report(struct instance *in, const char *status) {
     const struct invocation *invocation = in->invocation;
-    uint64_t limit = in->options.process.memory_bytes, used = MIN(process_peak_bytes(in->process, false), limit);
+    uint64_t limit = in->options.process.memory_bytes,
+             used = MIN(process_peak_bytes(in->process, false), limit);
     if (!in->begun) write_start(in);
     buffer_printf(&in->line, "END RequestId: %.*s\n", SLICE_ARG(invocation->request_id));
     write_line(in);
     buffer_printf(&in->line,
                   "REPORT RequestId: %.*s\tDuration: %.2f ms\tBilled Duration: %d ms\tMemory Size: %d MB\t"
                   "Max Memory Used: %d MB\t",
-                  SLICE_ARG(invocation->request_id), invocation->duration_ms, (int)ceil(invocation->duration_ms),
-                  (int)(limit / MIB), (int)((used + MIB - 1) / MIB));
+                  SLICE_ARG(invocation->request_id), invocation->duration_ms,
+                  (int)ceil(invocation->duration_ms), (int)(limit / MIB), (int)((used + MIB - 1) / MIB));
     if (in->init_ms > 0) buffer_printf(&in->line, "Init Duration: %.2f ms\t", in->init_ms);
     buffer_printf(&in->line, "%s\n", status);
     write_line(in);
@@ -123,10 +126,11 @@ static void take_answer(struct instance *in, enum runtime_event event, struct sl
     invocation->result = arena_copy(invocation->arena, body);
     invocation->failed = event != RUNTIME_RESULT;
     if (event == RUNTIME_TOO_LARGE)
-        invocation_fail(invocation, "Function.ResponseSizeTooLarge",
-                        arena_printf(invocation->arena,
-                                     "Response payload size exceeded maximum allowed payload size (%d bytes).",
-                                     RESULT_BYTES_MAX));
+        invocation_fail(
+            invocation, "Function.ResponseSizeTooLarge",
+            arena_printf(invocation->arena,
+                         "Response payload size exceeded maximum allowed payload size (%d bytes).",
+                         RESULT_BYTES_MAX));
     if (event == RUNTIME_TOO_LARGE || event == RUNTIME_INIT_ERROR) {
         end_because(in, ALREADY_ANSWERED);
         return;
@@ -176,9 +180,11 @@ static const char *fail_for_end(struct instance *in, const struct process_end *e
                        : end->out_of_memory || in->ending == OUT_OF_MEMORY ? "Runtime.OutOfMemory"
                        : end->start_failure                                ? "Runtime.InvalidEntrypoint"
                                                                            : "Runtime.ExitError";
-    struct slice cause =
-        timed_out ? arena_printf(a, "Task timed out after %d.00 seconds", in->options.timeout_s) : cause_of_exit(a, end);
-    struct slice message = arena_printf(a, "RequestId: %.*s Error: %.*s", SLICE_ARG(invocation->request_id), SLICE_ARG(cause));
+    struct slice cause = timed_out
+                             ? arena_printf(a, "Task timed out after %d.00 seconds", in->options.timeout_s)
+                             : cause_of_exit(a, end);
+    struct slice message =
+        arena_printf(a, "RequestId: %.*s Error: %.*s", SLICE_ARG(invocation->request_id), SLICE_ARG(cause));
     invocation_fail(invocation, type, message);
     buffer_printf(&in->line, "%s\n", message.ptr);
     write_line(in);
@@ -232,11 +238,12 @@ static const char **with_variable(struct arena *a, const char *const *environmen
     return longer;
 }
 
-struct instance *instance_start(struct loop *loop, const struct instance_options *options, struct error *error) {
+struct instance *instance_start(struct loop *loop, const struct instance_options *options,
+                                struct error *error) {
     struct process_options process = options->process;
     int port = 0;
-    struct runtime_link *link =
-        options->uses_runtime_api ? runtime_api_open(loop, &port, error) : shim_channel_open(loop, &process.channel, error);
+    struct runtime_link *link = options->uses_runtime_api ? runtime_api_open(loop, &port, error)
+                                                          : shim_channel_open(loop, &process.channel, error);
     if (!link) return NULL;
 
     struct arena a = {0};
@@ -247,9 +254,9 @@ struct instance *instance_start(struct loop *loop, const struct instance_options
     process.on_line = on_line;
     process.on_end = on_end;
     if (port)
-        process.environment =
-            with_variable(&a, process.environment, arena_printf(&a, "AWS_LAMBDA_RUNTIME_API=127.0.0.1:%d", port).ptr);
-    in->process = process_start(loop, &process, error);
+        process.environment = with_variable(
+            &a, process.environment, arena_printf(&a, "AWS_LAMBDA_RUNTIME_API=127.0.0.1:%d", port).ptr);
+    link->process = in->process = process_start(loop, &process, error);
     arena_free(&a);
     if (process.channel) close(process.channel);
     if (!in->process) {

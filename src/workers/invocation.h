@@ -29,7 +29,14 @@ struct invocation {
 /* Sets the result to an error of Lambda's own. */
 void invocation_fail(struct invocation *invocation, const char *type, struct slice message);
 
-enum runtime_event { RUNTIME_READY, RUNTIME_RESULT, RUNTIME_ERROR, RUNTIME_INIT_ERROR, RUNTIME_TOO_LARGE, RUNTIME_GARBLED };
+enum runtime_event {
+    RUNTIME_READY,
+    RUNTIME_RESULT,
+    RUNTIME_ERROR,
+    RUNTIME_INIT_ERROR,
+    RUNTIME_TOO_LARGE,
+    RUNTIME_GARBLED
+};
 
 /* The server's end of the talk with one process, which is not trusted to keep to the rules. */
 struct runtime_link {
@@ -41,13 +48,14 @@ struct runtime_link {
     /* The owner's. */
     void (*on_event)(void *context, enum runtime_event event, struct slice body);
     void *context;
+    struct process *process;
 };
 
 /* Both give NULL on failure. */
 
 /* For our own shims in runtimes/. The caller hands *their_end to the process, and closes it. */
 struct runtime_link *shim_channel_open(struct loop *loop, int *their_end, struct error *error);
-/* Lambda's Runtime API, on a loopback port of its own. */
+/* Lambda's Runtime API, on a loopback port that serves only the link's process and its descendants. */
 struct runtime_link *runtime_api_open(struct loop *loop, int *port, struct error *error);
 
 /* For those two: writes without blocking, and takes the buffer. A failure shows as the process's end. */

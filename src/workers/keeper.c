@@ -204,7 +204,7 @@ void keeper_main(void) {
     sigprocmask(SIG_SETMASK, &all, NULL);
     int signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
 
-    struct keeper k = {start_command(&orders, orders.confinement.tmp != NULL)};
+    struct keeper k = {start_command(&orders, orders.confinement.tmp != NULL), .family = {getpid()}};
     close(KEEPER_CONTROL_FD - 1); /* the channel is the command's alone */
     report((struct keeper_report){REPORT_STARTED, k.command});
     watch(&k, signals, orders.memory_bytes);

@@ -22,6 +22,7 @@ struct process {
     void *context;
 
     pid_t keeper, command;
+    struct family family;
     int control_fd, output_fd;
     uv_poll_t control, output;
     uv_timer_t grace, pause;
@@ -92,6 +93,7 @@ static void on_closed(uv_handle_t *handle) {
     struct process *p = handle->data;
     if (--p->open_handles) return;
     buffer_free(&p->partial_line);
+    buffer_free(&p->family.seen);
     free((char *)p->end.start_failure);
     free(p);
 }
@@ -161,6 +163,12 @@ void process_freeze(struct process *p, bool frozen) {
 uint64_t process_peak_bytes(struct process *p, bool look) {
     uint64_t seen = look && p->command && !p->tree_ended ? peak_memory_of(p->command) : 0;
     return p->peak_bytes = MAX(p->peak_bytes, seen);
+}
+
+bool process_holds_socket(struct process *p, ino_t socket) {
+    p->family.root = p->keeper;
+    family_survey(&p->family);
+    return family_holds_socket(&p->family, socket);
 }
 
 /* Starting. */

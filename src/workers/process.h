@@ -1,5 +1,5 @@
-/* Supervised commands. Each runs under a keeper, a small process of our own that ends the command's whole tree
- * when the command exits, passes its memory limit or is stopped, and when the server dies by any cause.
+/* Supervised commands. Each runs under a keeper, a small process of our own that ends the command's whole
+ * tree when the command exits, passes its memory limit or is stopped, and when the server dies by any cause.
  * All of this is for one loop's thread. */
 #pragma once
 
@@ -36,7 +36,8 @@ struct process;
 
 /* NULL if not even the keeper could start. Calls nothing back from inside. */
 struct process *process_start(struct loop *loop, const struct process_options *options, struct error *error);
-/* SIGTERM to the command's process group, and SIGKILL to the tree after the grace, or at once if that is 0. */
+/* SIGTERM to the command's process group, and SIGKILL to the tree after the grace, or at once if that is 0.
+ */
 void process_stop(struct process *p, uint64_t grace_ms);
 /* A frozen tree, and its keeper, use no CPU. */
 void process_freeze(struct process *p, bool frozen);
@@ -44,6 +45,8 @@ void process_freeze(struct process *p, bool frozen);
 void process_flush_output(struct process *p);
 /* The most memory that the tree was seen to use. `look` costs a read of /proc, and misses no short peak. */
 uint64_t process_peak_bytes(struct process *p, bool look);
+/* Whether a process of the tree has the socket with this inode open. */
+bool process_holds_socket(struct process *p, ino_t socket);
 
 /* The server's environment without its SLUICE_* and AWS_* variables, with room for `extra` more before the
  * NULL. */

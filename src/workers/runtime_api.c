@@ -1,8 +1,12 @@
-/* Nothing in a Runtime API request says who sends it, so each process has a listener of its own. */
+/* Nothing in a Runtime API request says who sends it, so each process has a listener of its own, and the
+ * kernel is asked whose each connection is. */
 #include <llhttp.h>
 
 #include "base/encoding.h"
+#include "base/log.h"
 #include "workers/invocation.h"
+#include "workers/peer_socket.h"
+#include "workers/process.h"
 
 enum { CLIENTS_MAX = 8, PATH_BYTES_MAX = 256, READ_BYTES = 16 * KIB };
 
@@ -21,7 +25,7 @@ struct runtime_api {
     struct list clients;
     size_t client_count;
 
-    bool ready;
+    bool ready, warned;
     struct client *waiting;   /* for the next event */
     struct buffer event;      /* the reply to that request, once there is one */
     struct buffer request_id; /* of the invocation under way */
@@ -48,7 +52,8 @@ static void reply(struct client *c, const char *status, const char *error_type) 
         buffer_printf(&body, "{\"errorMessage\":\"%s\",\"errorType\":\"%s\"}", status, error_type);
     else
         buffer_add(&body, S("{\"status\":\"OK\"}"));
-    buffer_printf(&all, "HTTP/1.1 %s\r\nContent-Type: application/json\r\nContent-Length: %zu\r\n\r\n", status, body.len);
+    buffer_printf(&all, "HTTP/1.1 %s\r\nContent-Type: application/json\r\nContent-Length: %zu\r\n\r\n",
+                  status, body.len);
     buffer_add(&all, buffer_slice(&body));
     buffer_free(&body);
     stream_send((uv_stream_t *)&c->tcp, &all);
@@ -60,7 +65,8 @@ static void hand_over_event(struct runtime_api *api) {
     api->waiting = NULL;
 }
 
-static void send_event(struct runtime_link *link, const struct invocation *invocation, int64_t deadline_wall_ms) {
+static void send_event(struct runtime_link *link, const struct invocation *invocation,
+                       int64_t deadline_wall_ms) {
     struct runtime_api *api = CONTAINER_OF(link, struct runtime_api, link);
     struct slice context;
     api->request_id.len = api->event.len = 0;
@@ -71,7 +77,8 @@ static void send_event(struct runtime_link *link, const struct invocation *invoc
                   "Lambda-Runtime-Invoked-Function-Arn: %.*s\r\nLambda-Runtime-Trace-Id: %.*s\r\n",
                   invocation->payload.len, SLICE_ARG(invocation->request_id), (long long)deadline_wall_ms,
                   SLICE_ARG(invocation->function_arn), SLICE_ARG(invocation->trace_header));
-    if (invocation->client_context.len && base64_decode(invocation->arena, invocation->client_context, &context))
+    if (invocation->client_context.len &&
+        base64_decode(invocation->arena, invocation->client_context, &context))
         buffer_printf(&api->event, "Lambda-Runtime-Client-Context: %.*s\r\n", SLICE_ARG(context));
     buffer_add(&api->event, S("\r\n"));
     buffer_add(&api->event, invocation->payload);
@@ -92,7 +99,8 @@ static void await_event(struct client *c) {
 static void take_outcome(struct client *c, enum runtime_event event) {
     struct runtime_api *api = c->api;
     bool too_large = c->body.len > RESULT_BYTES_MAX;
-    reply(c, too_large ? "413 Payload Too Large" : "202 Accepted", too_large ? "RequestEntityTooLarge" : NULL);
+    reply(c, too_large ? "413 Payload Too Large" : "202 Accepted",
+          too_large ? "RequestEntityTooLarge" : NULL);
     api->request_id.len = 0;
     api->link.on_event(api->link.context, too_large ? RUNTIME_TOO_LARGE : event, buffer_slice(&c->body));
 }
@@ -100,7 +108,8 @@ static void take_outcome(struct client *c, enum runtime_event event) {
 static void route(struct client *c) {
     struct slice path = buffer_slice(&c->path), id = NO_SLICE;
     bool known = slice_take_prefix(&path, S("/2018-06-01/runtime/")), posts = c->parser.method == HTTP_POST;
-    bool about_one = known && posts && slice_take_prefix(&path, S("invocation/")) && slice_next(&path, '/', &id);
+    bool about_one =
+        known && posts && slice_take_prefix(&path, S("invocation/")) && slice_next(&path, '/', &id);
     if (known && !posts && slice_is(path, "invocation/next"))
         await_event(c);
     else if (known && posts && slice_is(path, "init/error") && c->api->ready)
@@ -146,6 +155,19 @@ static void on_read(uv_stream_t *tcp, ssize_t len, const uv_buf_t *room) {
     if (len < 0 || llhttp_execute(&c->parser, room->base, (size_t)len) != HPE_OK) close_client(c);
 }
 
+/* Any program of the machine can dial the port, other functions too. */
+static bool is_the_functions_own(struct client *c) {
+    struct runtime_api *api = c->api;
+    struct error error;
+    ino_t peer;
+    int fd;
+    if (uv_fileno((uv_handle_t *)&c->tcp, &fd) != 0) return false;
+    if (peer_socket(fd, &peer, &error)) return peer && process_holds_socket(api->link.process, peer);
+    if (!api->warned) log_warning("Refused a connection to a function's Runtime API. %s", error.message);
+    api->warned = true;
+    return false;
+}
+
 static void on_connection(uv_stream_t *listener, int status) {
     if (status != 0) return;
     struct runtime_api *api = CONTAINER_OF(listener, struct runtime_api, listener);
@@ -155,8 +177,8 @@ static void on_connection(uv_stream_t *listener, int status) {
     llhttp_init(&c->parser, HTTP_REQUEST, &api->settings);
     uv_tcp_init(listener->loop, &c->tcp);
     bool has_room = ++api->client_count <= CLIENTS_MAX;
-    if (uv_accept(listener, (uv_stream_t *)&c->tcp) != 0 || !has_room || uv_tcp_nodelay(&c->tcp, 1) != 0 ||
-        uv_read_start((uv_stream_t *)&c->tcp, make_room, on_read) != 0)
+    if (uv_accept(listener, (uv_stream_t *)&c->tcp) != 0 || !has_room || !is_the_functions_own(c) ||
+        uv_tcp_nodelay(&c->tcp, 1) != 0 || uv_read_start((uv_stream_t *)&c->tcp, make_room, on_read) != 0)
         close_client(c);
 }
 
@@ -177,7 +199,8 @@ static void close_api(struct runtime_link *link) {
 struct runtime_link *runtime_api_open(struct loop *loop, int *port, struct error *error) {
     struct runtime_api *api = NEW(struct runtime_api);
     api->link = (struct runtime_link){send_event, close_api};
-    api->settings = (llhttp_settings_t){.on_url = on_url, .on_body = on_body, .on_message_complete = on_request};
+    api->settings =
+        (llhttp_settings_t){.on_url = on_url, .on_body = on_body, .on_message_complete = on_request};
     uv_tcp_init(loop_uv(loop), &api->listener);
 
     struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};

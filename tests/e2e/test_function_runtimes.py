@@ -1,6 +1,8 @@
 """Handlers run as they do on Amazon, within their limits, and reach nothing of the server's."""
 
 import base64
+import contextlib
+import http.client
 import json
 import os
 import re
@@ -332,6 +334,39 @@ def test_a_go_binary_runs_through_the_runtime_api(functions, tmp_path):
     queue.send("from a queue")
     eventually(lambda: queue.counts() == (0, 0, 0))
     eventually(lambda: "got 12 bytes\n" in f.lines())
+
+
+BOOTSTRAP_THAT_FORKS = """#!/usr/bin/python3
+import json, os, urllib.request
+api = os.environ["AWS_LAMBDA_RUNTIME_API"]
+url = f"http://{api}/2018-06-01/runtime/invocation"
+while True:
+    if os.fork() == 0:  # as a shell's curl would be
+        with urllib.request.urlopen(f"{url}/next") as event:
+            request_id, body = event.headers["Lambda-Runtime-Aws-Request-Id"], json.load(event)
+        urllib.request.urlopen(f"{url}/{request_id}/response", json.dumps([api, body]).encode())
+        os._exit(0)
+    os.wait()
+"""
+ASK_FOR_A_REPLY = """import urllib.error, urllib.request
+def handler(api, context):
+    try:
+        urllib.request.urlopen(f"http://{api}/2018-06-01/runtime/unknown")
+    except urllib.error.HTTPError:
+        return "answered"
+    except OSError:
+        return "hung up"
+"""
+
+
+def test_the_runtime_api_serves_only_the_functions_own_processes(functions):
+    f = functions.create({"bootstrap": BOOTSTRAP_THAT_FORKS}, PROVIDED)
+    api, _ = f.result()
+    assert functions.create(ASK_FOR_A_REPLY, PYTHON).result(api) == "hung up"
+    with pytest.raises(ConnectionError), contextlib.closing(http.client.HTTPConnection(api)) as local_user:
+        local_user.request("GET", "/2018-06-01/runtime/unknown")
+        local_user.getresponse()
+    assert f.result("its own") == [api, "its own"]
 
 
 def test_code_needs_a_flag_where_the_kernel_cannot_confine_it(new_server, tmp_path):
