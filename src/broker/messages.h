@@ -75,6 +75,7 @@ struct receive {
     struct slice attempt_id;  /* FIFO only; may be absent */
     uint64_t catalog_version; /* read before the caller's rights were checked */
     struct budget *budget;    /* pays for the deliveries while the arena lives; may be NULL */
+    size_t bytes_max;         /* unless 0, no message after the first takes their stored size past this */
     struct arena *arena;
     struct executor *executor;
     void (*done)(struct receive *); /* runs once on the executor's thread, perhaps inside broker_receive */

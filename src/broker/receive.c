@@ -54,6 +54,8 @@ static void note_taken(struct broker *b, struct poll *poll, const struct message
 /* Asked before a message is hidden, so that waiting for memory hides none. */
 static bool can_afford(struct poll *poll, const struct message *m) {
     struct receive *receive = poll->receive;
+    if (receive->bytes_max && poll->taken_count && poll->taken_bytes + m->payload_len > receive->bytes_max)
+        return false;
     if (!receive->budget || poll->taken_bytes + m->payload_len <= BUDGET_PETTY_BYTES) return true;
     enum budget_level level = receive->budget->level;
     if (poll->taken_count) return level == BUDGET_AMPLE;

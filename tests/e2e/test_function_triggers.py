@@ -79,6 +79,21 @@ def test_a_batch_goes_when_it_is_full_or_its_window_ends(functions):
     drained(queue)
 
 
+@pytest.mark.parametrize("settings", [{}, {"BatchSize": 100, "MaximumBatchingWindowInSeconds": 1}])
+def test_an_event_stays_within_six_mib_and_costs_no_message_a_receive(functions, settings):
+    code = """exports.handler = async (e) => {
+        for (const r of e.Records)
+            console.log("note", JSON.stringify([JSON.stringify(e).length, r.attributes.ApproximateReceiveCount]));
+    }"""
+    f, queue = functions.create(code, MemorySize=512), functions.queue(MaximumMessageSize=1 << 20)
+    for size in [1 << 20, 400_000] * 4:
+        queue.send('"' * size)
+    f.trigger(queue, **settings)
+    sizes, counts = zip(*f.notes(8), strict=True)
+    assert 4 << 20 < max(sizes) <= 6 << 20
+    assert counts == ("1",) * 8
+
+
 def test_a_failing_message_is_retried_and_then_dead_lettered(functions):
     dead = functions.queue()
     queue = functions.queue(VisibilityTimeout=2, RedrivePolicy=dead.redrive_policy(2))

@@ -5,7 +5,9 @@
 #include "broker/messages.h"
 #include "monitor/metrics.h"
 
-enum { WAIT_S = 20, EVENT_BYTES_ENOUGH = 6 * MIB, VISIBILITY_MARGIN_S = 30 };
+enum { WAIT_S = 20, VISIBILITY_MARGIN_S = 30 };
+/* A record is at most its frame and twice its message, whose every byte may need an escape. */
+enum { EVENT_BYTES_MAX = 6 * MIB, RECORD_FRAME_BYTES = 4 * KIB, LARGEST_MESSAGE_BYTES = MIB + 16 * KIB };
 
 struct batch {
     struct trigger *trigger;
@@ -58,8 +60,8 @@ static void on_settled(struct call *call) {
     const struct value *failure = value_first(value_get(call->output, "Failed"));
     struct slice cause = call->error.kind ? slice_of(call->error.message) : value_text(failure, "Message");
     if (cause.ptr)
-        runner_warn(b->trigger->runner, "%.*s on %.*s failed, so its messages will come again: %.*s", SLICE_ARG(call->action),
-                    SLICE_ARG(b->trigger->settings->queue), SLICE_ARG(cause));
+        runner_warn(b->trigger->runner, "%.*s on %.*s failed, so its messages will come again: %.*s",
+                    SLICE_ARG(call->action), SLICE_ARG(b->trigger->settings->queue), SLICE_ARG(cause));
     release(b);
 }
 
@@ -79,8 +81,13 @@ static void settle(struct batch *b, enum settlement_kind kind, const struct batc
         }
         if (!entries->count) return;
         struct settling *s = ARENA_NEW(a, struct settling);
-        *s = (struct settling){{.arena = a, .service = S("sqs"), .input = input, .done = on_settled,
-                                .action = kind == DELETE ? S("DeleteMessageBatch") : S("ChangeMessageVisibilityBatch")}, b};
+        *s = (struct settling){
+            {.arena = a,
+             .service = S("sqs"),
+             .input = input,
+             .done = on_settled,
+             .action = kind == DELETE ? S("DeleteMessageBatch") : S("ChangeMessageVisibilityBatch")},
+            b};
         b->holds++;
         runner_call(b->trigger->runner, b->identity, &s->call);
     }
@@ -101,7 +108,8 @@ static void finish(struct batch *b) {
 static void on_invoked(struct invocation *invocation) {
     struct batch *b = CONTAINER_OF(invocation, struct batch, invocation);
     trigger_note_invocation(b->trigger, invocation);
-    if (!invocation->failed && b->reports_failures) sqs_mark_failures(&b->arena, invocation->result, items_of(b), item_count(b));
+    if (!invocation->failed && b->reports_failures)
+        sqs_mark_failures(&b->arena, invocation->result, items_of(b), item_count(b));
     if (!invocation->failed) settle(b, DELETE, items_of(b), item_count(b));
     finish(b);
 }
@@ -114,7 +122,8 @@ static void stop_gathering(struct batch *b) {
         release(b);
     } else if (t->runner->function) {
         buffer_add(&b->event, S("]}"));
-        b->invocation = (struct invocation){&b->arena, .payload = buffer_slice(&b->event), .done = on_invoked};
+        b->invocation =
+            (struct invocation){&b->arena, .payload = buffer_slice(&b->event), .done = on_invoked};
         runner_invoke(t->runner, &b->invocation);
         trigger_review(t);
     } else {
@@ -146,6 +155,12 @@ static void take_messages(struct batch *b, struct value *messages) {
     settle(b, DELETE, dropped, drops);
 }
 
+/* The bytes of messages that are sure to fit. To put some back afterwards would raise their receive counts.
+ */
+static int64_t room_for_messages(const struct batch *b) {
+    return (EVENT_BYTES_MAX - BATCH_MAX * RECORD_FRAME_BYTES - (int64_t)b->event.len) / 2;
+}
+
 static void receive(struct batch *b);
 
 static void on_received(struct call *call) {
@@ -166,7 +181,7 @@ static void on_received(struct call *call) {
         b->slot = slot_take(t->runner);
     }
     if (may_go_on && b->slot.runner && t->runner->function && uv_now(t->timer.loop) < b->window_ends_ms &&
-        item_count(b) < t->settings->batch_size && b->event.len < EVENT_BYTES_ENOUGH) {
+        item_count(b) < t->settings->batch_size && room_for_messages(b) >= LARGEST_MESSAGE_BYTES) {
         receive(b);
         trigger_review(t);
     } else {
@@ -174,11 +189,13 @@ static void on_received(struct call *call) {
     }
 }
 
-/* With a window, the queue's own timeout may end before the function has had its time. Returns 0 if it will do. */
+/* With a window, the queue's own timeout may end before the function has had its time. Returns 0 if it will
+ * do. */
 static int64_t visibility_needed_s(struct batch *b) {
     const struct trigger *t = b->trigger;
     if (!t->settings->window_s) return 0;
-    const struct document *queue = catalog_get(t->runner->engine->server->broker, &b->receive_arena, QUEUE_KIND, t->settings->queue);
+    const struct document *queue =
+        catalog_get(t->runner->engine->server->broker, &b->receive_arena, QUEUE_KIND, t->settings->queue);
     int64_t needed_s = t->settings->window_s + value_int(t->runner->configuration, "Timeout", 0);
     return queue && needed_s > queue_settings(queue)->visibility_s ? needed_s + VISIBILITY_MARGIN_S : 0;
 }
@@ -189,12 +206,14 @@ static void receive(struct batch *b) {
     int64_t visibility_s = visibility_needed_s(b);
     b->asked = MIN(b->trigger->settings->batch_size - item_count(b), BATCH_MAX);
     value_add_int(a, input, "MaxNumberOfMessages", (int64_t)b->asked);
+    value_add_int(a, input, "MaxBytes", room_for_messages(b));
     value_add_int(a, input, "WaitTimeSeconds", WAIT_S);
     if (visibility_s) value_add_int(a, input, "VisibilityTimeout", visibility_s);
     value_add_text(a, value_add(a, input, "MessageSystemAttributeNames", VALUE_LIST), NULL, S("All"));
     value_add_text(a, value_add(a, input, "MessageAttributeNames", VALUE_LIST), NULL, S("All"));
     b->receiving = true;
-    b->receive = (struct call){.arena = a, .service = S("sqs"), .action = S("ReceiveMessage"), .input = input, .done = on_received};
+    b->receive = (struct call){
+        .arena = a, .service = S("sqs"), .action = S("ReceiveMessage"), .input = input, .done = on_received};
     runner_call(b->trigger->runner, b->identity, &b->receive);
 }
 
@@ -203,7 +222,8 @@ void batch_start(struct trigger *t) {
     struct batch *b = NEW(struct batch);
     struct value *identity = value_new(&b->arena, VALUE_OBJECT);
     for (size_t i = 0; i < COUNT_OF(IDENTITY); i++)
-        value_add_text(&b->arena, identity, IDENTITY[i], arena_copy(&b->arena, value_text(t->runner->configuration, IDENTITY[i])));
+        value_add_text(&b->arena, identity, IDENTITY[i],
+                       arena_copy(&b->arena, value_text(t->runner->configuration, IDENTITY[i])));
     b->trigger = t;
     b->identity = identity;
     b->reports_failures = t->settings->reports_failures;
@@ -220,7 +240,8 @@ uint64_t batches_review(struct trigger *t, bool may_receive) {
     LIST_EACH(link, &t->gathering) {
         struct batch *b = CONTAINER_OF(link, struct batch, link);
         if (!b->receiving || b->abandoned) continue;
-        b->abandoned = !may_receive || (b->slot.runner ? uv_now(t->timer.loop) >= b->window_ends_ms : !slots_free(t->runner));
+        b->abandoned = !may_receive ||
+                       (b->slot.runner ? uv_now(t->timer.loop) >= b->window_ends_ms : !slots_free(t->runner));
         if (b->abandoned)
             dispatcher->abandon(dispatcher, &b->receive);
         else if (b->slot.runner)

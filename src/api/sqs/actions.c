@@ -46,6 +46,7 @@ static const struct field RECEIVE[] = {
     {"WaitTimeSeconds", VALUE_INT},
     {"VisibilityTimeout", VALUE_INT},
     {"ReceiveRequestAttemptId", VALUE_TEXT},
+    {"MaxBytes", VALUE_INT},
     NAMES("AttributeNames", "AttributeName"),
     NAMES("MessageSystemAttributeNames", "MessageSystemAttributeName"),
     NAMES("MessageAttributeNames", "MessageAttributeName"),

@@ -149,7 +149,7 @@ static bool read_in_range(struct request *r, const char *name, int min, int max,
 
 bool sqs_receive_message(struct request *r) {
     const struct queue_settings *settings = queue_settings(r->resource);
-    int wait_s = settings->wait_s;
+    int wait_s = settings->wait_s, bytes_max = 0;
     struct receive receive = {.queue = r->resource,
                               .max = 1,
                               .visibility_s = USE_QUEUE_SETTING,
@@ -166,8 +166,11 @@ bool sqs_receive_message(struct request *r) {
                        &wait_s) ||
         !read_in_range(r, "VisibilityTimeout", 0, VISIBILITY_S_MAX,
                        "Must be between 0 and 43200, if provided.", &receive.visibility_s) ||
+        !read_in_range(r, "MaxBytes", 1, INT32_MAX, "Must be between 1 and 2147483647, if provided.",
+                       &bytes_max) ||
         !check_id(receive.attempt_id, "ReceiveRequestAttemptId", r->error))
         return false;
+    receive.bytes_max = (size_t)bytes_max;
 
     struct receiving *receiving = r->state;
     if (receiving && receiving->abandoned) {
