@@ -34,6 +34,7 @@ struct request {
 /* What an action acts on. */
 struct resource_type {
     /* Reads the resource's name from the input and looks it up. Fails only if the input names none properly.
+     * NULL if there is nothing to look up, as for a listing.
      */
     bool (*locate)(struct request *r);
     /* Fails the request because the resource does not exist. NULL if the action runs anyway, as one that

@@ -117,7 +117,7 @@ void request_finish(struct request *r) {
 static bool locate_and_handle(struct request *r) {
     const struct resource_type *type = r->action->resource;
     r->catalog_version = catalog_version(r->broker);
-    if ((type && !type->locate(r)) || !access_guard(r)) return false;
+    if ((type && type->locate && !type->locate(r)) || !access_guard(r)) return false;
     if (type && !r->resource && type->missing) return type->missing(r);
     return r->action->handle(r);
 }

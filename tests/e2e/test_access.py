@@ -112,6 +112,38 @@ def test_no_spelling_of_an_endpoint_gets_past_a_deny(server, operator, service, 
     sns.subscribe(TopicArn=topic, Protocol=service, Endpoint=f"arn:aws:{service}:x:2:{name}-other")
 
 
+@pytest.mark.parametrize(
+    ("service", "method", "code", "status"),
+    [
+        ("sns", "list_topics", "AuthorizationError", 403),
+        ("sns", "list_subscriptions", "AuthorizationError", 403),
+        ("logs", "describe_log_groups", "AccessDeniedException", 400),
+        ("cloudwatch", "describe_alarms", "AccessDenied", 403),
+        ("cloudwatch", "describe_alarm_history", "AccessDenied", 403),
+    ],
+)
+def test_a_statement_on_all_of_a_services_arns_covers_its_listings(server, service, method, code, status):
+    everything = f"arn:aws:{service}:*:*:*"
+    user = User(server, allow("*", everything))
+    listing = getattr(user.client(service), method)
+    listing()
+    user.grant(allow("*"), deny("*", everything))
+    with refused(code, status=status):
+        listing()
+
+
+def test_reading_alarms_by_name_takes_the_right_to_each(server):
+    monitoring = User(server, allow("cloudwatch:*", "arn:aws:cloudwatch:*:*:alarm:own-*")).client(
+        "cloudwatch"
+    )
+    monitoring.describe_alarms(AlarmNames=["own-1", "own-2"])
+    monitoring.describe_alarm_history(AlarmName="own-1")
+    with denied("alarm:other"):
+        monitoring.describe_alarms(AlarmNames=["own-1", "other"])
+    with denied("alarm:other"):
+        monitoring.describe_alarm_history(AlarmName="other")
+
+
 def test_tagging_at_creation_takes_the_right_to_tag(server):
     user = User(server, allow("sqs:CreateQueue"))
     sqs = user.client()

@@ -41,13 +41,12 @@ const struct field ALARM_SHAPE[] = {
     TEXT("TreatMissingData"), TEXT("EvaluateLowSampleCountPercentile"), OBJECTS("Tags", TAG),
     TEXT("ExtendedStatistic"), TEXT("ThresholdMetricId"), OBJECT("EvaluationCriteria", NULL), {0}};
 
-static bool locate_nothing(UNUSED struct request *r) { return true; }
 
 static void add_namespace_key(const struct request *r, struct value *keys) {
     value_add_text(r->arena, keys, "cloudwatch:namespace", value_text(r->input, "Namespace"));
 }
 
-static const struct resource_type NAMESPACE = {locate_nothing, .condition_keys = add_namespace_key};
+static const struct resource_type NAMESPACE = {NULL, .condition_keys = add_namespace_key};
 
 #define ACTION(name, handler, shape, resource, flags) {name, cloudwatch_##handler, shape, name, resource, flags}
 #define EDITS (ACTION_EDITS_CATALOG | ACTION_DEFERRED | ACTION_NO_RESULT)
@@ -66,13 +65,13 @@ static const struct action ACTIONS[] = {
     ACTION("DescribeAlarms", describe_alarms,
            SHAPE(PAGE, TEXTS("AlarmNames"), TEXT("AlarmNamePrefix"), TEXTS("AlarmTypes"), TEXT("StateValue"),
                  TEXT("ActionPrefix"), TEXT("ChildrenOfAlarmName"), TEXT("ParentsOfAlarmName")),
-           NULL, 0),
+           &ALARMS_TO_READ, 0),
     ACTION("DescribeAlarmsForMetric", describe_alarms_for_metric,
            SHAPE(METRIC, TEXT("Statistic"), TEXT("ExtendedStatistic"), INT("Period"), TEXT("Unit")), NULL, 0),
     ACTION("DescribeAlarmHistory", describe_history,
            SHAPE(PAGE, TEXT("AlarmName"), TEXTS("AlarmTypes"), TEXT("HistoryItemType"), TIME("StartDate"),
                  TIME("EndDate"), TEXT("ScanBy")),
-           NULL, ACTION_DEFERRED),
+           &ALARMS_TO_READ, ACTION_DEFERRED),
     ACTION("PutMetricAlarm", put_alarm, ALARM_SHAPE, &ALARM_TO_PUT, EDITS),
     ACTION("DeleteAlarms", delete_alarms, NAMES, &ALARMS_BY_NAMES, EDITS),
     ACTION("EnableAlarmActions", enable_actions, NAMES, &ALARMS_BY_NAMES, EDITS),

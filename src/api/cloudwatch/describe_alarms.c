@@ -74,7 +74,8 @@ bool cloudwatch_describe_alarms(struct request *r) {
         (value_get(r->input, "AlarmNamePrefix") ? 0 : NAMES_MAX))
         return refuse(r->error, &CW_VALIDATION, "Give either an AlarmNamePrefix or up to %d AlarmNames.",
                       NAMES_MAX);
-    if (!read_max_records(r, &limit) || !read_next_token(r, &after)) return false;
+    if (!check_each_alarm_is_allowed(r) || !read_max_records(r, &limit) || !read_next_token(r, &after))
+        return false;
     describe_wanted(r, after, limit, passes_filters);
     value_add(r->arena, r->output, "CompositeAlarms", VALUE_LIST);
     return true;

@@ -39,12 +39,22 @@ static bool locate_by_arn(struct request *r) {
     return look_up(r, arn.resource);
 }
 
-/* The dispatcher checks the caller's right to the first; change_each, to the others. */
 static bool locate_first(struct request *r) {
     const struct value *names = value_get(r->input, "AlarmNames");
     if (value_count(names) < 1 || names->count > NAMES_MAX)
         return refuse(r->error, &CW_VALIDATION, "AlarmNames must hold 1 to %d names.", NAMES_MAX);
     return look_up(r, names->first->text);
+}
+
+/* With no name it stands for all alarms. */
+static bool locate_to_read(struct request *r) {
+    const struct value *first = value_first(value_get(r->input, "AlarmNames"));
+    r->resource_name = first ? first->text : value_text(r->input, "AlarmName");
+    if (!r->resource_name.ptr)
+        r->resource_name = S("*");
+    else
+        r->resource = catalog_get(r->broker, r->arena, ALARM_KIND, r->resource_name);
+    return true;
 }
 
 static bool refuse_no_alarm(struct request *r) {
@@ -60,9 +70,21 @@ const struct resource_type ALARM_BY_NAME = {locate, refuse_no_alarm, arn_of};
 const struct resource_type ALARM_TO_PUT = {locate, NULL, arn_of};
 const struct resource_type ALARM_BY_ARN = {locate_by_arn, refuse_no_alarm, arn_of};
 const struct resource_type ALARMS_BY_NAMES = {locate_first, NULL, arn_of};
+const struct resource_type ALARMS_TO_READ = {locate_to_read, NULL, arn_of};
+
+bool check_each_alarm_is_allowed(struct request *r) {
+    const char *permission = arena_printf(r->arena, "cloudwatch:%s", r->action->permission).ptr;
+    VALUE_EACH(name, value_get(r->input, "AlarmNames")) {
+        if (!access_require(r, permission, alarm_arn(r->arena, r->server, name->text),
+                            catalog_get(r->broker, r->arena, ALARM_KIND, name->text)))
+            return false;
+    }
+    return true;
+}
 
 static bool save(struct request *r, const struct value *alarm) {
-    return (r->resource && value_equal(r->resource->value, alarm)) || catalog_put(r->broker, ALARM_KIND, r->resource_name, alarm, r->error);
+    return (r->resource && value_equal(r->resource->value, alarm)) ||
+           catalog_put(r->broker, ALARM_KIND, r->resource_name, alarm, r->error);
 }
 
 static bool check_length(struct request *r, const char *parameter, size_t max) {
@@ -131,22 +153,23 @@ static struct value *new_alarm(struct request *r, int64_t now_ms) {
 const struct value *alarm_prepare(struct request *r, struct value *definition, const struct document *old) {
     struct arena *a = r->arena;
     struct alarm compiled;
-    if (        !alarm_compile(a, definition, &compiled, r->error) || !check_actions(r, definition))
-        return NULL;
+    if (!alarm_compile(a, definition, &compiled, r->error) || !check_actions(r, definition)) return NULL;
     for (size_t i = 0; i < STATE_COUNT; i++) value_ensure(a, definition, ACTION_LISTS[i], VALUE_LIST);
     value_ensure(a, definition, "Dimensions", VALUE_LIST);
     if (!value_get(definition, "ActionsEnabled")) value_add_bool(a, definition, "ActionsEnabled", true);
     VALUE_EACH(query, value_get(definition, "Metrics")) {
         if (!value_get(query, "ReturnData")) value_add_bool(a, query, "ReturnData", true);
     }
-    if (old && slice_equal(json_text(a, definition), json_text(a, value_get(old->value, "Definition")))) return old->value;
+    if (old && slice_equal(json_text(a, definition), json_text(a, value_get(old->value, "Definition"))))
+        return old->value;
 
     int64_t now_ms = broker_wall_ms(r->broker);
     struct value *alarm = old ? value_copy(a, old->value) : new_alarm(r, now_ms);
     if (!alarm) return NULL;
     value_set(alarm, S("Definition"), definition);
     value_set_int(a, alarm, "ConfiguredMs", now_ms);
-    note_change(r, value_text(definition, "AlarmName"), old ? "Update" : "Create", old ? "updated" : "created");
+    note_change(r, value_text(definition, "AlarmName"), old ? "Update" : "Create",
+                old ? "updated" : "created");
     return alarm;
 }
 
@@ -176,17 +199,17 @@ static struct value *with_actions(struct request *r, const struct document *alar
 static bool change_each(struct request *r, enum alarm_change how) {
     struct change changes[NAMES_MAX];
     size_t count = 0;
-    const char *permission = arena_printf(r->arena, "cloudwatch:%s", r->action->permission).ptr;
+    if (!check_each_alarm_is_allowed(r)) return false;
     VALUE_EACH(name, value_get(r->input, "AlarmNames")) {
         const struct document *alarm = catalog_get(r->broker, r->arena, ALARM_KIND, name->text);
-        if (!access_require(r, permission, alarm_arn(r->arena, r->server, name->text), alarm)) return false;
         for (size_t i = 0; alarm && i < count; i++)
             if (slice_equal(changes[i].name, name->text)) alarm = NULL;
         if (!alarm) continue;
         if (how == ENABLE && !check_actions(r, alarm_of(alarm)->definition)) return false;
         if (how != DELETE) note_change(r, alarm->name, "Update", "updated");
-        changes[count++] = how == DELETE ? alarm_prepare_deletion(r, alarm)
-                                         : (struct change){ALARM_KIND, alarm->name, with_actions(r, alarm, how == ENABLE)};
+        changes[count++] =
+            how == DELETE ? alarm_prepare_deletion(r, alarm)
+                          : (struct change){ALARM_KIND, alarm->name, with_actions(r, alarm, how == ENABLE)};
     }
     return (!count || catalog_commit(r->broker, changes, count, r->error)) && alarms_finish_changes(r);
 }

@@ -5,7 +5,9 @@
 
 extern const struct error_kind CW_INVALID_VALUE, CW_INVALID_COMBINATION, CW_MISSING, CW_VALIDATION,
     CW_NOT_FOUND, CW_NO_RESOURCE, CW_INVALID_FORMAT, CW_INVALID_TOKEN;
-extern const struct resource_type ALARM_BY_NAME, ALARM_TO_PUT, ALARM_BY_ARN, ALARMS_BY_NAMES;
+extern const struct resource_type ALARM_BY_NAME, ALARM_TO_PUT, ALARM_BY_ARN, ALARMS_BY_NAMES, ALARMS_TO_READ;
+/* The dispatcher checks the first of AlarmNames; this, all of them. */
+MUST_USE bool check_each_alarm_is_allowed(struct request *r);
 extern const struct field ALARM_SHAPE[];
 
 /* The place of the text among `count` names, or `count`. */

@@ -47,7 +47,6 @@ static bool locate_by_name(struct request *r) {
 }
 
 static bool locate_new(struct request *r) { return locate_by_name(r) && check_path(r, "Path"); }
-static bool locate_all(UNUSED struct request *r) { return true; }
 
 static bool is_roots_own(const struct request *r) {
     return r->action->resource == &USER_OR_CALLER.base && !r->resource_name.ptr;
@@ -115,11 +114,11 @@ static void policy_arn_key(const struct request *r, struct value *keys) {
 const struct iam_resource A_USER = {{locate_by_name, missing, located_arn, policy_arn_key}, &USER};
 const struct iam_resource USER_OR_CALLER = {{locate_user_or_caller, missing, located_arn}, &USER};
 const struct iam_resource NEW_USER = {{locate_new, NULL, wanted_arn}, &USER};
-const struct iam_resource ALL_USERS = {{locate_all, NULL, wanted_arn}, &USER};
+const struct iam_resource ALL_USERS = {{NULL, NULL, wanted_arn}, &USER};
 const struct iam_resource A_ROLE = {{locate_by_name, missing, located_arn, policy_arn_key}, &ROLE};
 const struct iam_resource NEW_ROLE = {{locate_new, NULL, wanted_arn}, &ROLE};
-const struct iam_resource ALL_ROLES = {{locate_all, NULL, wanted_arn}, &ROLE};
+const struct iam_resource ALL_ROLES = {{NULL, NULL, wanted_arn}, &ROLE};
 const struct iam_resource A_POLICY = {{locate_policy, missing, located_arn}, &MANAGED_POLICY};
 const struct iam_resource NEW_POLICY = {{locate_new, NULL, wanted_arn}, &MANAGED_POLICY};
-const struct iam_resource ALL_POLICIES = {{locate_all, NULL, wanted_arn}, &MANAGED_POLICY};
+const struct iam_resource ALL_POLICIES = {{NULL, NULL, wanted_arn}, &MANAGED_POLICY};
 const struct iam_resource A_PRINCIPAL = {{locate_principal, missing, located_arn}};

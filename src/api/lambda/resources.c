@@ -64,7 +64,6 @@ static bool locate_function(struct request *r) { return locate_function_by(r, "F
 static bool locate_trigger(struct request *r) {
     return look_up(r, TRIGGER_KIND, value_text(r->input, "UUID"));
 }
-static bool locate_nothing(UNUSED struct request *r) { return true; }
 
 static struct slice arn_of_function(const struct request *r) {
     return function_arn(r->arena, r->server, r->resource_name);
@@ -115,7 +114,7 @@ const struct resource_type FUNCTION_BY_NAME = {locate_function, refuse_no_functi
 const struct resource_type FUNCTION_TO_CREATE = {locate_function, NULL, arn_of_function};
 const struct resource_type TRIGGER_BY_UUID = {locate_trigger, refuse_no_trigger, arn_of_trigger,
                                               add_function_key};
-const struct resource_type TRIGGER_TO_CREATE = {locate_nothing, .condition_keys = add_function_key};
+const struct resource_type TRIGGER_TO_CREATE = {NULL, .condition_keys = add_function_key};
 const struct resource_type TAGGED_BY_ARN = {locate_tagged, refuse_no_tagged, arn_of_tagged};
 
 struct value *edit_resource(struct request *r) {

@@ -35,7 +35,7 @@ static const struct action ACTIONS[] = {
     ACTION("DescribeLogGroups", logs_describe_groups,
            SHAPE(PAGE, {"logGroupNamePrefix", VALUE_TEXT}, {"logGroupNamePattern", VALUE_TEXT}, {"logGroupClass", VALUE_TEXT},
                  TEXTS("logGroupIdentifiers")),
-           NULL, ACTION_DEFERRED),
+           &ALL_LOG_GROUPS, ACTION_DEFERRED),
     ACTION("DescribeLogStreams", logs_describe_streams,
            SHAPE(GROUP, PAGE, {"logStreamNamePrefix", VALUE_TEXT}, {"orderBy", VALUE_TEXT}, {"descending", VALUE_BOOL}),
            &LOG_GROUP, ACTION_DEFERRED),

@@ -66,6 +66,7 @@ static struct slice bare_arn(const struct request *r) { return log_group_arn(r, 
 const struct resource_type LOG_GROUP = {locate, refuse_no_group, arn_with_stream};
 const struct resource_type LOG_GROUP_TO_CREATE = {locate, NULL, arn_with_stream};
 const struct resource_type LOG_GROUP_BY_ARN = {locate_by_arn, refuse_no_group, bare_arn};
+const struct resource_type ALL_LOG_GROUPS = {NULL, NULL, arn_with_stream};
 
 bool read_page_limit(struct request *r, int64_t max, size_t *limit) {
     int64_t given = value_int(r->input, "limit", max);

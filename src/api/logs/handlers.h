@@ -5,7 +5,7 @@
 #include "monitor/log_store.h"
 
 extern const struct error_kind LOGS_INVALID, LOGS_NOT_FOUND, LOGS_EXISTS;
-extern const struct resource_type LOG_GROUP, LOG_GROUP_TO_CREATE, LOG_GROUP_BY_ARN;
+extern const struct resource_type LOG_GROUP, LOG_GROUP_TO_CREATE, LOG_GROUP_BY_ARN, ALL_LOG_GROUPS;
 
 /* groups.c */
 

@@ -40,7 +40,7 @@ static const struct action ACTIONS[] = {
     {"CreateTopic", sns_create_topic, SHAPE(NEEDED("Name"), ATTRIBUTES, TAGS, TEXT("DataProtectionPolicy")),
      "CreateTopic", &TOPIC_TO_CREATE, ACTION_EDITS_CATALOG},
     {"DeleteTopic", sns_delete_topic, TOPIC, "DeleteTopic", &TOPIC_IF_ANY, EDITS | ACTION_REPAIRS},
-    {"ListTopics", sns_list_topics, PAGE, "ListTopics"},
+    {"ListTopics", sns_list_topics, PAGE, "ListTopics", &ALL_TOPICS},
     {"GetTopicAttributes", sns_get_topic_attributes, TOPIC, "GetTopicAttributes", &TOPIC_BY_ARN,
      ACTION_REPAIRS},
     {"SetTopicAttributes", sns_set_topic_attributes,
@@ -68,7 +68,7 @@ static const struct action ACTIONS[] = {
     {"SetSubscriptionAttributes", sns_set_subscription_attributes,
      SHAPE(TEXT("SubscriptionArn"), NEEDED("AttributeName"), TEXT("AttributeValue")),
      "SetSubscriptionAttributes", &SUBSCRIPTION_BY_ARN, EDITS},
-    {"ListSubscriptions", sns_list_subscriptions, PAGE, "ListSubscriptions"},
+    {"ListSubscriptions", sns_list_subscriptions, PAGE, "ListSubscriptions", &ALL_TOPICS},
     {"ListSubscriptionsByTopic", sns_list_subscriptions, TOPIC_PAGE, "ListSubscriptionsByTopic",
      &TOPIC_BY_ARN},
 

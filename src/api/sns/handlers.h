@@ -8,7 +8,7 @@
 
 /* resources.c */
 extern const struct resource_type TOPIC_BY_ARN, TOPIC_IF_ANY, TOPIC_TO_CREATE, TOPIC_TO_PUBLISH_TO,
-    TOPIC_TO_SUBSCRIBE_TO, TOPIC_BY_RESOURCE_ARN, SUBSCRIPTION_BY_ARN, SUBSCRIPTION_IF_ANY;
+    TOPIC_TO_SUBSCRIBE_TO, TOPIC_BY_RESOURCE_ARN, SUBSCRIPTION_BY_ARN, SUBSCRIPTION_IF_ANY, ALL_TOPICS;
 /* Of a topic or a subscription, by the name of its document. */
 struct slice sns_arn(const struct request *r, struct slice name);
 MUST_USE bool save_topic(struct request *r, const struct value *topic);

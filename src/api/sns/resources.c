@@ -97,6 +97,7 @@ static bool refuse_no_subscription(struct request *r) {
 }
 
 static struct slice topic_arn(const struct request *r) { return sns_arn(r, r->resource_name); }
+static struct slice arn_of_all(const struct request *r) { return sns_arn(r, S("*")); }
 static struct slice arn_of_its_topic(const struct request *r) {
     return sns_arn(r, topic_part(r->resource_name));
 }
@@ -125,3 +126,4 @@ const struct resource_type TOPIC_BY_RESOURCE_ARN = {locate_tagged, refuse_no_res
 const struct resource_type SUBSCRIPTION_BY_ARN = {locate_subscription, refuse_no_subscription,
                                                   arn_of_its_topic};
 const struct resource_type SUBSCRIPTION_IF_ANY = {locate_subscription, NULL, arn_of_its_topic};
+const struct resource_type ALL_TOPICS = {NULL, NULL, arn_of_all};
