@@ -12,6 +12,7 @@ import zlib
 import pytest
 
 from support.functions import ECHO, PYTHON, Functions, allowing, zipped
+from support.identities import User, allow, deny
 from support.queues import Queue, eventually, refused
 from support.server import run_sluice
 
@@ -159,6 +160,22 @@ def test_a_mapping_is_checked_against_its_queue(functions):
     assert f.api.delete_event_source_mapping(UUID=trigger)["State"] == "Deleting"
     with refused("ResourceNotFoundException", status=404):
         f.api.get_event_source_mapping(UUID=trigger)
+
+
+@pytest.mark.parametrize("by_tag", [False, True])
+def test_a_function_is_no_way_into_a_log_group_that_its_owner_is_denied(functions, by_tag):
+    f = functions.create()
+    group = f"/sealed/{f.name}"
+    functions.server.client("logs").create_log_group(logGroupName=group, tags={"sealed": "yes"})
+    sealed = (
+        deny("logs:PutLogEvents", Condition={"StringEquals": {"aws:ResourceTag/sealed": "yes"}})
+        if by_tag
+        else deny("logs:PutLogEvents", f"arn:aws:logs:*:*:log-group:{group}:log-stream:*")
+    )
+    update = User(functions.server, allow("*"), sealed).client("lambda").update_function_configuration
+    update(FunctionName=f.name, LoggingConfig={"LogGroup": f"{group}-not"})
+    with refused("AccessDeniedException", status=403):
+        update(FunctionName=f.name, LoggingConfig={"LogGroup": group})
 
 
 def test_a_user_needs_pass_role_to_create_and_a_permission_to_invoke(functions):

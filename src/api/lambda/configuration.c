@@ -4,6 +4,7 @@
 #include "api/lambda/handlers.h"
 #include "base/encoding.h"
 #include "base/json.h"
+#include "monitor/log_store.h"
 #include "workers/runtime.h"
 
 enum {
@@ -173,9 +174,11 @@ static bool apply_logging(struct request *r, struct value *configuration) {
     if (!is_made_of(group, LOG_GROUP_MAX, "._-/#"))
         return refuse_constraint(r, "LogGroup", group, "be a log group's name");
     value_set_text(r->arena, value_get(configuration, "LoggingConfig"), "LogGroup", group);
-    struct slice arn =
-        arn_make(r->arena, r->server, "logs", arena_printf(r->arena, "log-group:%.*s:*", SLICE_ARG(group)));
-    return slice_equal(group, default_log_group(r)) || access_require(r, "logs:PutLogEvents", arn, NULL);
+    struct slice arn = arn_make(r->arena, r->server, "logs",
+                                arena_printf(r->arena, "log-group:%.*s:log-stream:*", SLICE_ARG(group)));
+    return slice_equal(group, default_log_group(r)) ||
+           access_require(r, "logs:PutLogEvents", arn,
+                          catalog_get(r->broker, r->arena, LOG_GROUP_KIND, group));
 }
 
 static void drop_if_empty(struct value *configuration, const char *member, const char *inner) {
