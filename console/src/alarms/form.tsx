@@ -5,7 +5,7 @@ import { DEPTH, metric, type Subject, WORKERS } from "../lib/metrics";
 import { go, route } from "../lib/route";
 import { queueNames } from "../queues/model";
 import { topicNames } from "../topics/model";
-import { type Choices, Fields, Section } from "../ui/fields";
+import { type Choices, type Fields, Section } from "../ui/fields";
 import { confirm, openForm } from "../ui/form";
 import { Notice } from "../ui/layout";
 import { actionWords, type Alarm, COMPARISONS, listAlarms, periodOf, subjectOf } from "./model";
@@ -78,20 +78,18 @@ async function actionChoices(): Promise<Choices> {
 
 function metricFields(f: Fields<Values>, v: Values) {
   const { noun, names, metrics } = WATCHABLE[v.subject];
-  // Each choice brings the choices after it to what suits it.
-  const leading = new Fields(v, ({ subject, metric: name = WATCHABLE[subject ?? v.subject].metrics[0] ?? "" }) =>
-    f.change({ ...(subject && { subject, watched: "" }), metric: name, statistic: usualStatistic(name) }),
-  );
+  const suited = (name = "") => ({ metric: name, statistic: usualStatistic(name) });
+  const subjectField = f.also(({ subject }) => ({ watched: "", ...suited(WATCHABLE[subject].metrics[0]) }));
   const subjects = Object.entries(WATCHABLE).map(([key, kind]): [string, string] => [
     key,
     `A ${kind.noun.toLowerCase()}`,
   ]);
   return (
     <>
-      {leading.select("subject", "Watch", subjects, { half: true })}
+      {subjectField.select("subject", "Watch", subjects, { half: true })}
       {f.pick("watched", noun, names, { half: true, required: true, topic: v.subject })}
-      {leading.select("metric", "Metric", metrics, { half: true })}
-      {f.select("statistic", "Statistic", ["Maximum", "Average", "Minimum", "Sum", "SampleCount"], { half: true })}
+      {f.also((now) => suited(now.metric)).select("metric", "Metric", metrics)}
+      {f.select("statistic", "Statistic", ["Maximum", "Average", "Minimum", "Sum", "SampleCount"])}
     </>
   );
 }
@@ -116,8 +114,8 @@ export function editAlarm(given: Partial<Alarm>): void {
           {f.select("missing", "No data counts as", MISSING)}
         </div>
         <div class="row">
-          {f.number("breaches", "In this many", { min: 1, required: true })}
-          {f.number("periods", "Of the last periods", { min: 1, required: true })}
+          {f.number("breaches", "Datapoints to alarm", { min: 1, required: true })}
+          {f.number("periods", "Out of periods", { min: 1, required: true })}
           {f.number("period", "Period (s)", { min: 10, required: true, disabled: !!given.Metrics?.length })}
         </div>
         <Section title="When it goes off" />

@@ -1,5 +1,5 @@
 import { list, nameIn } from "../lib/api";
-import { duration, short } from "../lib/format";
+import { duration } from "../lib/format";
 import { type Metric, type Query, type Source, type Subject, SUBJECTS } from "../lib/metrics";
 
 export interface Alarm extends Partial<Metric> {
@@ -24,10 +24,10 @@ export interface Alarm extends Partial<Metric> {
 }
 
 export const COMPARISONS: Record<string, string> = {
-  GreaterThanThreshold: ">",
-  GreaterThanOrEqualToThreshold: "≥",
-  LessThanThreshold: "<",
-  LessThanOrEqualToThreshold: "≤",
+  GreaterThanThreshold: "above",
+  GreaterThanOrEqualToThreshold: "at least",
+  LessThanThreshold: "below",
+  LessThanOrEqualToThreshold: "at most",
 };
 
 export const listAlarms = (only = {}): Promise<Alarm[]> =>
@@ -74,8 +74,11 @@ export const periodOf = (alarm: Alarm): number =>
 export function conditionWords(a: Alarm): string {
   const what =
     a.MetricName?.replace(/^(Approximate)?(NumberOf)?/, "") ?? a.Metrics?.find((q) => q.Expression)?.Expression;
-  const periods = `${a.DatapointsToAlarm ?? a.EvaluationPeriods} of ${a.EvaluationPeriods} × ${duration(periodOf(a) * 1000)}`;
-  return `${what} ${COMPARISONS[a.ComparisonOperator]} ${short(a.Threshold)} for ${periods}`;
+  const { EvaluationPeriods: all, DatapointsToAlarm: some = all } = a;
+  const periodMs = periodOf(a) * 1000;
+  const when =
+    some === all ? `for ${duration(all * periodMs)}` : `in ${some} of ${all} periods of ${duration(periodMs)}`;
+  return `${what} ${COMPARISONS[a.ComparisonOperator]} ${a.Threshold.toLocaleString("en")} ${when}`;
 }
 
 /** An alarm that only scales a group is doing its job, and is no trouble. */

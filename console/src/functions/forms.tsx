@@ -5,10 +5,10 @@ import { toBase64 } from "../lib/format";
 import { go } from "../lib/route";
 import { zip } from "../lib/zip";
 import { queueNames } from "../queues/model";
-import { type Choices, Fields, fromPairs, Section, toPairs } from "../ui/fields";
+import { type Choices, type Fields, fromPairs, Section, toPairs } from "../ui/fields";
 import { onceEach, openForm } from "../ui/form";
 import { type Details, lambda } from "./model";
-import { fileNameFor, RUNTIMES, starterFor } from "./starters";
+import { fileNameFor, INTERPRETED, RUNTIMES, starterFor } from "./starters";
 
 const NEW_ROLE = "(new)";
 const NEW_ROLES_POLICY = "arn:aws:iam::aws:policy/service-role/AWSLambdaSQSQueueExecutionRole";
@@ -120,14 +120,12 @@ export function createFunction(): void {
     initial,
     fields: (f, v) => {
       const untouched = v.source === starterFor(v.runtime);
-      const language = new Fields(v, ({ runtime = "" }) =>
-        f.change({ runtime, source: untouched ? starterFor(runtime) : v.source }),
-      );
+      const language = f.also(({ runtime }) => (untouched ? { source: starterFor(runtime) } : {}));
       return (
         <>
           <div class="row">
             {f.text("name", "Name", { required: true })}
-            {language.select("runtime", "Runtime", RUNTIMES)}
+            {language.select("runtime", "Runtime", v.from === "zip" ? RUNTIMES : INTERPRETED)}
             {f.select("from", "Code from", origins)}
           </div>
           {v.from === "zip"

@@ -15,7 +15,8 @@ const PYTHON = `def handler(event, context):
     # Returning deletes the whole batch. Raising brings all of it back.
 `;
 
-export const RUNTIMES = ["nodejs22.x", "python3.13"];
+export const INTERPRETED = ["nodejs22.x", "python3.13"];
+export const RUNTIMES = [...INTERPRETED, "provided.al2023"];
 export const starterFor = (runtime: string): string => (runtime.startsWith("python") ? PYTHON : NODE);
 
 export function fileNameFor(runtime: string, handler: string, source: string): string {

@@ -146,7 +146,7 @@ export function GroupPage({ name }: { name: string }): JSX.Element {
               <Stat label="Running" value={count(workersOf(g))} />
               <Stat label="Desired" value={count(g.DesiredCapacity)} />
               <Stat label="Limits" value={`${g.MinSize} to ${g.MaxSize}`} />
-              <Stat label="Cooldown" value={seconds(g.DefaultCooldown)} />
+              <Stat label="Cooldown" value={`${count(g.DefaultCooldown)} s`} />
             </div>
             {g.Status && <Notice tone="warn">{g.Status}.</Notice>}
             {g.Follow && (

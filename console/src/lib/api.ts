@@ -59,8 +59,31 @@ async function post<T>(route: string, input: object, signal?: AbortSignal): Prom
   throw new ApiError(code, message || code, response.status);
 }
 
-export function call<T = unknown>(service: Service, action: string, input = {}, signal?: AbortSignal): Promise<T> {
-  return post(`call/${service}/${action}`, input, signal);
+const DENIAL_KEPT_MS = 60_000;
+const denials = new Map<string, { error: ApiError; until: number }>();
+export const forgetDenials = (): void => denials.clear();
+session.watch(forgetDenials);
+addEventListener("hashchange", forgetDenials);
+
+/** Each denial is a line in the audit log, so a denied read is not sent again at every refresh. */
+export async function call<T = unknown>(
+  service: Service,
+  action: string,
+  input = {},
+  signal?: AbortSignal,
+): Promise<T> {
+  const route = `call/${service}/${action}`;
+  if (!/^(Browse|Describe|Filter|Get|List)/.test(action)) return post(route, input, signal);
+  const question = route + JSON.stringify({ ...input, StartTime: 0, EndTime: 0, startTime: 0 });
+  const denial = denials.get(question);
+  if (denial && denial.until > Date.now()) throw denial.error;
+  try {
+    return await post(route, input, signal);
+  } catch (error) {
+    if (error instanceof ApiError && (error.status === 403 || error.code.startsWith("AccessDenied")))
+      denials.set(question, { error, until: Date.now() + DENIAL_KEPT_MS });
+    throw error;
+  }
 }
 
 /** Every item of a paged list. */

@@ -1,12 +1,16 @@
 // Loading and refreshing. Everything that a page shows comes through useLive.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { forgetDenials } from "./api";
 import { Atom } from "./atom";
 
 export const paused = new Atom(false);
 const changes = new Atom(0);
 
 /** After a change: whatever is on the page loads again, even while refreshing is paused. */
-export const refresh = (): void => changes.set(changes.value + 1);
+export function refresh(): void {
+  forgetDenials();
+  changes.set(changes.value + 1);
+}
 
 export interface Live<T> {
   /** The latest that could be loaded. */
@@ -23,6 +27,9 @@ export function useLive<T>(load: (before?: T) => Promise<T>, key: unknown[], eve
   const id = JSON.stringify(key);
   const [state, setState] = useState<Live<T> & { id?: string }>({});
 
+  const latest = useRef(load);
+  latest.current = load;
+
   useEffect(() => {
     let timer: number | undefined;
     let turn = 0;
@@ -33,7 +40,7 @@ export function useLive<T>(load: (before?: T) => Promise<T>, key: unknown[], eve
     const run = async () => {
       const [mine, began] = [++turn, performance.now()];
       clearTimeout(timer);
-      const result: Live<T> = await load(data).then(
+      const result: Live<T> = await latest.current(data).then(
         (loaded) => ({ data: loaded }),
         (error: unknown) => ({ data, error }),
       );

@@ -66,19 +66,14 @@ export function Stuck({ queues, wiring }: { queues: Queue[]; wiring: Wiring }): 
     .filter((q) => q.FifoQueue && q.InFlight && q.Available)
     .sort((a, b) => b.OldestAgeMs - a.OldestAgeMs)
     .slice(0, FIFO_EXAMINED_MAX)
-    .map((q) => q.QueueName)
-    .sort();
-  const failures = () =>
-    Promise.all([
-      failing("functions", wiring.functions, "Errors", "failed run", "logs"),
-      failing("topics", wiring.topics, "NumberOfNotificationsFailed", "failed notification", "subscriptions"),
-    ]);
-  const examined = [
-    useLive(failures, [wiring.functions, wiring.topics], 5000),
-    useLive(() => Promise.all(fifos.map(blocked)), fifos, 5000),
+    .map((q) => q.QueueName);
+  const failures = () => [
+    failing("functions", wiring.functions, "Errors", "failed run", "logs"),
+    failing("topics", wiring.topics, "NumberOfNotificationsFailed", "failed notification", "subscriptions"),
   ];
-  const found = [...evident(queues, wiring), ...examined.flatMap((live) => live.data?.flat() ?? [])];
-  if (!found.length) return queues.length ? <Notice tone="good">Nothing is stuck.</Notice> : null;
+  const examined = useLive(() => Promise.all([...failures(), ...fifos.map(blocked)]), [], 5000).data;
+  const found = [...evident(queues, wiring), ...(examined?.flat() ?? [])];
+  if (!found.length) return queues.length && examined ? <Notice tone="good">Nothing is stuck.</Notice> : null;
 
   const worstFirst = [...found.filter((f) => f.tone === "bad"), ...found.filter((f) => f.tone === "warn")];
   return (

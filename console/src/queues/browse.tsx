@@ -145,7 +145,7 @@ function Results({
           columns={[tickColumn(Messages, MessageIds, setTicked), ...messageColumns(Messages)]}
           empty={<Empty title={nothing} />}
         />
-        <div class="pager sticky">
+        <div class={scope ? "pager sticky" : "pager"}>
           {scope && <button onClick={() => redriveMessages(choice)}>Redrive {scope}</button>}
           {scope && (
             <button class="danger" onClick={() => deleteMessages(choice)}>

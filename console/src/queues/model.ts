@@ -65,7 +65,7 @@ export function troubleOf(q: Summary, sources: string[] = []): Trouble | undefin
   // The oldest message may be a delayed one, for which nobody could have asked yet.
   const idleMs = Math.min(q.SinceLastReceiveMs ?? Infinity, q.OldestAgeMs);
   if (idleMs >= NEGLECTED_MS) {
-    const words = `no receives for ${duration(idleMs)}`;
+    const words = `no receives ${q.SinceLastReceiveMs === undefined ? "since the server started" : `for ${duration(idleMs)}`}`;
     return { tone: "warn", words, sentence: `has ${waiting} waiting, and ${words}.` };
   }
   if (q.OldestAgeMs < BEHIND_MS || q.Delayed) return undefined;

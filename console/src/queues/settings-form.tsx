@@ -157,7 +157,7 @@ export function createQueue(): void {
           half: true,
           hint: v.type === "fifo" && "“.fifo” is added if missing.",
         })}
-        {f.select("type", "Type", types, { half: true })}
+        {f.also(() => ({ deadLetters: "" })).select("type", "Type", types, { half: true })}
         {settingFields(f, v)}
       </>
     ),

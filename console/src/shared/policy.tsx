@@ -69,7 +69,9 @@ function addGrant({ service, name, policy, save }: Props): void {
     initial: { kind: "User", who: "", what: Object.keys(grants)[0] ?? "" },
     fields: (f, { kind }) => (
       <>
-        {f.select("kind", "To a", service === "sqs" ? ["User", "Role", "Topic"] : ["User", "Role"], { half: true })}
+        {f
+          .also(() => ({ who: "" }))
+          .select("kind", "To a", service === "sqs" ? ["User", "Role", "Topic"] : ["User", "Role"], { half: true })}
         {f.pick("who", "Name", () => (kind === "User" || kind === "Role" ? principals(kind) : topicNames()), {
           half: true,
           required: true,

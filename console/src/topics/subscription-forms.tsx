@@ -76,7 +76,7 @@ function endpointFields(f: Fields<Values>, { protocol }: Values) {
   const o = { half: true, required: true, topic: protocol };
   return (
     <>
-      {f.select("protocol", "Deliver to", protocols, o)}
+      {f.also(() => ({ endpoint: "" })).select("protocol", "Deliver to", protocols, o)}
       {protocol === "sqs" && f.pick("endpoint", "Queue", queueNames, o)}
       {protocol === "lambda" && f.pick("endpoint", "Function", functionNames, o)}
       {protocol === "http" && f.text("endpoint", "URL", { ...o, hint: "It must confirm the subscription." })}

@@ -58,7 +58,7 @@ function sharedColumns<T extends Omit<Subscription, "TopicArn">>(
   name: (s: T) => string,
 ): Column<T>[] {
   return [
-    { title: "Delivery and filter", cell: (s) => <Delivery id={s.SubscriptionArn} /> },
+    { title: "Delivery and filter", kind: "minor", cell: (s) => <Delivery id={s.SubscriptionArn} /> },
     buttons(name, (s) => ({
       Edit: () => editSubscription(topicOf(s), s.SubscriptionArn),
       Unsubscribe: () => unsubscribe(topicOf(s), s.SubscriptionArn, endpointName(s)),

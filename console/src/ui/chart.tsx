@@ -58,7 +58,7 @@ function plotOptions(lines: Line[], width: number): uPlot.Options {
     width,
     height: HEIGHT,
     cursor: { y: false, drag: { x: false, y: false } },
-    scales: { y: scale, right: scale },
+    scales: { y: scale, right: { range: (_, __, max) => [0, Math.ceil(max * 1.25) + 1] } },
     axes: [
       { ...axis, size: 28, space: 80, grid: { show: false }, values: clock },
       side,

@@ -79,6 +79,13 @@ export class Fields<V> {
     readonly change: (changes: Partial<V>) => void,
   ) {}
 
+  /** The same fields, whose every change brings further changes with it. */
+  also(further: (changed: V) => Partial<V>): Fields<V> {
+    return new Fields(this.values, (changes) =>
+      this.change({ ...changes, ...further({ ...this.values, ...changes }) }),
+    );
+  }
+
   private set(name: keyof V, value: unknown): void {
     this.change({ [name]: value } as Partial<V>);
   }

@@ -61,7 +61,7 @@ export const Notice = ({ tone = "plain", children }: { tone?: Tone; children: Co
 );
 
 export const Empty = ({ title, children }: { title: string; children?: Content }): JSX.Element => (
-  <div class="empty">
+  <div class={children ? "empty" : "empty bare"}>
     <strong>{title}</strong>
     {children}
   </div>
