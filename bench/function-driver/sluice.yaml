@@ -1,7 +1,7 @@
 roles:
   bench:
     AssumeRolePolicyDocument: lambda.amazonaws.com
-    ManagedPolicyArns: [arn:aws:iam::aws:policy/AmazonSQSFullAccess]
+    ManagedPolicyArns: [AmazonSQSFullAccess, AWSLambdaBasicExecutionRole]
 queues: {backlog: , node-timing: , python-timing: }
 functions:
   node: &node {code: handlers, Role: bench, Runtime: nodejs22.x, Handler: index.empty, ReservedConcurrentExecutions: 2}

@@ -127,15 +127,14 @@ bool access_check_policy(struct request *r, struct slice text, const struct erro
     return false;
 }
 
-bool access_admits(struct api *api, const struct identity *service, const char *permission, struct slice arn,
+bool access_admits(struct api *api, const struct identity *caller, const char *permission, struct slice arn,
                    const struct document *resource) {
     const struct api_options *server = api_options(api);
     if (server->no_auth) return true;
-    ASSERT(service->kind == IDENTITY_SERVICE);
     struct arena scratch = {0};
     struct inquiry inquiry = {{&scratch, .action = lower_case(&scratch, slice_of(permission)), arn},
                               server,
-                              rights_load(server, &scratch, service),
+                              rights_load(server, &scratch, caller),
                               resource,
                               policy_of_resource(resource)};
     enum decision decision = decide(&inquiry);

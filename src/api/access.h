@@ -27,9 +27,9 @@ MUST_USE bool access_check_policy(struct request *r, struct slice text, const st
 
 /* For services that act by themselves, on any thread. */
 
-/* Whether the resource's policy lets in `service`, an identity_of_service. Unless it says no, it takes no
- * lock and writes no audit line. */
-bool access_admits(struct api *api, const struct identity *service, const char *permission, struct slice arn,
+/* Whether `caller`, an identity_of_service or a role's session, has the permission. Takes no lock, and writes
+ * no audit line unless it says no. */
+bool access_admits(struct api *api, const struct identity *caller, const char *permission, struct slice arn,
                    const struct document *resource);
 
 /* A session of the role, by its ARN or name, for `service`, an identity_of_service. Fails with

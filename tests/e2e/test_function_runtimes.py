@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from support.functions import NODE, PROVIDED, PYTHON, Functions
+from support.functions import NODE, PROVIDED, PYTHON, Functions, allowing
 from support.queues import eventually, refused
 
 
@@ -164,6 +164,23 @@ def test_output_is_logged_between_start_and_end_and_outlives_the_function(functi
         r"Max Memory Used: [1-9]\d* MB\tInit Duration: [\d.]+ ms\t\n",
         f.tail,
     )
+
+
+def test_output_is_logged_only_while_the_role_allows_it(functions):
+    role = functions.new_role()
+    policy = {"RoleName": role.rpartition("/")[2], "PolicyName": "logs"}
+    f = functions.create("def handler(event, context): print('note', event)", PYTHON, Role=role)
+    f.result(1)
+    assert "note 1" in f.tail
+    [explanation] = f.lines()
+    assert "lacks logs:PutLogEvents" in explanation
+
+    own_group = f"arn:aws:logs:*:*:log-group:/aws/lambda/{f.name}:*"
+    functions.iam.put_role_policy(**policy, PolicyDocument=allowing("logs:PutLogEvents", resource=own_group))
+    f.result(2)
+    functions.iam.delete_role_policy(**policy)
+    f.result(3)
+    assert f.notes() == [2]
 
 
 def test_a_flood_of_output_harms_no_other_function(functions):

@@ -243,7 +243,8 @@ def test_a_trigger_has_its_roles_rights_and_says_when_it_loses_them(functions):
     queue.send("waits")
     eventually(lambda: any("is not authorized to perform" in line for line in f.lines()))
     assert queue.counts() == (1, 0, 0)
-    functions.iam.attach_role_policy(RoleName=name, PolicyArn="arn:aws:iam::aws:policy/AmazonSQSFullAccess")
+    usual = "arn:aws:iam::aws:policy/service-role/AWSLambdaSQSQueueExecutionRole"
+    functions.iam.attach_role_policy(RoleName=name, PolicyArn=usual)
     assert f.notes(1) == [["waits"]]
 
 

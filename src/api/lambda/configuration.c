@@ -164,7 +164,8 @@ static bool check_dead_letter_target(struct request *r) {
     return true;
 }
 
-/* Output is logged whatever the role may do, so it is the caller who must be allowed into another group. */
+/* The server's notes are logged whatever the role may do, so the caller must be allowed into another group.
+ */
 static bool apply_logging(struct request *r, struct value *configuration) {
     const struct value *given = value_get(r->input, "LoggingConfig");
     struct slice group = value_text(given, "LogGroup");

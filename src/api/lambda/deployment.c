@@ -1,7 +1,9 @@
 #include "api/access.h"
+#include "api/arn.h"
 #include "api/lambda/runner.h"
 #include "base/encoding.h"
 #include "broker/blob.h"
+#include "monitor/log_store.h"
 #include "monitor/log_writer.h"
 #include "monitor/metrics.h"
 #include "workers/instance.h"
@@ -26,7 +28,10 @@ struct worker {
     struct deployment *deployment;
     struct instance *instance;
     struct arena arena;
+    struct identity session;
     struct slice log_group, log_stream, key_id;
+    bool may_log;
+    uint64_t may_log_as_of; /* a version of the catalog */
     struct link link, idle_here, idle_anywhere;
     bool is_idle;
     struct run *run;
@@ -49,7 +54,8 @@ static void free_if_unused(struct deployment *d);
 
 static void end_run(struct run *run) {
     struct invocation *invocation = run->invocation;
-    struct measurement measurements[] = {{METRIC_FUNCTION_INVOCATIONS, 1}, {METRIC_FUNCTION_ERRORS, invocation->failed},
+    struct measurement measurements[] = {{METRIC_FUNCTION_INVOCATIONS, 1},
+                                         {METRIC_FUNCTION_ERRORS, invocation->failed},
                                          {METRIC_FUNCTION_DURATION, invocation->duration_ms}};
     metrics_record(run->runner->engine->monitor, run->runner->name, measurements, COUNT_OF(measurements));
     invocation->done = run->done;
@@ -93,9 +99,29 @@ static void on_invoked(struct invocation *invocation) {
     end_run(run);
 }
 
+static void review_right_to_log(struct worker *w) {
+    const struct engine *e = w->deployment->engine;
+    uint64_t version = catalog_version(e->server->broker);
+    if (version == w->may_log_as_of) return;
+    struct arena a = {0};
+    struct slice stream =
+        arena_printf(&a, "log-group:%.*s:log-stream:%s", SLICE_ARG(w->log_group), w->log_stream.ptr);
+    bool may_log =
+        access_admits(e->api, &w->session, "logs:PutLogEvents", arn_make(&a, e->server, "logs", stream),
+                      catalog_get(e->server->broker, &a, LOG_GROUP_KIND, w->log_group));
+    if (w->may_log && !may_log)
+        runner_warn(w->deployment->runner,
+                    "Its output is not logged, because its role lacks logs:PutLogEvents on %.*s. "
+                    "The policy AWSLambdaBasicExecutionRole grants that.",
+                    SLICE_ARG(w->log_group));
+    w->may_log = may_log;
+    w->may_log_as_of = version;
+    arena_free(&a);
+}
+
 static void on_line(void *worker, struct slice line) {
     const struct worker *w = worker;
-    log_write(w->deployment->engine->monitor, w->log_group, w->log_stream, line);
+    if (w->may_log) log_write(w->deployment->engine->monitor, w->log_group, w->log_stream, line);
 }
 
 static void free_worker(struct worker *w) {
@@ -114,9 +140,11 @@ static void on_worker_end(void *worker) {
     free_if_unused(d);
 }
 
-static struct value *variables_of(struct arena *a, const struct worker *w, const struct credentials *credentials) {
+static struct value *variables_of(struct arena *a, const struct worker *w,
+                                  const struct credentials *credentials) {
     const struct engine *e = w->deployment->engine;
-    const struct value *c = w->deployment->configuration, *own = value_get(value_get(c, "Environment"), "Variables");
+    const struct value *c = w->deployment->configuration,
+                       *own = value_get(value_get(c, "Environment"), "Variables");
     const struct {
         const char *name;
         struct slice text;
@@ -140,7 +168,8 @@ static struct value *variables_of(struct arena *a, const struct worker *w, const
     struct value *variables = own ? value_copy(a, own) : value_new(a, VALUE_MAP);
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         if (fixed[i].text.ptr) value_set_text(a, variables, fixed[i].name, fixed[i].text);
-    if (!value_get(variables, "AWS_ENDPOINT_URL")) value_add_text(a, variables, "AWS_ENDPOINT_URL", slice_of(e->surroundings.endpoint));
+    if (!value_get(variables, "AWS_ENDPOINT_URL"))
+        value_add_text(a, variables, "AWS_ENDPOINT_URL", slice_of(e->surroundings.endpoint));
     return variables;
 }
 
@@ -153,21 +182,26 @@ static struct slice random_hex(struct arena *a, size_t bytes) {
 static bool start_instance(struct worker *w, struct arena *a, struct error *error) {
     struct deployment *d = w->deployment;
     struct engine *e = d->engine;
-    struct identity session;
-    if (!function_session(e->api, a, d->configuration, &session, error)) return false;
-    struct credentials credentials = access_lend(e->api, &w->arena, &session);
+    if (!function_session(e->api, &w->arena, d->configuration, &w->session, error)) return false;
+    struct credentials credentials = access_lend(e->api, &w->arena, &w->session);
     char now[ISO_TIME_SIZE];
     iso_time_write(now, broker_wall_ms(e->server->broker));
     w->key_id = credentials.key_id;
     w->log_group = value_text(value_get(d->configuration, "LoggingConfig"), "LogGroup");
-    w->log_stream = arena_printf(&w->arena, "%.4s/%.2s/%.2s/[$LATEST]%.*s", now, now + 5, now + 8, 32, random_hex(a, 16).ptr);
+    w->log_stream = arena_printf(&w->arena, "%.4s/%.2s/%.2s/[$LATEST]%.*s", now, now + 5, now + 8, 32,
+                                 random_hex(a, 16).ptr);
+    review_right_to_log(w);
 
     enum language language = d->installation.language;
     struct instance_options options = {
         runtime_process(a, &d->installation, e->languages[language].interpreter, e->server->code,
                         (int)value_int(d->configuration, "MemorySize", 0), variables_of(a, w, &credentials)),
-        language == LANGUAGE_PROVIDED, (int)value_int(d->configuration, "Timeout", 0), value_text(d->configuration, "Runtime"),
-        on_line, on_worker_end, w};
+        language == LANGUAGE_PROVIDED,
+        (int)value_int(d->configuration, "Timeout", 0),
+        value_text(d->configuration, "Runtime"),
+        on_line,
+        on_worker_end,
+        w};
     w->instance = instance_start(e->surroundings.loop, &options, error);
     return w->instance != NULL;
 }
@@ -178,7 +212,7 @@ static struct worker *start_worker(struct deployment *d, struct error *error) {
         stop_worker(CONTAINER_OF(e->idle.first, struct worker, idle_anywhere));
     struct arena a = {0};
     struct worker *w = NEW(struct worker);
-    w->deployment = d;
+    *w = (struct worker){d, .may_log = true, .may_log_as_of = UINT64_MAX};
     bool started = start_instance(w, &a, error);
     arena_free(&a);
     if (!started) {
@@ -202,7 +236,8 @@ static struct worker *take_worker(struct deployment *d, struct error *error) {
 /* Getting ready: the code is unpacked while the interpreter is sought. */
 
 static bool has_interpreter(const struct deployment *d) {
-    return d->installation.language == LANGUAGE_PROVIDED || d->engine->languages[d->installation.language].interpreter;
+    return d->installation.language == LANGUAGE_PROVIDED ||
+           d->engine->languages[d->installation.language].interpreter;
 }
 
 static void run_on(struct deployment *d, struct run *run) {
@@ -213,6 +248,7 @@ static void run_on(struct deployment *d, struct run *run) {
         return;
     }
     run->worker->run = run;
+    review_right_to_log(run->worker);
     instance_invoke(run->worker->instance, run->invocation);
 }
 
@@ -257,7 +293,8 @@ static void install(struct task *task) {
     d->engine->executor->post(d->engine->executor, task);
 }
 
-static void on_interpreter(void *engine, enum language language, const struct interpreter *interpreter, const struct error *error) {
+static void on_interpreter(void *engine, enum language language, const struct interpreter *interpreter,
+                           const struct error *error) {
     struct engine *e = engine;
     e->languages[language].interpreter = interpreter;
     e->languages[language].searching = false;
@@ -272,7 +309,8 @@ static bool prepare(struct deployment *d, struct error *error) {
     struct engine *e = d->engine;
     enum language language = d->installation.language;
     if (!has_interpreter(d) && !e->languages[language].searching) {
-        if (!interpreter_find(e->surroundings.loop, &e->arena, language, on_interpreter, e, error)) return false;
+        if (!interpreter_find(e->surroundings.loop, &e->arena, language, on_interpreter, e, error))
+            return false;
         e->languages[language].searching = true;
         engine_hold(e);
     }
@@ -294,7 +332,9 @@ static struct deployment *deployment_new(struct runner *r, struct error *error) 
     d->configuration = value_copy(&d->arena, r->configuration);
     bool is_known = runtime_language(value_text(d->configuration, "Runtime"), &d->installation.language);
     ASSERT(is_known);
-    d->installation.path = arena_printf(&d->arena, "%s/%lld", e->scratch, (long long)value_int(r->function->value, "Deployment", 0)).ptr;
+    d->installation.path = arena_printf(&d->arena, "%s/%lld", e->scratch,
+                                        (long long)value_int(r->function->value, "Deployment", 0))
+                               .ptr;
     d->installation.tmp = arena_printf(&d->arena, "%s.tmp", d->installation.path).ptr;
     list_push(&e->deployments, &d->link);
     return d;

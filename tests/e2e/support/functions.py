@@ -52,7 +52,7 @@ class Functions:
         self.api, self.iam, self.sqs, self.logs = (
             server.client(name) for name in ("lambda", "iam", "sqs", "logs")
         )
-        self.role = self.new_role("sqs:*", "sns:*")
+        self.role = self.new_role("sqs:*", "sns:*", "logs:PutLogEvents")
         self.made = []
 
     def new_role(self, *actions, resource="*"):
