@@ -77,10 +77,13 @@ static void handle(void *context, struct http_exchange *x) {
 
 static void reject(void *context, struct http_exchange *x, int status, const char *reason) {
     struct server *s = context;
-    if (s->front)
+    if (s->front) {
         front_reject(s->front, x, status, reason);
-    else
-        gateway_reject(NULL, x, status, reason);
+        return;
+    }
+    bool entered = reset_door_enter(&s->door);
+    gateway_reject(entered ? s->gateway : NULL, x, status, reason);
+    if (entered) s->door.unanswered--;
 }
 
 struct server *server_new(const struct server_settings *settings) {
