@@ -343,7 +343,7 @@ def test_no_body_or_secret_is_on_disk_or_in_the_output(own_server, sluice, root_
     for path, contents in files.items():
         for secret in [*map(str.encode, secrets), bytes.fromhex(MASTER_KEY)]:
             assert secret not in contents, path
-    assert all(re.match(r"\d{4}-\S+Z (info|warning) ", line) for line in server.log.splitlines())
+    assert all(re.match(r"\d{4}-\S+Z (info|warning|audit) ", line) for line in server.log.splitlines())
 
 
 def test_memory_leaves_nothing_behind(own_server):
