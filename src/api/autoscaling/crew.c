@@ -15,21 +15,27 @@ enum {
 };
 
 #define NOT_DUE INT64_MAX
-#define EACH_WORKER(w, c) \
-    LIST_EACH(link, &(c)->workers) for (struct group_worker *w = CONTAINER_OF(link, struct group_worker, link); w; w = NULL)
+#define EACH_WORKER(w, c)          \
+    LIST_EACH(link, &(c)->workers) \
+        for (struct group_worker *w = CONTAINER_OF(link, struct group_worker, link); w; w = NULL)
 
 static struct broker *broker_of(const struct crew *c) { return c->engine->server->broker; }
 
-struct slice crew_log_group(struct arena *a, const struct crew *c) { return arena_printf(a, "/sluice/groups/%s", c->name.ptr); }
+struct slice crew_log_group(struct arena *a, const struct crew *c) {
+    return arena_printf(a, "/sluice/groups/%s", c->name.ptr);
+}
 
-static void set_cause(struct crew *c, struct slice cause) { snprintf(c->cause, sizeof c->cause, "%.*s", SLICE_ARG(cause)); }
+static void set_cause(struct crew *c, struct slice cause) {
+    snprintf(c->cause, sizeof c->cause, "%.*s", SLICE_ARG(cause));
+}
 
 void crew_note_failure(struct crew *c, struct slice worker_id, int64_t started_ms, struct slice what) {
     struct arena a = {0};
     struct slice text = arena_printf(&a, "worker %s %.*s", worker_id.ptr, SLICE_ARG(what));
     log_warning("group %s: %s", c->name.ptr, text.ptr);
     log_write(api_monitor(c->engine->api), crew_log_group(&a, c), worker_id, text);
-    set_cause(c, cause_now(&a, broker_of(c), arena_printf(&a, "worker %s had to be replaced", worker_id.ptr)));
+    set_cause(c,
+              cause_now(&a, broker_of(c), arena_printf(&a, "worker %s had to be replaced", worker_id.ptr)));
     back_off_note(&c->back_off, started_ms, broker_now_ms(broker_of(c)));
     arena_free(&a);
 }
@@ -156,9 +162,11 @@ static struct census count_workers(const struct crew *c) {
     return census;
 }
 
-/* Nobody knows which worker is in the middle of a job, and a job may take as long as its message stays hidden. */
+/* Nobody knows which worker is in the middle of a job, and a job may take as long as its message stays
+ * hidden. */
 static int64_t grace_of(const struct crew *c) {
-    int64_t usual_s = MAX(DEFAULT_GRACE_S, c->controller ? c->controller->seen.visibility_s : 0);
+    bool may_wait = c->controller && !c->engine->draining;
+    int64_t usual_s = MAX(DEFAULT_GRACE_S, may_wait ? c->controller->seen.visibility_s : 0);
     return value_int(c->document ? c->document->value : NULL, "GracePeriod", usual_s);
 }
 
@@ -180,7 +188,8 @@ static void stop_unwanted(struct crew *c, struct arena *a, int64_t grace_s) {
 /* Workers that are still ending count toward MaxSize, so a group of one never runs two. */
 static int64_t launch_missing(struct crew *c, int64_t now_ms) {
     struct census census = count_workers(c);
-    int64_t missing = MIN(c->desired - census.active, value_int(c->document->value, "MaxSize", 0) - census.total);
+    int64_t missing =
+        MIN(c->desired - census.active, value_int(c->document->value, "MaxSize", 0) - census.total);
     for (int i = 0; i < missing; i++) {
         if (now_ms < c->back_off.until_ms) return c->back_off.until_ms;
         if (i == LAUNCHES_PER_TURN) return now_ms + 1;
@@ -222,6 +231,14 @@ static int64_t run_workers(struct crew *c, struct arena *a, int64_t now_ms) {
     return MIN(look_ms, MIN(launch_ms, promote_ms));
 }
 
+/* A server that is stopping does not wait out the longer grace of an earlier scale-in. */
+static int64_t end_by_deadline(struct crew *c, int64_t grace_s, int64_t now_ms) {
+    if (!c->deadline_ms) c->deadline_ms = now_ms + grace_s * 1000;
+    if (now_ms < c->deadline_ms) return c->deadline_ms;
+    EACH_WORKER(w, c) process_stop(w->process, 0);
+    return NOT_DUE;
+}
+
 static void review(uv_timer_t *timer) {
     struct crew *c = CONTAINER_OF(timer, struct crew, timer);
     struct arena a = {0};
@@ -232,6 +249,7 @@ static void review(uv_timer_t *timer) {
     } else {
         set_desired(c, 0, -1);
         stop_unwanted(c, &a, grace_s);
+        if (c->engine->draining) due_ms = end_by_deadline(c, grace_s, now_ms);
     }
     arena_free(&a);
     report(c);

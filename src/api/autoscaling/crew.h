@@ -1,5 +1,5 @@
-/* What the engine's files share. All of it is for the services' loop, which writes the fields marked "shown" under
- * the engine's lock, so that requests can read them. It takes no other lock meanwhile. */
+/* What the engine's files share. All of it is for the services' loop, which writes the fields marked "shown"
+ * under the engine's lock, so that requests can read them. It takes no other lock meanwhile. */
 #pragma once
 
 #include <pthread.h>
@@ -36,6 +36,7 @@ struct crew {
     uint64_t generation;             /* grows when `launch` changes */
     struct back_off back_off;
     uv_timer_t timer;
+    int64_t deadline_ms; /* for its workers, once the server is stopping */
 
     struct controller *controller; /* NULL unless it follows a queue */
     struct backlog_watch watch;
@@ -60,8 +61,8 @@ struct group_worker {
 /* crew.c */
 
 void crew_new(struct group_engine *e, struct slice name);
-/* Starts and stops workers as the document and the queue ask, and frees a crew that has no more use. Never inside
- * this call. */
+/* Starts and stops workers as the document and the queue ask, and frees a crew that has no more use. Never
+ * inside this call. */
 void crew_review_soon(struct crew *c);
 /* A worker has ended by itself, or could not start. */
 void crew_note_failure(struct crew *c, struct slice worker_id, int64_t started_ms, struct slice what);

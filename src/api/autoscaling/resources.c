@@ -75,8 +75,12 @@ static bool locate_by_instance(struct request *r) {
         if (slice_equal(value_text(worker, "InstanceId"), id))
             return look_up(r, value_text(worker, "AutoScalingGroupName"));
     }
-    return refuse(r->error, &SCALING_INVALID,
-                  "Instance Id not found - No managed instance found for instance ID: %.*s",
+    return look_up(r, S("*"));
+}
+
+static bool refuse_no_instance(struct request *r) {
+    struct slice id = value_text(r->input, "InstanceId");
+    return refuse(r->error, &SCALING_INVALID, "Instance Id not found - No managed instance found for instance ID: %.*s",
                   SLICE_ARG(slice_head(id, SHOWN_MAX)));
 }
 
@@ -94,7 +98,7 @@ static struct slice arn_of(const struct request *r) {
 const struct resource_type GROUP_BY_NAME = {locate, refuse_no_group, arn_of},
                            GROUP_TO_DECLARE = {locate, NULL, arn_of},
                            GROUP_OF_POLICY = {locate_by_policy, refuse_no_group, arn_of},
-                           GROUP_OF_INSTANCE = {locate_by_instance, refuse_no_group, arn_of};
+                           GROUP_OF_INSTANCE = {locate_by_instance, refuse_no_instance, arn_of};
 
 bool check_between(struct request *r, const struct value *object, const char *key, int64_t min, int64_t max) {
     int64_t number = value_int(object, key, min);

@@ -58,7 +58,7 @@ static bool stage_alarm(struct request *r, const struct value *definition, const
     struct value *wanted = alarm_definition(r, definition, side);
     const struct value *alarm = wanted ? alarm_prepare(r, wanted, old) : NULL;
     if (!alarm) {
-        r->error->kind = &SCALING_INVALID;
+        if (r->error->kind != &ERROR_ACCESS_DENIED) r->error->kind = &SCALING_INVALID;
         return false;
     }
     if (!old || alarm != old->value) changes[(*count)++] = (struct change){ALARM_KIND, value_text(wanted, "AlarmName"), alarm};
