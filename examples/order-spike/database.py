@@ -11,7 +11,9 @@ from typing import Any, Self
 import psycopg
 
 # PostgreSQL refuses to run as root.
-OWNER: dict[str, Any] = {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.geteuid() == 0 else {}
+OWNER: dict[str, Any] = (
+    {"user": "nobody", "group": "nogroup", "extra_groups": []} if os.geteuid() == 0 else {}
+)
 
 
 def program(name: str) -> str:
@@ -41,7 +43,12 @@ class Database:
         password.write_text(os.environ["PGPASSWORD"])
         if OWNER:
             shutil.chown(password, OWNER["user"])
-        options = ["--auth=scram-sha-256", f"--pwfile={password}", f"--username={os.environ['PGUSER']}", "--no-locale"]
+        options = [
+            "--auth=scram-sha-256",
+            f"--pwfile={password}",
+            f"--username={os.environ['PGUSER']}",
+            "--no-locale",
+        ]
         command = [program("initdb"), "--no-sync", *options, "data"]
         subprocess.run(command, cwd=self.home, stdout=subprocess.DEVNULL, check=True, **OWNER)
 

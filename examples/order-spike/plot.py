@@ -17,7 +17,9 @@ def text(x: float, y: float, words: object, anchor: str = "start", colour: str =
     return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}" fill="{colour}">{words}</text>'
 
 
-def panel(title: str, points: list[tuple[float, int]], ticks: range, top: int, bottom: int, colour: str) -> list[str]:
+def panel(
+    title: str, points: list[tuple[float, int]], ticks: range, top: int, bottom: int, colour: str
+) -> list[str]:
     def y_of(value: int) -> float:
         return bottom - (bottom - top) * value / ticks[-1]
 

@@ -37,9 +37,13 @@ class Shop:
         return sample
 
     def send_orders(self) -> None:
-        entries = [{"Id": str(n), "MessageBody": json.dumps({"id": n, "cents": cents})} for n, cents in ORDERS]
+        entries = [
+            {"Id": str(n), "MessageBody": json.dumps({"id": n, "cents": cents})} for n, cents in ORDERS
+        ]
         for first in range(0, len(entries), 10):
-            if self.sqs.send_message_batch(QueueUrl=self.url, Entries=entries[first : first + 10]).get("Failed"):
+            if self.sqs.send_message_batch(QueueUrl=self.url, Entries=entries[first : first + 10]).get(
+                "Failed"
+            ):
                 raise SystemExit("An order was refused.")
 
     def alarm_behind_last_change(self) -> str:

@@ -48,7 +48,8 @@ struct surroundings {
  * stop it. */
 MUST_USE bool api_start(struct api *api, const struct surroundings *surroundings, struct error *error);
 void api_stop(struct api *api);
-/* Optional, before api_stop, while calls are still served: ends what runs in child processes. */
+/* Optional, before api_stop, while calls are still served: ends what runs in child processes. After
+ * broker_stop_waiting, workers are taken to be cut off, and get no grace period. */
 void api_drain(struct api *api);
 
 struct dispatcher *api_dispatcher(struct api *api);

@@ -37,6 +37,13 @@ void broker_unlock(struct broker *b) {
     pthread_mutex_unlock(&b->lock);
 }
 
+bool broker_has_stopped_waiting(struct broker *b) {
+    broker_lock(b);
+    bool stopped = b->no_waiting;
+    broker_unlock(b);
+    return stopped;
+}
+
 /* As much of `stopped_ms` as can count without a message expiring for it. */
 static int64_t harmless_part(const struct broker *b, int64_t stopped_ms) {
     LIST_EACH(link, &b->all_stores) {

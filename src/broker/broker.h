@@ -90,5 +90,6 @@ int64_t broker_step(struct broker *b, enum broker_chore chore);
 
 /* Ends every long poll with no messages, and parks no new one. */
 void broker_stop_waiting(struct broker *b);
+bool broker_has_stopped_waiting(struct broker *b);
 /* Blocks. Records the time and syncs everything, so that the next start can tell damage from a torn write. */
 MUST_USE bool broker_checkpoint(struct broker *b, struct error *error);

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from support.groups import IDLE, Group, configure, reconfigure, start_group
 from support.monitoring import overall, scrape
 from support.queues import Queue, eventually, refused
@@ -23,7 +24,9 @@ def orders(server):
 
 
 def test_a_group_runs_as_many_processes_as_desired(new_server):
-    group = start_group(new_server, command="echo pid $$; exec sleep 600", MinSize=1, MaxSize=3, Tags={"team": "a"})
+    group = start_group(
+        new_server, command="echo pid $$; exec sleep 600", MinSize=1, MaxSize=3, Tags={"team": "a"}
+    )
     (first,) = group.settled(1)
     assert is_alive(group.said("pid "))
     group.resize(3)
@@ -39,7 +42,18 @@ def test_a_group_runs_as_many_processes_as_desired(new_server):
     assert [(tag["Key"], tag["Value"]) for tag in shown["Tags"]] == [("team", "a")]
     assert scrape(group.server)['sluice_group_workers_in_service{group="crew"}'] == 3
     cloudwatch = group.server.client("cloudwatch")
-    eventually(lambda: overall(cloudwatch, "AWS/AutoScaling", "GroupInServiceInstances", "Maximum", AutoScalingGroupName="crew") == 3)
+    eventually(
+        lambda: (
+            overall(
+                cloudwatch,
+                "AWS/AutoScaling",
+                "GroupInServiceInstances",
+                "Maximum",
+                AutoScalingGroupName="crew",
+            )
+            == 3
+        )
+    )
 
     group.call("update_auto_scaling_group", MaxSize=1)
     assert group.settled(1) == [first]
@@ -48,7 +62,9 @@ def test_a_group_runs_as_many_processes_as_desired(new_server):
     assert [item["Description"].split()[0] for item in activities] == ["Terminating"] * 2 + ["Launching"] * 3
     assert {item["StatusCode"] for item in activities} == {"Successful"}
     assert "changing the desired capacity from 3 to 1" in activities[0]["Cause"]
-    pages = group.client.get_paginator("describe_scaling_activities").paginate(PaginationConfig={"PageSize": 2})
+    pages = group.client.get_paginator("describe_scaling_activities").paginate(
+        PaginationConfig={"PageSize": 2}
+    )
     assert [item for page in pages for item in page["Activities"]] == activities
 
 
@@ -67,8 +83,13 @@ def test_size_and_activities_outlive_the_server_and_workers_do_not(new_server):
 def test_a_worker_that_keeps_dying_is_replaced_ever_more_slowly(new_server):
     group = start_group(new_server, command="exit 3", MinSize=1)
     ended = eventually(lambda: len(found := [a for a in group.activities() if "EndTime" in a]) >= 3 and found)
-    starts = sorted(item["StartTime"].timestamp() for item in ended if item["Description"].startswith("Launching"))
-    assert all(later - earlier >= 0.99 * 2**i for i, (earlier, later) in enumerate(zip(starts, starts[1:], strict=False)))
+    starts = sorted(
+        item["StartTime"].timestamp() for item in ended if item["Description"].startswith("Launching")
+    )
+    assert all(
+        later - earlier >= 0.99 * 2**i
+        for i, (earlier, later) in enumerate(zip(starts, starts[1:], strict=False))
+    )
     assert "The worker exited with status 3." in [item.get("StatusMessage") for item in ended]
     assert "exited with status 3" in group.server.log
 
@@ -85,26 +106,45 @@ def test_an_instance_can_be_replaced_or_taken_out(new_server):
     activity = terminate(InstanceId=first, ShouldDecrementDesiredCapacity=False)["Activity"]
     eventually(lambda: first not in group.workers())
     _, third = group.settled(2)
-    assert len(group.call("describe_scaling_activities", ActivityIds=[activity["ActivityId"]])["Activities"]) == 1
+    assert (
+        len(group.call("describe_scaling_activities", ActivityIds=[activity["ActivityId"]])["Activities"])
+        == 1
+    )
     terminate(InstanceId=second, ShouldDecrementDesiredCapacity=True)
     assert group.settled(1) == [third]
-    assert [i["InstanceId"] for i in group.client.describe_auto_scaling_instances()["AutoScalingInstances"]] == [third]
+    assert [
+        i["InstanceId"] for i in group.client.describe_auto_scaling_instances()["AutoScalingInstances"]
+    ] == [third]
     with refused("ValidationError"):
         terminate(InstanceId=second, ShouldDecrementDesiredCapacity=False)
 
 
 def test_scale_in_lets_a_job_finish_and_kills_one_that_will_not(new_server):
-    patient = "sh -c 'trap \"sleep 1; echo finished; exit\" TERM; echo ready; while :; do sleep 0.1; done'; true"
+    patient = (
+        "sh -c 'trap \"sleep 1; echo finished; exit\" TERM; echo ready; while :; do sleep 0.1; done'; true"
+    )
     group = start_group(new_server, command=patient, DesiredCapacity=1)
     group.said("ready")
     group.resize(0)
     group.said("finished")
 
-    group = start_group(new_server, command="trap '' TERM; echo ready; sleep 600", DesiredCapacity=1, GracePeriod=1)
+    group = start_group(
+        new_server, command="trap '' TERM; echo ready; sleep 600", DesiredCapacity=1, GracePeriod=1
+    )
     group.said("ready")
     group.resize(0)
     group.settled(0)
     assert "killed after its grace period of 1 seconds" in group.activities()[0]["StatusMessage"]
+
+
+def test_a_reset_does_not_wait_for_workers(new_server):
+    stubborn = "trap '' TERM; echo pid $$; exec sleep 600"
+    group = start_group(new_server, "--memory", command=stubborn, MinSize=1, GracePeriod=600)
+    pid = group.said("pid ")
+    assert group.server.json_call("ResetServer").status_code == 200
+    assert not is_alive(pid)
+    assert group.said("pid ") != pid
+    group.server.kill()
 
 
 def test_workers_can_reach_a_server_that_is_stopping(new_server):
@@ -114,9 +154,18 @@ def test_workers_can_reach_a_server_that_is_stopping(new_server):
         "sqs = boto3.client('sqs')\n"
         "sqs.send_message(QueueUrl=sqs.get_queue_url(QueueName='orders')['QueueUrl'], MessageBody='last words')"
     )
-    roles = {"sender": {"AssumeRolePolicyDocument": "ec2.amazonaws.com", "ManagedPolicyArns": "AmazonSQSFullAccess"}}
+    roles = {
+        "sender": {
+            "AssumeRolePolicyDocument": "ec2.amazonaws.com",
+            "ManagedPolicyArns": "AmazonSQSFullAccess",
+        }
+    }
     group = start_group(
-        new_server, command=[sys.executable, "-c", script], DesiredCapacity=1, Role="sender", sections=ORDERS | {"roles": roles}
+        new_server,
+        command=[sys.executable, "-c", script],
+        DesiredCapacity=1,
+        Role="sender",
+        sections=ORDERS | {"roles": roles},
     )
     group.said("ready")
     group.server.restart()
@@ -131,17 +180,37 @@ def test_a_worker_gets_its_role_and_nothing_of_the_servers(new_server):
         touch data/x 2>/dev/null && echo wrote data
         touch out/x && cat /etc/passwd >/dev/null && echo done
         exec sleep 600"""
-    env = {"SLUICE_METRICS_TOKEN": "a-made-up-scrape-token", "ALICE_KEY": "alices-made-up-secret", "KEPT": "yes"}
+    env = {
+        "SLUICE_METRICS_TOKEN": "a-made-up-scrape-token",
+        "ALICE_KEY": "alices-made-up-secret",
+        "KEPT": "yes",
+    }
     server = new_server("--config", "sluice.yaml", env=env, start=False)
     (server.home / "out").mkdir()
-    crew = {"command": script, "MinSize": 1, "MaxSize": 1, "environment": {"OWN": 7}, "queue": "orders", "MaxAge": 60}
-    configure(server, {"crew": crew}, users={"alice": {"SecretAccessKey": "${ALICE_KEY}"}}, queues={"orders": {}, "other": {}})
+    crew = {
+        "command": script,
+        "MinSize": 1,
+        "MaxSize": 1,
+        "environment": {"OWN": 7},
+        "queue": "orders",
+        "MaxAge": 60,
+    }
+    configure(
+        server,
+        {"crew": crew},
+        users={"alice": {"SecretAccessKey": "${ALICE_KEY}"}},
+        queues={"orders": {}, "other": {}},
+    )
     group = Group(server.start())
     group.said("done")
     output = group.output()
     assert not [line for line in output if line.startswith(("SLUICE_", "ALICE_KEY", "read ", "wrote "))]
     variables = dict(line.split("=", 1) for line in output if "=" in line)
-    assert (variables["KEPT"], variables["OWN"], variables["AWS_ENDPOINT_URL"]) == ("yes", "7", server.endpoint)
+    assert (variables["KEPT"], variables["OWN"], variables["AWS_ENDPOINT_URL"]) == (
+        "yes",
+        "7",
+        server.endpoint,
+    )
 
     (worker,) = group.settled(1)
     keys = {
@@ -149,18 +218,31 @@ def test_a_worker_gets_its_role_and_nothing_of_the_servers(new_server):
         "secret": variables["AWS_SECRET_ACCESS_KEY"],
         "token": variables["AWS_SESSION_TOKEN"],
     }
-    assert server.client("sts", **keys).get_caller_identity()["Arn"].endswith(f"assumed-role/sluice-group-crew/{worker}")
+    assert (
+        server.client("sts", **keys)
+        .get_caller_identity()["Arn"]
+        .endswith(f"assumed-role/sluice-group-crew/{worker}")
+    )
     sqs = server.client(**keys)
     sqs.receive_message(QueueUrl=variables["QUEUE_URL"])
     with pytest.raises(sqs.exceptions.ClientError, match="AccessDenied"):
         sqs.receive_message(QueueUrl=variables["QUEUE_URL"].replace("orders", "other"))
-    group.client.terminate_instance_in_auto_scaling_group(InstanceId=worker, ShouldDecrementDesiredCapacity=False)
+    group.client.terminate_instance_in_auto_scaling_group(
+        InstanceId=worker, ShouldDecrementDesiredCapacity=False
+    )
     eventually(lambda: worker not in group.workers())
     with pytest.raises(sqs.exceptions.ClientError, match="InvalidClientTokenId"):
         sqs.receive_message(QueueUrl=variables["QUEUE_URL"])
 
-    printed = run_sluice("logs", "crew", home=server.home, env={"AWS_ENDPOINT_URL": server.endpoint, **{
-        "AWS_ACCESS_KEY_ID": "test-root-key", "AWS_SECRET_ACCESS_KEY": "test-root-secret"}})
+    printed = run_sluice(
+        "logs",
+        "crew",
+        home=server.home,
+        env={
+            "AWS_ENDPOINT_URL": server.endpoint,
+            **{"AWS_ACCESS_KEY_ID": "test-root-key", "AWS_SECRET_ACCESS_KEY": "test-root-secret"},
+        },
+    )
     assert " done\n" in printed.stdout
 
 
@@ -174,7 +256,13 @@ def test_no_client_can_give_a_command(new_server, flags):
 
     launch = {"Launch.Command.member.1": "echo", "Launch.Role": "sluice-group-crew", "Launch.Directory": "/"}
     for action, status in [("DeclareGroup", 403), ("DisableGroup", 403), ("UpdateAutoScalingGroup", 200)]:
-        form = {"Action": action, "Version": "2011-01-01", "AutoScalingGroupName": "crew", "MinSize": 1, **launch}
+        form = {
+            "Action": action,
+            "Version": "2011-01-01",
+            "AutoScalingGroupName": "crew",
+            "MinSize": 1,
+            **launch,
+        }
         reply = group.server.request(
             service="autoscaling",
             headers={"Content-Type": "application/x-www-form-urlencoded"},
@@ -214,10 +302,10 @@ def test_a_reload_replaces_workers_whose_command_changed_and_disables_a_removed_
 # The easy way.
 
 
-def follower(new_server, *arguments, queue_settings=None, **settings):
+def follower(new_server, *arguments, **settings):
     command = [str(BINARY), "work", "orders", "--", *arguments] if arguments else IDLE
     settings = {"queue": "orders", "BacklogPerWorker": 10, "ScaleInDelay": 1} | settings
-    return start_group(new_server, command=command, sections={"queues": {"orders": queue_settings or {}}}, **settings)
+    return start_group(new_server, command=command, sections=ORDERS, **settings)
 
 
 def test_a_group_follows_its_queue_from_zero_and_back(new_server):
@@ -262,7 +350,9 @@ def test_a_server_whose_groups_are_idle_never_wakes(new_server):
     tasks = Path(f"/proc/{group.server.process.pid}/task")
 
     def switches():
-        lines = [line for task in os.listdir(tasks) for line in (tasks / task / "status").read_text().splitlines()]
+        lines = [
+            line for task in os.listdir(tasks) for line in (tasks / task / "status").read_text().splitlines()
+        ]
         return [line for line in lines if line.startswith("voluntary_ctxt")]
 
     def is_still():
@@ -285,7 +375,10 @@ def test_a_server_whose_groups_are_idle_never_wakes(new_server):
         ({"queue": "orders"}, "Needs a BacklogPerWorker or a MaxAge"),
         ({"MaxAge": 5}, "groups.crew.MaxAge: Needs a queue"),
         ({"queue": "oders", "MaxAge": 5}, "groups.crew.queue: The queue oders does not exist"),
-        ({"queue": "orders", "BacklogPerWorker": 0}, "groups.crew.BacklogPerWorker: BacklogPerWorker must be from 1"),
+        (
+            {"queue": "orders", "BacklogPerWorker": 0},
+            "groups.crew.BacklogPerWorker: BacklogPerWorker must be from 1",
+        ),
         ({"Role": "nobody"}, "groups.crew.Role: The role nobody cannot be assumed"),
         ({"directory": "nowhere"}, "nowhere is not a directory"),
         ({"environment": {"A=B": "c"}}, "A variable's name"),
@@ -295,6 +388,8 @@ def test_a_server_whose_groups_are_idle_never_wakes(new_server):
 def test_a_mistake_in_a_group_is_named(tmp_path, new_server, settings, complaint):
     server = new_server(start=False)
     configure(server, {"crew": {"command": IDLE, "MaxSize": 2} | settings}, **ORDERS)
-    result = run_sluice("serve", "--memory", "--listen", "127.0.0.1:0", "--config", server.home / "sluice.yaml", home=tmp_path)
+    result = run_sluice(
+        "serve", "--memory", "--listen", "127.0.0.1:0", "--config", server.home / "sluice.yaml", home=tmp_path
+    )
     assert result.returncode != 0
     assert complaint in result.stderr

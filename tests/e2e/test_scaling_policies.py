@@ -11,12 +11,21 @@ GROW = {"AdjustmentType": "ChangeInCapacity", "ScalingAdjustment": 2}
 
 
 def step(lower, upper, amount):
-    members = {"MetricIntervalLowerBound": lower, "MetricIntervalUpperBound": upper, "ScalingAdjustment": amount}
+    members = {
+        "MetricIntervalLowerBound": lower,
+        "MetricIntervalUpperBound": upper,
+        "ScalingAdjustment": amount,
+    }
     return {key: value for key, value in members.items() if value is not None}
 
 
 def steps(*items, **more):
-    return {"PolicyType": "StepScaling", "AdjustmentType": "ChangeInCapacity", "StepAdjustments": list(items), **more}
+    return {
+        "PolicyType": "StepScaling",
+        "AdjustmentType": "ChangeInCapacity",
+        "StepAdjustments": list(items),
+        **more,
+    }
 
 
 def tracking(target=100.0, **more):
@@ -24,7 +33,11 @@ def tracking(target=100.0, **more):
     return {
         "PolicyType": "TargetTrackingScaling",
         "EstimatedInstanceWarmup": 0,
-        "TargetTrackingConfiguration": {"CustomizedMetricSpecification": metric, "TargetValue": target, **more},
+        "TargetTrackingConfiguration": {
+            "CustomizedMetricSpecification": metric,
+            "TargetValue": target,
+            **more,
+        },
     }
 
 
@@ -41,7 +54,12 @@ def test_a_simple_policy_reads_back_obeys_its_cooldown_and_is_clamped(group):
     arn = group.put(**GROW, Cooldown=600)["PolicyARN"]
     assert group.call("describe_policies", PolicyNames=[arn])["ScalingPolicies"] == [
         GROW
-        | {"AutoScalingGroupName": "crew", "PolicyName": "policy", "PolicyARN": arn, "PolicyType": "SimpleScaling"}
+        | {
+            "AutoScalingGroupName": "crew",
+            "PolicyName": "policy",
+            "PolicyARN": arn,
+            "PolicyType": "SimpleScaling",
+        }
         | {"Cooldown": 600, "Enabled": True, "StepAdjustments": [], "Alarms": []}
     ]
     assert group.execute(HonorCooldown=True) == 2
@@ -77,12 +95,17 @@ def test_target_tracking_owns_its_alarms_and_follows_a_real_metric(group):
     cloudwatch = group.server.client("cloudwatch")
 
     def has_grown():
-        cloudwatch.put_metric_data(Namespace="Shop", MetricData=[{"MetricName": "Load", "Value": 250, "StorageResolution": 1}])
+        cloudwatch.put_metric_data(
+            Namespace="Shop", MetricData=[{"MetricName": "Load", "Value": 250, "StorageResolution": 1}]
+        )
         return group.desired > 2
 
     eventually(has_grown, timeout_s=90)
     assert group.desired == 5
-    assert f"alarm {names[0]} triggered policy policy" in eventually(lambda: [a["Cause"] for a in group.activities() if "alarm" in a["Cause"]])[0]
+    assert (
+        f"alarm {names[0]} triggered policy policy"
+        in eventually(lambda: [a["Cause"] for a in group.activities() if "alarm" in a["Cause"]])[0]
+    )
     group.put(**tracking(DisableScaleIn=True))
     assert alarm_names(group.server) == names[:1]
     group.call("delete_policy", PolicyName="policy")
@@ -91,7 +114,10 @@ def test_target_tracking_owns_its_alarms_and_follows_a_real_metric(group):
 
 def test_target_tracking_takes_the_backlog_per_instance_expression(group):
     def metric(id_, namespace, name, **names):
-        stat = {"Metric": {"Namespace": namespace, "MetricName": name, "Dimensions": dimensions(**names)}, "Stat": "Average"}
+        stat = {
+            "Metric": {"Namespace": namespace, "MetricName": name, "Dimensions": dimensions(**names)},
+            "Stat": "Average",
+        }
         return {"Id": id_, "MetricStat": stat, "ReturnData": False}
 
     metrics = [
@@ -124,7 +150,10 @@ def test_several_targets_scale_out_if_any_asks_and_in_if_all_do(group):
         (steps(step(0, 5, 1)), "no outer bound"),
         (tracking(0), "TargetValue"),
         (tracking(CustomizedMetricSpecification={"MetricName": "Load"}), "needs either Metrics"),
-        (tracking(PredefinedMetricSpecification={"PredefinedMetricType": "ASGAverageCPUUtilization"}), "Predefined"),
+        (
+            tracking(PredefinedMetricSpecification={"PredefinedMetricType": "ASGAverageCPUUtilization"}),
+            "Predefined",
+        ),
     ],
 )
 def test_a_bad_policy_is_refused_and_leaves_nothing(group, policy, complaint):
@@ -149,24 +178,33 @@ def test_an_alarm_runs_a_policy_only_if_whoever_set_it_could(group):
         with denied("autoscaling:ExecutePolicy"):
             user.client("cloudwatch").put_metric_alarm(**definition)
         with denied("autoscaling:ExecutePolicy"):
-            user.client("autoscaling").put_scaling_policy(AutoScalingGroupName="crew", PolicyName="t", **tracking())
+            user.client("autoscaling").put_scaling_policy(
+                AutoScalingGroupName="crew", PolicyName="t", **tracking()
+            )
 
     user.grant(allow("cloudwatch:*"), allow("autoscaling:ExecutePolicy", own))
     cloudwatch = user.client("cloudwatch")
     cloudwatch.put_metric_alarm(**definition)
     cloudwatch.set_alarm_state(AlarmName=definition["AlarmName"], StateValue="ALARM", StateReason="a drill")
     group.settled(2)
-    assert [a["AlarmName"] for a in group.call("describe_policies")["ScalingPolicies"][0]["Alarms"]] == [definition["AlarmName"]]
+    assert [a["AlarmName"] for a in group.call("describe_policies")["ScalingPolicies"][0]["Alarms"]] == [
+        definition["AlarmName"]
+    ]
 
 
 def test_policies_and_alarms_come_and_go_with_the_config_file(new_server):
-    deep = alarm(AlarmName=None, AlarmActions=["crew/grow", "news"], Dimensions={"Shop": "north"}, Tags={"a": "b"})
+    deep = alarm(
+        AlarmName=None, AlarmActions=["crew/grow", "news"], Dimensions={"Shop": "north"}, Tags={"a": "b"}
+    )
     sections = {"alarms": {"deep": deep}, "topics": {"news": {}}}
     group = start_group(new_server, Policies={"grow": GROW, "track": tracking()}, sections=sections)
     server = group.server
     (shown,) = server.client("cloudwatch").describe_alarms(AlarmNames=["deep"])["MetricAlarms"]
     assert shown["Dimensions"] == dimensions(Shop="north")
-    assert shown["AlarmActions"] == [group.put("grow", **GROW)["PolicyARN"], "arn:aws:sns:us-east-1:000000000000:news"]
+    assert shown["AlarmActions"] == [
+        group.put("grow", **GROW)["PolicyARN"],
+        "arn:aws:sns:us-east-1:000000000000:news",
+    ]
     group.put("by-hand", **GROW)
 
     changes = server.log.count("config file")
@@ -174,5 +212,7 @@ def test_policies_and_alarms_come_and_go_with_the_config_file(new_server):
     assert server.log.count("config file") == changes > 0
     configure(server, {"crew": {"command": IDLE, "MaxSize": 1}})
     server.restart()
-    assert [policy["PolicyName"] for policy in group.call("describe_policies")["ScalingPolicies"]] == ["by-hand"]
+    assert [policy["PolicyName"] for policy in group.call("describe_policies")["ScalingPolicies"]] == [
+        "by-hand"
+    ]
     assert alarm_names(server) == []

@@ -11,6 +11,7 @@ enum {
     PENDING_MS = 500, /* a worker that dies sooner has failed to launch */
     LAUNCHES_PER_TURN = 16,
     DEFAULT_GRACE_S = 30,
+    CUT_OFF_GRACE_S = 1,
     DEFAULT_SCALE_IN_S = 60,
 };
 
@@ -165,6 +166,7 @@ static struct census count_workers(const struct crew *c) {
 /* Nobody knows which worker is in the middle of a job, and a job may take as long as its message stays
  * hidden. */
 static int64_t grace_of(const struct crew *c) {
+    if (c->engine->cut_off) return CUT_OFF_GRACE_S;
     bool may_wait = c->controller && !c->engine->draining;
     int64_t usual_s = MAX(DEFAULT_GRACE_S, may_wait ? c->controller->seen.visibility_s : 0);
     return value_int(c->document ? c->document->value : NULL, "GracePeriod", usual_s);

@@ -16,8 +16,8 @@ struct group_engine {
     pthread_mutex_t lock;
     struct list crews; /* shown */
     uv_async_t wake;
-    bool draining;
-    uv_sem_t finished; /* posted once drained, and again once `wake` has closed */
+    bool draining, cut_off; /* by a reset or a lost lease: workers can finish no job */
+    uv_sem_t finished;      /* posted once drained, and again once `wake` has closed */
 };
 
 /* A group as it runs. */

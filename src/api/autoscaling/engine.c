@@ -4,7 +4,8 @@ static const char *const STATE_WORDS[WORKER_STATES] = {"Pending", "InService", "
 
 static struct crew *find_crew(const struct group_engine *e, struct slice name) {
     LIST_EACH(link, &e->crews) {
-        if (slice_equal(CONTAINER_OF(link, struct crew, link)->name, name)) return CONTAINER_OF(link, struct crew, link);
+        if (slice_equal(CONTAINER_OF(link, struct crew, link)->name, name))
+            return CONTAINER_OF(link, struct crew, link);
     }
     return NULL;
 }
@@ -23,7 +24,8 @@ int desired_now(struct request *r, const struct document *group) {
     const struct crew *c = find_crew(e, group->name);
     if (c && c->resizes == value_int(group->value, "Resizes", 0)) desired = c->desired;
     pthread_mutex_unlock(&e->lock);
-    return clamp_size(desired, (int)value_int(group->value, "MinSize", 0), (int)value_int(group->value, "MaxSize", 0));
+    return clamp_size(desired, (int)value_int(group->value, "MinSize", 0),
+                      (int)value_int(group->value, "MaxSize", 0));
 }
 
 static void show_workers(struct arena *a, const struct crew *c, struct value *list) {
@@ -62,13 +64,15 @@ static void on_wake(uv_async_t *wake) {
     struct group_engine *e = CONTAINER_OF(wake, struct group_engine, wake);
     if (e->draining) return;
     struct arena holder = {0};
-    struct document_page all = catalog_list(e->server->broker, &holder, GROUP_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
+    struct document_page all =
+        catalog_list(e->server->broker, &holder, GROUP_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
     for (size_t i = 0; i < all.count; i++)
         if (group_launch(e->server, all.documents[i]) && !find_crew(e, all.documents[i]->name))
             crew_new(e, all.documents[i]->name);
     LIST_EACH(link, &e->crews) {
         struct crew *c = CONTAINER_OF(link, struct crew, link);
-        if (atomic_exchange(&c->has_backlog, false) || c->document != catalog_get(e->server->broker, &holder, GROUP_KIND, c->name))
+        if (atomic_exchange(&c->has_backlog, false) ||
+            c->document != catalog_get(e->server->broker, &holder, GROUP_KIND, c->name))
             crew_review_soon(c);
     }
     arena_free(&holder);
@@ -92,6 +96,7 @@ void *groups_start(struct api *api, const struct surroundings *surroundings, UNU
 static void wind_down(void *engine) {
     struct group_engine *e = engine;
     e->draining = true;
+    e->cut_off = broker_has_stopped_waiting(e->server->broker);
     LIST_EACH(link, &e->crews) crew_review_soon(CONTAINER_OF(link, struct crew, link));
     if (!e->crews.first) uv_sem_post(&e->finished);
 }
@@ -103,9 +108,13 @@ void groups_drain(void *engine) {
     uv_sem_wait(&e->finished);
 }
 
-static void on_wake_closed(uv_handle_t *wake) { uv_sem_post(&CONTAINER_OF(wake, struct group_engine, wake)->finished); }
+static void on_wake_closed(uv_handle_t *wake) {
+    uv_sem_post(&CONTAINER_OF(wake, struct group_engine, wake)->finished);
+}
 
-static void end(void *engine) { uv_close((uv_handle_t *)&((struct group_engine *)engine)->wake, on_wake_closed); }
+static void end(void *engine) {
+    uv_close((uv_handle_t *)&((struct group_engine *)engine)->wake, on_wake_closed);
+}
 
 void groups_stop(void *engine) {
     struct group_engine *e = engine;

@@ -17,7 +17,9 @@ class Group:
         return getattr(self.client, method)(AutoScalingGroupName=self.name, **parameters)
 
     def describe(self):
-        return self.client.describe_auto_scaling_groups(AutoScalingGroupNames=[self.name])["AutoScalingGroups"][0]
+        return self.client.describe_auto_scaling_groups(AutoScalingGroupNames=[self.name])[
+            "AutoScalingGroups"
+        ][0]
 
     @property
     def desired(self):
@@ -48,7 +50,9 @@ class Group:
     def output(self):
         logs, name = self.server.client("logs"), f"/sluice/groups/{self.name}"
         try:
-            return [event["message"].rstrip("\n") for event in logs.filter_log_events(logGroupName=name)["events"]]
+            return [
+                event["message"].rstrip("\n") for event in logs.filter_log_events(logGroupName=name)["events"]
+            ]
         except logs.exceptions.ResourceNotFoundException:
             return []
 
