@@ -9,7 +9,7 @@ def test_a_standby_serves_it_and_lost_quorum_is_a_banner(new_nats, new_cluster, 
     nats = new_nats()
     cluster = new_cluster(nats=nats).start(2)
     owner = cluster.owner()
-    standby = next(node for node in cluster.live_nodes() if node is not owner)
+    standby = next(node for node in cluster.live_nodes if node is not owner)
     console = new_console(standby).sign_in()
     console.go("Cluster")
     expect(console.panel("Owners")).to_contain_text(owner.endpoint)

@@ -38,9 +38,7 @@ def add_messages(server):
     typed = {"channel": {"DataType": "String", "StringValue": "web"}}
     for number in range(6):
         sqs.send_message(QueueUrl="orders", MessageBody=order(number), MessageAttributes=typed)
-        sqs.send_message(
-            QueueUrl="payments.fifo", MessageBody=order(number), MessageGroupId="till-0"
-        )
+        sqs.send_message(QueueUrl="payments.fifo", MessageBody=order(number), MessageGroupId="till-0")
         sqs.send_message(QueueUrl="reports", MessageBody=f"report {number}", DelaySeconds=900 * (number % 2))
     for _ in range(2):
         sqs.receive_message(QueueUrl="orders", MaxNumberOfMessages=10, VisibilityTimeout=0)

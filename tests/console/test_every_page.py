@@ -36,5 +36,5 @@ def test_axe_finds_nothing_serious(new_console, new_server, theme):
 
 def test_nothing_is_wider_than_a_phone(new_console, new_server):
     console = new_console(lived_in(new_server(start=False)), viewport={"width": 360, "height": 740})
-    overflows = "[document.documentElement, ...document.querySelectorAll('dialog')].some(e => e.scrollWidth > e.clientWidth)"
+    overflows = "[...document.querySelectorAll('html, dialog')].some(e => e.scrollWidth > e.clientWidth)"
     assert [view for view in each_view(console) if console.page.evaluate(overflows)] == []

@@ -7,7 +7,7 @@ from scenery import arn, lived_in
 
 from support.console import fill
 from support.functions import zipped
-from support.identities import allow, policy
+from support.identities import User, allow, policy
 from support.queues import Queue
 
 
@@ -207,3 +207,29 @@ def test_empty_pages_say_what_to_do_and_the_keyboard_is_enough(console):
     console.server.flags += ["--config", "pasted.yaml"]
     groups = console.server.start().client("autoscaling").describe_auto_scaling_groups()["AutoScalingGroups"]
     assert [group["MaxSize"] for group in groups] == [8]
+
+
+def test_refreshing_can_be_paused_and_does_not_repeat_what_was_denied(new_console, new_server):
+    server = new_server()
+    queue = Queue.create(server.client("sqs"), "watched")
+    user = User(server, allow("sqs:GetQueueAttributes"))
+    console = new_console(server)
+    console.page.clock.install()
+    console.sign_in(user.key, user.secret)
+    available = console.main.locator(".stat", has_text="Available")
+    for count in (1, 2):
+        queue.send()
+        console.page.clock.run_for(11_000)
+        expect(available).to_have_text(f"Available{count}")
+    assert server.log.lower().count('"action":"sns:listtopics"') == 1
+
+    console.click("Live")
+    asked = []
+    console.page.on("request", lambda request: asked.append(request.url))
+    console.page.clock.run_for(30_000)
+    queue.send()
+    assert (
+        len([url for url in asked if url.endswith("ListQueueSummaries")]) <= 1
+    )  # one may have been under way
+    console.click("Paused")
+    expect(available).to_have_text("Available3")

@@ -1,5 +1,6 @@
 """The console's files, sessions and guards, over plain HTTP requests."""
 
+import base64
 import contextlib
 import gzip
 import re
@@ -10,6 +11,7 @@ import requests
 from support import clients
 from support.certificates import make_pair
 from support.commands import Commands
+from support.functions import ECHO, zipped
 from support.identities import ROOT, Role, User, allow, trusting
 from support.queues import Queue
 
@@ -185,6 +187,19 @@ def test_only_a_session_may_send_a_large_body(server, shared_client):
     message = {"QueueUrl": Queue.create(shared_client("sqs")).url, "MessageBody": "x" * 200_000}
     assert Visitor(server).post("call/sqs/SendMessage", **message).status_code == 413
     assert Visitor(server).sign_in().post("call/sqs/SendMessage", **message).ok
+
+
+def test_reading_a_functions_code_takes_the_right_to_get_the_function(server, functions):
+    code = zipped({"index.js": ECHO})
+    name = functions.create(code).name
+    user = User(server, allow("lambda:GetFunctionConfiguration"))
+    visitor = Visitor(server).sign_in(user.key, user.secret)
+    assert visitor.post("call/lambda/GetFunctionCode", FunctionName=name).status_code == 403
+    user.grant(allow("lambda:GetFunction"))
+    assert (
+        base64.b64decode(visitor.post("call/lambda/GetFunctionCode", FunctionName=name).json()["ZipFile"])
+        == code
+    )
 
 
 def test_a_link_is_shown_only_on_a_terminal_and_works_once_as_its_maker(server, commands):

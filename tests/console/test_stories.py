@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from support.console import fill
 from support.functions import installed_sdks
+from support.queues import eventually
 
 PLACE_ORDERS = """
 const AWS = require("aws-sdk");
@@ -73,11 +74,13 @@ def test_pizza_shops_make_each_order_once_and_in_its_groups_order(new_console, n
     console.click("Resume deliveries")
     expect(console.main.get_by_role("button", name="All 0")).to_be_visible()
 
-    made = []
-    for shop in shops:
+    def made_at(shop):
         console.go("Functions", shop, "Logs")
         expect(console.panel("Logs")).to_contain_text("Made ")
-        made += re.findall(r"Made (Group\d) (\d+) at (\d+)", console.panel("Logs").inner_text())
+        return re.findall(r"Made (Group\d) (\d+) at (\d+)", console.panel("Logs").inner_text())
+
+    # Lines reach the log a moment after their batch has ended.
+    made = eventually(lambda: len(lines := made_at(shops[0]) + made_at(shops[1])) >= 100 and lines)
     for parity in (0, 1):
         in_time_order = sorted(
             (int(at), int(order)) for group, order, at in made if group == f"Group{parity}"

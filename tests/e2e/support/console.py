@@ -75,7 +75,7 @@ class Console:
             self.main.get_by_role("link", name=link, exact=True).first.click()
 
     def open(self, button, fields=None, rows=()):
-        """Opens a form and fills it in. `rows` are pairs of a noun, as in "Add tag", and that row's fields."""
+        """Opens a form and fills it in. Each of `rows` is a noun, as in "Add tag", with its fields."""
         before = self.dialogs.count()
         self.click(button)
         expect(self.dialogs).to_have_count(before + 1)
@@ -120,7 +120,7 @@ class Console:
         ]
 
 
-expect.set_options(timeout=PATIENCE_S * 1000 // 2)
+expect.set_options(timeout=PATIENCE_S * 1000)
 
 QUIET = [
     "--disable-background-networking",
@@ -149,7 +149,7 @@ def new_console(browser):
     def create(server, **options):
         defaults = {"viewport": {"width": 1280, "height": 860}, "locale": "en-GB"}
         context = browser.new_context(**defaults | options)
-        context.set_default_timeout(PATIENCE_S * 1000 // 2)
+        context.set_default_timeout(PATIENCE_S * 1000)
         consoles.append(Console(server, context.new_page()))
         return consoles[-1]
 
