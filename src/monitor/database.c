@@ -2,17 +2,20 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/log.h"
 
 enum { PAGE_BYTES = 4096 };
+/* Past its first few MiB, a file grows only while it leaves this much of the disk to the journal. */
+enum { ASSURED_BYTES = 8 * MIB, LEFT_FREE_BYTES = 256 * MIB };
 
 /* A power cut may lose the last commits, but leaves the file whole. */
 #define SETTINGS                                                                                    \
     "PRAGMA page_size = 4096; PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"          \
     "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;" \
-    "PRAGMA cache_size = -2048; PRAGMA secure_delete = OFF; PRAGMA max_page_count = %ld; %s"
+    "PRAGMA cache_size = -2048; PRAGMA secure_delete = OFF; %s"
 
 static bool check(struct database *db, int status) {
     if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE && !db->failure)
@@ -25,6 +28,7 @@ void database_close(struct database *db) {
     memset(db->statements, 0, sizeof db->statements);
     sqlite3_close(db->sqlite);
     db->sqlite = NULL;
+    db->allowed_bytes = 0;
 }
 
 static void open_database(struct database *db) {
@@ -33,7 +37,7 @@ static void open_database(struct database *db) {
     if (fd >= 0) close(fd);
 
     struct arena a = {0};
-    const char *set_up = arena_printf(&a, SETTINGS, db->max_bytes / PAGE_BYTES, db->schema).ptr;
+    const char *set_up = arena_printf(&a, SETTINGS, db->schema).ptr;
     if (!check(db, sqlite3_open_v2(db->path ? db->path : ":memory:", &db->sqlite,
                                    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)) ||
         !check(db, sqlite3_exec(db->sqlite, set_up, NULL, NULL, NULL)))
@@ -58,6 +62,20 @@ static void set_aside(struct database *db) {
     arena_free(&a);
 }
 
+static void limit_size(struct database *db) {
+    struct statvfs disk;
+    int64_t allowed = db->max_bytes;
+    if (db->path && statvfs(db->path, &disk) == 0 && disk.f_blocks) {
+        int64_t spare = MAX((int64_t)(disk.f_bavail * disk.f_frsize) - LEFT_FREE_BYTES, 0);
+        int64_t size = database_run(db, "PRAGMA page_count", NULL) * PAGE_BYTES;
+        allowed = MIN(allowed, MAX(size + spare, ASSURED_BYTES));
+    }
+    if (db->failure || allowed == db->allowed_bytes) return;
+    char sql[64];
+    snprintf(sql, sizeof sql, "PRAGMA max_page_count = %ld", allowed / PAGE_BYTES);
+    if (check(db, sqlite3_exec(db->sqlite, sql, NULL, NULL, NULL))) db->allowed_bytes = allowed;
+}
+
 void database_begin(struct database *db) {
     if (!db->sqlite) open_database(db);
     if (is_damage(db->failure)) {
@@ -66,6 +84,7 @@ void database_begin(struct database *db) {
         open_database(db);
     }
     database_run(db, "BEGIN", NULL);
+    limit_size(db);
 }
 
 bool database_end(struct database *db, struct error *error) {
@@ -122,10 +141,10 @@ int64_t database_run(struct database *db, const char *sql, const struct paramete
     return result;
 }
 
-double database_fullness(struct database *db) {
+double database_fullness(struct database *db, size_t more_bytes) {
     int64_t pages = database_run(db, "PRAGMA page_count", NULL);
     pages -= database_run(db, "PRAGMA freelist_count", NULL);
-    return (double)pages * PAGE_BYTES / (double)db->max_bytes;
+    return db->failure ? 0 : (double)(pages * PAGE_BYTES + (int64_t)more_bytes) / (double)db->allowed_bytes;
 }
 
 struct slice column_bytes(sqlite3_stmt *query, int column) {

@@ -1,6 +1,6 @@
-/* A SQLite file that is opened on first use, stays under a size, and is begun anew if it is damaged.
- * For one thread. A failure is remembered until the transaction ends, and until then all else does nothing,
- * so callers check once, at database_end. */
+/* A SQLite file that is opened on first use, stays under a size, leaves room on the disk, and is begun anew
+ * if it is damaged. For one thread. A failure is remembered until the transaction ends, and until then all
+ * else does nothing, so callers check once, at database_end. */
 #pragma once
 
 #include <sqlite3.h>
@@ -17,6 +17,7 @@ struct database {
     int64_t max_bytes;
 
     sqlite3 *sqlite;
+    int64_t allowed_bytes; /* max_bytes, or less while the disk is short */
     int failure, logged_failure;
     struct {
         const char *sql;
@@ -46,8 +47,8 @@ sqlite3_stmt *database_query(struct database *db, const char *sql, const struct 
 bool database_next(struct database *db, sqlite3_stmt *query);
 /* Runs to the end, and returns the first column of the last row, or 0. */
 int64_t database_run(struct database *db, const char *sql, const struct parameter *parameters);
-/* How much of max_bytes is in use, from 0 to 1. */
-double database_fullness(struct database *db);
+/* How much of allowed_bytes would be in use with so many more; 1 is all. */
+double database_fullness(struct database *db, size_t more_bytes);
 
 static inline int64_t column_int(sqlite3_stmt *query, int column) {
     return sqlite3_column_int64(query, column);

@@ -112,4 +112,3 @@ void sweep_metrics(struct monitor *m); /* a step of it, if one is due */
 extern const char LOGS_SCHEMA[];
 void store_logs(struct monitor *m);
 void intake_free(struct intake *in);
-void logs_make_room(struct monitor *m, size_t bytes);

@@ -73,7 +73,7 @@ void logs_sweep(struct monitor *m) {
 
 void logs_make_room(struct monitor *m, size_t bytes) {
     if (labs(broker_wall_ms(m->broker) - m->logs_swept_ms) >= HOUR_MS) logs_sweep(m);
-    while (database_fullness(&m->logs) + (double)bytes / (double)m->logs.max_bytes > FULL) {
+    while (database_fullness(&m->logs, bytes) > FULL) {
         bool dropped = database_run(&m->logs,
                                     "DELETE FROM chunks WHERE id IN (SELECT id FROM chunks WHERE grp ="
                                     " (SELECT id FROM groups ORDER BY bytes DESC LIMIT 1)"

@@ -20,6 +20,9 @@ bool logs_end(struct monitor *m, struct error *error);
 
 /* Frees what has lapsed or belongs to a deleted group. */
 void logs_sweep(struct monitor *m);
+/* Drops old events until so many more bytes fit. An automatic stream may go with them, so find it afterwards.
+ */
+void logs_make_room(struct monitor *m, size_t bytes);
 int64_t log_group_bytes(struct monitor *m, const struct document *group);
 
 struct log_stream {

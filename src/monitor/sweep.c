@@ -90,7 +90,7 @@ static bool sweep_step(struct monitor *m, int64_t now_s) {
 
 static double fullness(struct monitor *m) {
     database_begin(&m->metrics);
-    double used = database_fullness(&m->metrics);
+    double used = database_fullness(&m->metrics, 0);
     return database_end(&m->metrics, NULL) ? used : 0;
 }
 

@@ -8,6 +8,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from support import server as server_module
+from support.monitoring import now_ms
 from support.queues import Queue, eventually
 from support.storage import MIB, body, numbers
 
@@ -62,6 +63,12 @@ def fill(queue):
     return count
 
 
+def take_every_byte(server):
+    with contextlib.suppress(OSError), server.filler.open("wb", buffering=0) as filler:
+        while True:
+            filler.write(bytes(MIB))
+
+
 def test_it_drains_one_at_a_time_after_a_crash_and_takes_sends_again(cramped):
     old, queue = Queue.create(cramped.client()), Queue.create(cramped.client())
     old.send("left behind")
@@ -93,13 +100,43 @@ def test_max_disk_is_kept_to(new_server):
     assert sum(path.stat().st_size for path in (server.data / "journal").iterdir()) <= 80 * MIB
 
 
+def log_stream(server):
+    logs, names = server.client("logs"), {"logGroupName": "noise", "logStreamName": "s"}
+    logs.create_log_group(logGroupName="noise")
+    logs.create_log_stream(**names)
+
+    def put(text):
+        logs.put_log_events(**names, logEvents=[{"timestamp": now_ms(), "message": text}])
+
+    return put, lambda: logs.get_log_events(**names, limit=1)["events"][0]["message"]
+
+
+def test_logs_make_way_on_a_small_disk_and_leave_it_to_the_queues(small_volume):
+    put, latest = log_stream(small_volume)
+    for number in range(100):
+        put(f"{number:<900000}")
+    assert latest().strip() == "99"
+    assert fill(Queue.create(small_volume.client())) * BODY_BYTES > 30 * MIB
+
+
+def test_logs_on_a_disk_without_a_free_byte_stop_no_queue_and_recover(small_volume):
+    server, queue = small_volume, Queue.create(small_volume.client())
+    put, latest = log_stream(server)
+    count = fill(queue)
+    take_every_byte(server)
+    with pytest.raises(ClientError, match="history cannot be used"):
+        put("x" * 900_000)
+    assert sorted(numbers(queue.drain())) == list(range(count))
+    server.filler.unlink()
+    put("again")
+    assert latest() == "again"
+
+
 def test_when_another_program_takes_every_byte_it_still_starts_drains_and_recovers(small_volume):
     server, queue = small_volume, Queue.create(small_volume.client())
     queue.send("first")
     server.restart()
-    with contextlib.suppress(OSError), server.filler.open("wb", buffering=0) as filler:
-        while True:
-            filler.write(bytes(MIB))
+    take_every_byte(server)
     server.crash_and_restart()
     count = fill(queue)
     server.crash_and_restart()

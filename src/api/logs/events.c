@@ -7,7 +7,7 @@ enum { EVENTS_MAX = 10000, EVENT_OVERHEAD = 26, STREAM_NAMES_MAX = 100, POSITION
 
 static const int64_t HOUR_MS = 3600L * 1000, DAY_MS = 24L * 3600 * 1000, TIME_MS_MAX = 1L << 60;
 
-static bool read_batch(struct request *r, const struct value *given, struct log_event *events) {
+static bool read_batch(struct request *r, const struct value *given, struct log_event *events, size_t *size) {
     size_t bytes = 0, count = 0;
     VALUE_EACH(event, given) {
         int64_t time_ms = value_int(event, "timestamp", 0);
@@ -21,6 +21,7 @@ static bool read_batch(struct request *r, const struct value *given, struct log_
         events[count++] = (struct log_event){{time_ms}, .message = message};
         bytes += message.len + EVENT_OVERHEAD;
     }
+    *size = bytes;
     return bytes <= MIB ||
            refuse(r->error, &LOGS_INVALID, "Upload too large: %zu bytes exceeds limit of %d", bytes, MIB);
 }
@@ -32,13 +33,15 @@ static size_t count_before(const struct log_event *events, size_t count, int64_t
 
 static bool put_events(struct request *r) {
     const struct value *given = value_get(r->input, "logEvents");
-    size_t count = value_count(given);
+    size_t count = value_count(given), bytes = 0;
     if (count < 1 || count > EVENTS_MAX)
         return refuse(r->error, &LOGS_INVALID, "logEvents must hold 1 to %d events.", EVENTS_MAX);
     struct log_event *events = ARENA_ARRAY(r->arena, struct log_event, count);
     int64_t stream, now_ms = broker_wall_ms(r->broker),
                     days = value_int(r->resource->value, "RetentionDays", 0);
-    if (!read_batch(r, given, events) || !find_stream(r, &stream)) return false;
+    if (!read_batch(r, given, events, &bytes)) return false;
+    logs_make_room(api_monitor(r->api), bytes);
+    if (!find_stream(r, &stream)) return false;
 
     size_t too_old = count_before(events, count, now_ms - 14 * DAY_MS),
            expired = days ? count_before(events, count, now_ms - days * DAY_MS) : 0,
