@@ -45,23 +45,29 @@ static bool may_precede_manifest(const char *name) {
     return false;
 }
 
+static bool check_journal_unused(struct opening *o) {
+    const char *journal = o->directory->journal_path;
+    if (path_is_missing(journal)) return true;
+    const char **names = directory_list(o->arena, journal, o->error);
+    if (names && *names && strcmp(*names, NOT_BEGUN_MARK) == 0) names++;
+    return names && (!*names || complain(o->error,
+                                         "%s is missing, but %s holds data that only its key can read. "
+                                         "Restore it from a backup.",
+                                         o->manifest_path, journal));
+}
+
+/* The journal comes first: a directory that has been served holds other files too, such as its history. */
 static bool check_unused(struct opening *o) {
-    const char *path = o->directory->path, *journal = o->directory->journal_path;
+    const char *path = o->directory->path;
     const char **names = directory_list(o->arena, path, o->error);
-    if (!names) return false;
+    if (!names || !check_journal_unused(o)) return false;
     for (; *names; names++)
         if (!may_precede_manifest(*names))
             return complain(o->error,
                             "%s is not a Sluice data directory: it has no " MANIFEST ", and holds other "
                             "files, such as '%s'. Give --data a new or empty directory.",
                             path, *names);
-    if (path_is_missing(journal)) return true;
-    names = directory_list(o->arena, journal, o->error);
-    if (names && *names && strcmp(*names, NOT_BEGUN_MARK) == 0) names++;
-    return names && (!*names || complain(o->error,
-                                         "%s is missing, but %s holds data that only its key can read. "
-                                         "Restore it from a backup.",
-                                         o->manifest_path, journal));
+    return true;
 }
 
 static bool lock(struct opening *o) {
