@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -86,10 +87,7 @@ def test_a_worker_that_keeps_dying_is_replaced_ever_more_slowly(new_server):
     starts = sorted(
         item["StartTime"].timestamp() for item in ended if item["Description"].startswith("Launching")
     )
-    assert all(
-        later - earlier >= 0.99 * 2**i
-        for i, (earlier, later) in enumerate(zip(starts, starts[1:], strict=False))
-    )
+    assert all(later - earlier >= 0.99 * 2**i for i, (earlier, later) in enumerate(pairwise(starts)))
     assert "The worker exited with status 3." in [item.get("StatusMessage") for item in ended]
     assert "exited with status 3" in group.server.log
 
@@ -142,17 +140,19 @@ def test_a_reset_does_not_wait_for_workers(new_server):
     group = start_group(new_server, "--memory", command=stubborn, MinSize=1, GracePeriod=600)
     pid = group.said("pid ")
     assert group.server.json_call("ResetServer").status_code == 200
+    assert group.said("pid ") != pid  # the next request waits for the reset
     assert not is_alive(pid)
-    assert group.said("pid ") != pid
     group.server.kill()
 
 
 def test_workers_can_reach_a_server_that_is_stopping(new_server):
     script = (
         "import os, signal, boto3\n"
-        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM]); print('ready'); signal.sigwait([signal.SIGTERM])\n"
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])\n"
+        "print('ready'); signal.sigwait([signal.SIGTERM])\n"
         "sqs = boto3.client('sqs')\n"
-        "sqs.send_message(QueueUrl=sqs.get_queue_url(QueueName='orders')['QueueUrl'], MessageBody='last words')"
+        "url = sqs.get_queue_url(QueueName='orders')['QueueUrl']\n"
+        "sqs.send_message(QueueUrl=url, MessageBody='last words')"
     )
     roles = {
         "sender": {
@@ -176,7 +176,9 @@ def test_workers_can_reach_a_server_that_is_stopping(new_server):
 def test_a_worker_gets_its_role_and_nothing_of_the_servers(new_server):
     script = """
         env
-        for path in data/* sluice.yaml /proc/$PPID/environ; do cat $path >/dev/null 2>&1 && echo read $path; done
+        for path in data/* data/*/* sluice.yaml /proc/$PPID/environ; do
+            cat $path >/dev/null 2>&1 && echo read $path
+        done
         touch data/x 2>/dev/null && echo wrote data
         touch out/x && cat /etc/passwd >/dev/null && echo done
         exec sleep 600"""
