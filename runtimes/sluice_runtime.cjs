@@ -166,10 +166,13 @@ function invoke(handler, [, awsRequestId, deadline, invokedFunctionArn, trace, c
 
   requestId = awsRequestId;
   env._X_AMZN_TRACE_ID = trace;
-  onLoopDrained = () => succeed(null);
+  let isPromised = false;
+  onLoopDrained = () =>
+    isPromised ? fail(runtimeError("NodeJsExit", "The handler's promise can never settle.")) : succeed(null);
   try {
     const returned = handler(parse(payload), context, callback);
-    if (typeof returned?.then === "function") returned.then(succeed, fail);
+    isPromised = typeof returned?.then === "function";
+    if (isPromised) returned.then(succeed, fail);
   } catch (error) {
     fail(error);
   }

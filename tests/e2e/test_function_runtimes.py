@@ -108,6 +108,7 @@ def test_a_handler_gets_its_context_and_a_large_event(functions, runtime, code):
     [
         (NODE, "exports.handler = async () => { throw new TypeError('no') }", "TypeError", "no"),
         (NODE, "exports.handler = (e, c, callback) => callback('no')", "string", "no"),
+        (NODE, "exports.handler = () => new Promise(() => {})", "Runtime.NodeJsExit", "never settle"),
         (NODE, "exports.other = 1", "Runtime.HandlerNotFound", "index.handler is undefined"),
         (NODE, "exports.handler = {{", "Runtime.UserCodeSyntaxError", "SyntaxError"),
         (NODE, "require('aws-sdk')", "Runtime.ImportModuleError", "sluice install-sdks"),
