@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     Handler = Callable[[Any, "LambdaContext"], Any]
 
 CHANNEL_FD = 3
+OWN_PID = os.getpid()
 NEWLINE_WITHIN_EVENT = "\x1e"
 READY, RESULT, ERROR, INIT_ERROR = b"R", b"V", b"E", b"I"
 SDK_HINT = ". Run 'sluice install-sdks' on the server for the AWS SDK, or put this package in the zip."
@@ -192,6 +193,8 @@ def invoke(handler: Handler, payload: bytes, context: LambdaContext) -> tuple[by
 def tell(kind: bytes, body: str) -> None:
     sys.stdout.flush()
     sys.stderr.flush()
+    if os.getpid() != OWN_PID:  # a fork's answer would pass for this invocation's, or the next one's
+        os._exit(kind != RESULT)
     unsent = memoryview(b"%s%010d%s" % (kind, len(body), body.encode("ascii")))
     while unsent:
         unsent = unsent[os.write(CHANNEL_FD, unsent) :]

@@ -147,6 +147,17 @@ def test_a_failure_is_lambdas_error_each_time(functions, runtime, code, error_ty
         assert words in body["errorMessage"]
 
 
+def test_a_fork_that_returns_from_the_handler_answers_for_nobody(functions):
+    code = """import os
+def handler(event, context):
+    if os.fork():
+        os.wait()
+        raise KeyError(event)
+"""
+    f = functions.create(code, PYTHON)
+    assert [f.failure(n)["errorMessage"] for n in (1, 2)] == ["1", "2"]
+
+
 def test_output_is_logged_between_start_and_end_and_outlives_the_function(functions):
     f = functions.create(
         "import logging\nlogging.getLogger().setLevel('INFO')\n"
