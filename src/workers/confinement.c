@@ -30,6 +30,7 @@ enum {
     /* Before this version (Linux 6.2) any file could be truncated, the journal's included. */
     LANDLOCK_VERSION_MIN = 3,
     LANDLOCK_VERSION_WITH_SCOPES = 6,
+    SOCKET_TYPE_MASK = 0xf, /* the rest are flags */
 };
 
 #define EACH_PATH(path, list) for (const char *const *path = (list); path && *path; path++)
@@ -132,9 +133,13 @@ static bool drop_capabilities(void) {
 static bool forbid_local_sockets(void) {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     struct scmp_arg_cmp is_local = SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_UNIX);
+    /* A pair of datagram sockets can still send to any path. The kernel takes SOCK_RAW for the same. */
+    struct scmp_arg_cmp is_datagram =
+        SCMP_A1(SCMP_CMP_MASKED_EQ, SOCKET_TYPE_MASK & ~(SOCK_DGRAM ^ SOCK_RAW), SOCK_DGRAM);
     bool loaded =
         filter && seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1) == 0 &&
         seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EACCES), SCMP_SYS(socket), 1, &is_local) == 0 &&
+        seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EACCES), SCMP_SYS(socketpair), 1, &is_datagram) == 0 &&
         seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(io_uring_setup), 0) == 0 &&
         seccomp_load(filter) == 0;
     seccomp_release(filter);

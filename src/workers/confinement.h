@@ -14,7 +14,7 @@ struct confinement {
     /* If set, this directory is writable, and is the command's /tmp where the kernel gives it mounts of its
      * own. Elsewhere the command shares the machine's /tmp, unless a secret lies there. */
     const char *tmp;
-    bool no_local_sockets; /* Unix sockets other than pairs */
+    bool no_local_sockets; /* Unix sockets other than pairs of streams */
 };
 
 /* How the operator lets this server run code. */

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -330,6 +331,13 @@ def test_a_function_cannot_change_its_code_or_dial_a_local_socket(functions):
     )
     assert f.failure(True)["errorType"] in ("PermissionError", "OSError")
     assert f.failure(False)["errorType"] == "PermissionError"
+
+
+def test_a_function_gets_no_pair_of_sockets_that_could_send_elsewhere(functions):
+    f = functions.create("import socket\ndef handler(kind, c): socket.socketpair(type=kind)", PYTHON)
+    assert f.result(socket.SOCK_STREAM) is f.result(socket.SOCK_SEQPACKET) is None
+    for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW):
+        assert f.failure(kind)["errorType"] == "PermissionError"
 
 
 def test_a_missing_interpreter_is_named(new_server):
