@@ -140,10 +140,11 @@ static void move_to_leader(struct watch *w, struct slice name) {
     nats_prefer(nats, w->leader_id);
 }
 
-/* NATS itself takes minutes to say so. */
+/* NATS itself takes minutes to say so. A silence of 0 means that this leader has never heard from it. */
 static bool is_offline(const struct value *replica) {
-    const int64_t silence_ns = INT64_C(5) * 1000 * 1000 * 1000;
-    return value_bool(replica, "offline", false) || value_int(replica, "active", 0) > silence_ns;
+    const int64_t limit_ns = INT64_C(5) * 1000 * 1000 * 1000, silence_ns = value_int(replica, "active", 0);
+    return value_bool(replica, "offline", false) || silence_ns > limit_ns ||
+           (replica && silence_ns == 0 && !value_bool(replica, "current", false));
 }
 
 static void add_server(struct arena *a, struct value *servers, struct slice name,

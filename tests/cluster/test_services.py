@@ -1,4 +1,4 @@
-"""Identities, topics, functions, groups and alarms are the same from every node, and act on the owner alone."""
+"""Identities, topics, functions, groups and alarms are the same from every node, and run on the owner."""
 
 from pathlib import Path
 
