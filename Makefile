@@ -82,7 +82,7 @@ build/clients/ready: scripts/install-clients $(shell find tests/clients -type f 
 test-cluster: asan $(VENV)/ready node_modules/ready
 	$(install) cluster console
 	@scripts/install-nats
-	SLUICE_BINARY=build/asan/sluice $(pytest) -rs tests/cluster
+	SLUICE_BINARY=build/asan/sluice $(pytest) -n 4 -rs tests/cluster
 
 chaos: asan $(VENV)/ready
 	$(install) cluster

@@ -33,7 +33,7 @@ static inline int64_t lease_beat_ms(int64_t lease_ms) { return lease_ms / 15; }
 static inline int64_t lease_doubt_ms(int64_t lease_ms) { return lease_ms / 4; }
 /* An owner that could not renew for this long stops, before another can start. */
 static inline int64_t lease_give_up_ms(int64_t lease_ms) { return lease_ms * 2 / 3; }
-static inline int64_t lease_request_ms(int64_t lease_ms) { return MAX(lease_ms / 10, 500); }
+static inline int64_t lease_request_ms(int64_t lease_ms) { return MAX(lease_ms / 10, 1000); }
 
 /* This node's. */
 struct lease lease_of(const struct shard *shard, uint64_t epoch, uint64_t end);
@@ -41,6 +41,6 @@ struct slice lease_encode(const struct shard *shard, struct arena *a, const stru
 /* False unless a node of this cluster wrote it. */
 MUST_USE bool lease_decode(const struct shard *shard, struct slice bytes, struct lease *lease);
 
-/* A frame goes into the stream in pieces, each behind its owner's epoch (8 bytes), the frame's length (4) and the
- * piece's offset (4). The frame holds its own position, checksum and link to the one before. */
+/* A frame goes into the stream in pieces, each behind its owner's epoch (8 bytes), the frame's length (4) and
+ * the piece's offset (4). The frame holds its own position, checksum and link to the one before. */
 enum { PIECE_HEADER_BYTES = 16 };

@@ -1,25 +1,34 @@
 #include "cluster/nats.h"
 
+#include <inttypes.h>
 #include <nats/nats.h>
 #include <stdatomic.h>
+#include <stdio.h>
 
+#include "base/crypto.h"
 #include "base/json.h"
 #include "base/log.h"
 
 enum { SERVERS_MAX = 16, RECONNECT_MS = 250, STRAGGLERS_MS = 50 };
+
+/* A subscription on each connection. They last as long as those, since libnats 3.4 may abort if one is
+ * destroyed while a message for it is arriving. */
+struct inbox {
+    natsSubscription *subscriptions[SERVERS_MAX];
+    natsMsg *latest;
+};
 
 struct nats {
     int64_t timeout_ms;
     size_t count;
     natsConnection *connections[SERVERS_MAX];
     _Atomic size_t current;
-};
+    struct inbox announcements, replies;
 
-struct nats_inbox {
-    struct nats *nats;
-    size_t server;
-    natsSubscription *subscription;
-    natsMsg *latest;
+    /* Of the latest nats_ask_many. */
+    uint64_t asker, question;
+    size_t asked;
+    char reply_to[64];
 };
 
 #define EVEN_IF_UNUSED "{\"include_unused\":true}"
@@ -126,6 +135,7 @@ struct nats *nats_connect(const struct nats_options *options, struct error *erro
     struct slice rest = slice_of(options->urls), url;
     bool ok = true;
     n->timeout_ms = options->timeout_ms;
+    random_bytes(&n->asker, sizeof n->asker);
     none_connected(error);
     while (ok && slice_next(&rest, ',', &url)) {
         url = slice_trim(url);
@@ -143,7 +153,14 @@ struct nats *nats_connect(const struct nats_options *options, struct error *erro
 }
 
 void nats_close(struct nats *n) {
-    for (size_t i = 0; i < n->count; i++) natsConnection_Destroy(n->connections[i]);
+    natsMsg_Destroy(n->announcements.latest);
+    natsMsg_Destroy(n->replies.latest);
+    for (size_t i = 0; i < n->count; i++) {
+        natsConnection_Close(n->connections[i]);
+        natsSubscription_Destroy(n->announcements.subscriptions[i]);
+        natsSubscription_Destroy(n->replies.subscriptions[i]);
+        natsConnection_Destroy(n->connections[i]);
+    }
     free(n);
 }
 
@@ -205,59 +222,54 @@ void nats_announce(struct nats *n, const char *subject, struct slice body) {
     if (choose(n, &server)) natsConnection_Publish(n->connections[server], subject, body.ptr, (int)body.len);
 }
 
-struct nats_inbox *nats_listen(struct nats *n, const char *subject, struct error *error) {
-    size_t server;
-    if (!choose(n, &server)) return none_connected(error), NULL;
-    natsSubscription *subscription;
-    natsStatus s = natsConnection_SubscribeSync(&subscription, n->connections[server], subject);
-    if (s) return unanswered(n, server, s, error), NULL;
-    struct nats_inbox *inbox = NEW(struct nats_inbox);
-    *inbox = (struct nats_inbox){n, server, subscription};
-    return inbox;
+static natsStatus subscribe(struct nats *n, struct inbox *inbox, size_t server, const char *subject) {
+    natsSubscription **subscription = &inbox->subscriptions[server];
+    return *subscription ? NATS_OK
+                         : natsConnection_SubscribeSync(subscription, n->connections[server], subject);
 }
 
-struct nats_inbox *nats_ask_many(struct nats *n, const struct nats_request *request, struct error *error) {
-    natsInbox *reply_to = NULL;
-    natsMsg *message = NULL;
-    natsStatus s = natsInbox_Create(&reply_to);
-    ASSERT(s == NATS_OK);
-    struct nats_inbox *inbox = nats_listen(n, reply_to, error);
-    if (inbox) s = compose(&message, request, reply_to);
-    if (inbox && !s) s = natsConnection_PublishMsg(n->connections[inbox->server], message);
-    natsMsg_Destroy(message);
-    natsInbox_Destroy(reply_to);
-    if (!s) return inbox;
-    unanswered(n, inbox->server, s, error);
-    nats_inbox_close(inbox);
-    return NULL;
-}
-
-bool nats_inbox_is_current(const struct nats_inbox *inbox) {
-    return inbox && inbox->server == inbox->nats->current;
-}
-
-void nats_inbox_close(struct nats_inbox *inbox) {
-    if (!inbox) return;
-    natsMsg_Destroy(inbox->latest);
-    natsSubscription_Destroy(inbox->subscription);
-    free(inbox);
-}
-
-static natsStatus next_message(struct nats_inbox *inbox, int64_t wait_ms, struct nats_message *message) {
+static natsStatus next_message(struct inbox *inbox, size_t server, int64_t wait_ms,
+                               struct nats_message *message) {
     natsMsg_Destroy(inbox->latest);
     inbox->latest = NULL;
-    natsStatus s = natsSubscription_NextMsg(&inbox->latest, inbox->subscription, wait_ms);
+    natsStatus s = natsSubscription_NextMsg(&inbox->latest, inbox->subscriptions[server], wait_ms);
     if (!s) *message = (struct nats_message){body_of(inbox->latest), inbox->latest};
     return s;
 }
 
-bool nats_take(struct nats_inbox *inbox, struct nats_message *message) {
-    return !next_message(inbox, 0, message);
+bool nats_hear(struct nats *n, const char *subject, struct nats_message *message) {
+    for (size_t server = 0; server < n->count; server++)
+        if (!subscribe(n, &n->announcements, server, subject) &&
+            !next_message(&n->announcements, server, 0, message))
+            return true;
+    return false;
 }
 
-bool nats_await(struct nats_inbox *inbox, struct nats_message *message, struct error *error) {
-    natsStatus s = next_message(inbox, inbox->nats->timeout_ms, message);
-    return !s || unanswered(inbox->nats, inbox->server, s, error);
+bool nats_ask_many(struct nats *n, const struct nats_request *request, struct error *error) {
+    if (!choose(n, &n->asked)) return none_connected(error);
+    char all[sizeof n->reply_to];
+    natsMsg *message = NULL;
+    snprintf(all, sizeof all, "_INBOX.%" PRIx64 ".%zu.*", n->asker, n->asked);
+    snprintf(n->reply_to, sizeof n->reply_to, "_INBOX.%" PRIx64 ".%zu.%" PRIx64, n->asker, n->asked,
+             ++n->question);
+    natsStatus s = subscribe(n, &n->replies, n->asked, all);
+    if (!s) s = compose(&message, request, n->reply_to);
+    if (!s) s = natsConnection_PublishMsg(n->connections[n->asked], message);
+    natsMsg_Destroy(message);
+    return !s || unanswered(n, n->asked, s, error);
+}
+
+/* Passes over late replies to earlier questions. */
+static natsStatus next_reply(struct nats *n, int64_t wait_ms, struct nats_message *message) {
+    natsStatus s;
+    do s = next_message(&n->replies, n->asked, wait_ms, message);
+    while (!s && strcmp(natsMsg_GetSubject(message->whole), n->reply_to) != 0);
+    return s;
+}
+
+bool nats_await(struct nats *n, struct nats_message *message, struct error *error) {
+    natsStatus s = next_reply(n, 3 * n->timeout_ms, message);
+    return !s || unanswered(n, n->asked, s, error);
 }
 
 struct slice nats_header(const struct nats_message *message, const char *name) {
@@ -270,12 +282,10 @@ struct value *nats_survey(struct nats *n, struct arena *a, const struct nats_req
     struct value *answers = value_new(a, VALUE_LIST);
     struct error ignored;
     struct nats_message message;
-    struct nats_inbox *inbox = nats_ask_many(n, request, &ignored);
-    while (inbox &&
-           !next_message(inbox, answers->count < expected ? n->timeout_ms : STRAGGLERS_MS, &message)) {
+    bool asked = nats_ask_many(n, request, &ignored);
+    while (asked && !next_reply(n, answers->count < expected ? n->timeout_ms : STRAGGLERS_MS, &message)) {
         struct value *answer = json_parse(a, message.body, &ignored);
         if (answer) value_append(answers, NO_SLICE, answer);
     }
-    nats_inbox_close(inbox);
     return answers;
 }

@@ -19,7 +19,8 @@ struct nats_options {
 
 struct nats;
 
-/* Fails with ERROR_UNAVAILABLE if no server can be reached, and with another kind if trying again is no use. */
+/* Fails with ERROR_UNAVAILABLE if no server can be reached, and with another kind if trying again is no use.
+ */
 struct nats *nats_connect(const struct nats_options *options, struct error *error);
 void nats_close(struct nats *nats);
 
@@ -40,31 +41,28 @@ struct nats_request {
 extern const struct nats_request WHO_IS_THERE;
 
 /* The reply, which is JSON. NULL, with ERROR_UNAVAILABLE, if none came. */
-struct value *nats_ask(struct nats *nats, struct arena *a, const struct nats_request *request, struct error *error);
-/* The JSON replies of all who answer, as a list. Waits the whole timeout only if there are fewer than expected. */
-struct value *nats_survey(struct nats *nats, struct arena *a, const struct nats_request *request, size_t expected);
+struct value *nats_ask(struct nats *nats, struct arena *a, const struct nats_request *request,
+                       struct error *error);
+/* The JSON replies of all who answer, as a list. Waits the whole timeout only if there are fewer than
+ * expected. */
+struct value *nats_survey(struct nats *nats, struct arena *a, const struct nats_request *request,
+                          size_t expected);
 /* At most once. */
 void nats_announce(struct nats *nats, const char *subject, struct slice body);
 
-/* Takes what is sent to a subject. For one thread. */
-struct nats_inbox;
-
-/* All of it is borrowed until the next is taken. */
+/* All of it is borrowed until the next is taken in the same way. */
 struct nats_message {
     struct slice body;
     void *whole;
 };
 
-/* These give NULL, with ERROR_UNAVAILABLE, while no server is connected. */
-struct nats_inbox *nats_listen(struct nats *nats, const char *subject, struct error *error);
-/* For a request that has several replies. */
-struct nats_inbox *nats_ask_many(struct nats *nats, const struct nats_request *request, struct error *error);
-/* These two take NULL. */
-bool nats_inbox_is_current(const struct nats_inbox *inbox); /* on the server in use */
-void nats_inbox_close(struct nats_inbox *inbox);
-
-/* False if none has come. */
-MUST_USE bool nats_take(struct nats_inbox *inbox, struct nats_message *message);
-/* Waits as long as for any reply. */
-MUST_USE bool nats_await(struct nats_inbox *inbox, struct nats_message *message, struct error *error);
 struct slice nats_header(const struct nats_message *message, const char *name);
+
+/* The next that was announced since the first call, perhaps more than once; false if there is none. For one
+ * thread and one subject. */
+MUST_USE bool nats_hear(struct nats *nats, const char *subject, struct nats_message *message);
+
+/* For a request that has several replies. One thread at a time may use these two and nats_survey. */
+MUST_USE bool nats_ask_many(struct nats *nats, const struct nats_request *request, struct error *error);
+/* Waits longer than for other replies: these are large, and asking again would only add to the load. */
+MUST_USE bool nats_await(struct nats *nats, struct nats_message *message, struct error *error);

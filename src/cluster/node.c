@@ -186,9 +186,8 @@ static void *keep_watch(void *node) {
     int64_t report_due_ms = 0;
     pthread_setname_np(pthread_self(), "lease");
     for (; !n->freeing; uv_sleep(POLL_MS)) {
-        bool owns = owner_holds(n->owner);
-        watch_take_reports(n->watch, owns);
-        if (owns) {
+        watch_take_reports(n->watch);
+        if (owner_holds(n->owner)) {
             owner_renew(n->owner);
             continue;
         }

@@ -145,10 +145,10 @@ static uint64_t number_in(const struct nats_message *message, const char *header
 }
 
 /* A batch ends in a status: 204 after entries, and 404 in place of any. */
-static bool read_batch(struct nats_inbox *inbox, bool (*take)(void *, const struct stream_entry *),
-                       void *context, bool *more, struct error *error) {
+static bool read_batch(struct nats *nats, bool (*take)(void *, const struct stream_entry *), void *context,
+                       bool *more, struct error *error) {
     struct nats_message m;
-    while (nats_await(inbox, &m, error)) {
+    while (nats_await(nats, &m, error)) {
         uint64_t status = number_in(&m, "Status");
         *more = status == 204 && number_in(&m, "Nats-Num-Pending") > 0;
         if (status)
@@ -169,10 +169,8 @@ bool stream_read(const struct stream *s, uint64_t sequence, bool (*take)(void *,
     struct slice body =
         arena_printf(&a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s.0.>\",\"batch\":%d,\"max_bytes\":%d}",
                      sequence, s->name, READ_ENTRIES_MAX, READ_BYTES_MAX);
-    struct nats_inbox *inbox =
-        nats_ask_many(s->nats, &(struct nats_request){api_subject(s, &a, "DIRECT.GET"), body}, error);
-    bool ok = inbox && read_batch(inbox, take, context, more, error);
-    nats_inbox_close(inbox);
+    bool ok = nats_ask_many(s->nats, &(struct nats_request){api_subject(s, &a, "DIRECT.GET"), body}, error) &&
+              read_batch(s->nats, take, context, more, error);
     arena_free(&a);
     return ok;
 }

@@ -1,5 +1,6 @@
-/* The JetStream stream that holds a shard: its journal's frames, each segment's under a subject of its own, and
- * the owners' leases. Safe on any thread; everything may block. What fails with ERROR_UNAVAILABLE may pass. */
+/* The JetStream stream that holds a shard: its journal's frames, each segment's under a subject of its own,
+ * and the owners' leases. Safe on any thread; everything may block. What fails with ERROR_UNAVAILABLE may
+ * pass. */
 #pragma once
 
 #include "cluster/nats.h"
@@ -22,10 +23,12 @@ struct stream_entry {
     struct slice stored_at; /* in RFC 3339, by a NATS server's clock */
 };
 
-/* The stream's description, as its leader has it, or a null value if there is no such stream. NULL on failure. */
+/* The stream's description, as its leader has it, or a null value if there is no such stream. NULL on
+ * failure. */
 struct value *stream_describe(const struct stream *s, struct arena *a, struct error *error);
 /* Succeeds also if another node was first. `metadata` is an object of text, which it takes. */
-MUST_USE bool stream_create(const struct stream *s, struct arena *a, struct value *metadata, struct error *error);
+MUST_USE bool stream_create(const struct stream *s, struct arena *a, struct value *metadata,
+                            struct error *error);
 MUST_USE bool stream_update(const struct stream *s, struct arena *a, const struct value *config,
                             struct error *error);
 
@@ -34,19 +37,20 @@ size_t stream_entry_max(const struct stream *s);
 
 enum append_result { APPEND_DURABLE, APPEND_FENCED, APPEND_UNKNOWN };
 
-/* Appends only if *sequence is still the stream's last, and then advances it. The bytes must be such that no other
- * writer has the same: after APPEND_UNKNOWN, repeating the call finds out whether they got there. */
-enum append_result stream_append(const struct stream *s, uint64_t *sequence, uint64_t subject, struct slice bytes,
-                                 struct error *error);
+/* Appends only if *sequence is still the stream's last, and then advances it. The bytes must be such that no
+ * other writer has the same: after APPEND_UNKNOWN, repeating the call finds out whether they got there. */
+enum append_result stream_append(const struct stream *s, uint64_t *sequence, uint64_t subject,
+                                 struct slice bytes, struct error *error);
 
 /* These two ask the leader. An entry that does not exist has the sequence 0. */
-MUST_USE bool stream_first_of(const struct stream *s, struct arena *a, uint64_t subject, struct stream_entry *entry,
-                              struct error *error);
+MUST_USE bool stream_first_of(const struct stream *s, struct arena *a, uint64_t subject,
+                              struct stream_entry *entry, struct error *error);
 MUST_USE bool stream_last_lease(const struct stream *s, struct arena *a, struct stream_entry *entry,
                                 struct error *error);
 
-/* Passes on some of the entries from `sequence` on, until `take` returns false. Any replica may answer, so they
- * are all committed but perhaps not the latest. *more says whether it has others. */
+/* Passes on some of the entries from `sequence` on, until `take` returns false. Any replica may answer, so
+ * they are all committed but perhaps not the latest. *more says whether it has others. As for nats_ask_many,
+ * one thread at a time. */
 MUST_USE bool stream_read(const struct stream *s, uint64_t sequence,
                           bool (*take)(void *context, const struct stream_entry *entry), void *context,
                           bool *more, struct error *error);

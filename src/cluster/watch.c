@@ -17,7 +17,6 @@ struct watch {
     const struct shard *shard;
     struct arena arena;
     const char *reports_subject;
-    struct nats_inbox *reports;
     struct arena leader_arena;
     struct slice leader_name, leader_id;
     int64_t surveyed_ms;
@@ -43,7 +42,6 @@ struct watch *watch_new(const struct shard *shard) {
 }
 
 void watch_free(struct watch *w) {
-    nats_inbox_close(w->reports);
     arena_free(&w->quorum_arena);
     arena_free(&w->leader_arena);
     arena_free(&w->arena);
@@ -105,16 +103,10 @@ static void note_report(struct watch *w, const struct lease *report) {
     memcpy(place->url, report->url, sizeof place->url);
 }
 
-void watch_take_reports(struct watch *w, bool as_owner) {
-    struct error tried_again_later;
-    if (!as_owner || !nats_inbox_is_current(w->reports)) {
-        nats_inbox_close(w->reports);
-        w->reports =
-            as_owner ? nats_listen(w->shard->stream.nats, w->reports_subject, &tried_again_later) : NULL;
-    }
+void watch_take_reports(struct watch *w) {
     struct nats_message message;
     struct lease report;
-    while (w->reports && nats_take(w->reports, &message)) {
+    while (nats_hear(w->shard->stream.nats, w->reports_subject, &message)) {
         if (!lease_decode(w->shard, message.body, &report)) continue;
         pthread_mutex_lock(&w->mutex);
         note_report(w, &report);

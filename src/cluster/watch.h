@@ -13,9 +13,9 @@ void watch_free(struct watch *w);
 
 /* Asks the stream's leader for the latest lease. */
 void watch_owner(struct watch *w);
-/* A standby tells the owner where its copy ends, and the owner takes in what they have told. */
+/* A standby tells where its copy ends, and every node takes in what they have told. */
 void watch_report(struct watch *w, uint64_t end);
-void watch_take_reports(struct watch *w, bool as_owner);
+void watch_take_reports(struct watch *w);
 /* Asks after the replicas, and moves the requests to their leader. Returns the stream's bytes, or UINT64_MAX.
  */
 uint64_t watch_quorum(struct watch *w);

@@ -71,6 +71,9 @@ def run(home, arguments):
         for node in cluster.nodes:
             node.stop()
         return history, violations(history) + workload.surprises
+    except AssertionError:
+        cluster.show_logs()
+        raise
     finally:
         cluster.close()
         nats.close()

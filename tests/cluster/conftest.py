@@ -58,6 +58,7 @@ def new_cluster(request, stack):
             nats = request.getfixturevalue("shared_nats")
             stack.callback(nats.ask, f"$JS.API.STREAM.DELETE.{name}-0")
         cluster = Cluster(new_home(stack), Loopback(), nats, name, flags, env)
+        stack.callback(cluster.show_logs)  # pytest keeps them only for a failure
         return stack.enter_context(contextlib.closing(cluster))
 
     return create

@@ -22,7 +22,7 @@ def put_on_other_machines(nodes, home):
     source = Path(__file__).with_name("other_machine.c")
     subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True)
     for node in nodes:
-        node.env |= {"LD_PRELOAD": library, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        node.env |= {"LD_PRELOAD": library, "ASAN_OPTIONS": "verify_asan_link_order=0:handle_abort=1"}
 
 
 def linger(draw):

@@ -178,7 +178,7 @@ class Node(Process):
         return self.log
 
     def is_healthy(self):
-        assert self.running, f"{self.name} has ended:\n{self.log[-4000:]}"
+        assert self.running, f"{self.name} has ended with {self.process.returncode}:\n{self.log[-4000:]}"
         trust = ssl.create_default_context(cafile=self.authority) if self.authority else None
         opener = urllib.request.build_opener(
             urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
@@ -291,3 +291,8 @@ class Cluster:
                 node.process.kill()
         for node in self.nodes:
             node.kill()
+
+    def show_logs(self):
+        for node in (node for node in self.nodes if (node.home / "log").exists()):
+            lines = [line for line in node.log.splitlines() if line.startswith("2") and " audit " not in line]
+            print(node.name, *lines[-15:], sep="\n  ")
