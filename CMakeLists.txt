@@ -16,7 +16,7 @@ else()
   add_compile_options(-O3 -g -fstack-protector-strong -D_FORTIFY_SOURCE=2)
   add_compile_options(-fno-plt)
   add_link_options(-Wl,-z,relro,-z,now)
-  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+  option(CMAKE_INTERPROCEDURAL_OPTIMIZATION "Optimise across files" ON)
 endif()
 
 include(cmake/embed.cmake)

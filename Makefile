@@ -103,7 +103,7 @@ soak:
 
 lint: $(VENV)/ready node_modules/ready
 	$(install) build test lint
-	$(cmake) build/lint -DSLUICE_TESTS=ON
+	$(cmake) build/lint -DSLUICE_TESTS=ON -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF
 	PATH="$(abspath $(VENV))/bin:$$PATH" scripts/lint build/lint
 
 # Debian's redis-server package would start a service. All else it holds is this link into redis-tools.
