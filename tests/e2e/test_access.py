@@ -144,6 +144,15 @@ def test_reading_alarms_by_name_takes_the_right_to_each(server):
         monitoring.describe_alarm_history(AlarmName="other")
 
 
+def test_a_denial_comes_before_any_word_on_whether_a_worker_exists(server):
+    unknown = {"InstanceId": "i-0", "ShouldDecrementDesiredCapacity": False}
+    with denied():
+        User(server).client("autoscaling").terminate_instance_in_auto_scaling_group(**unknown)
+    with refused("ValidationError") as caught:
+        server.client("autoscaling").terminate_instance_in_auto_scaling_group(**unknown)
+    assert "Instance Id not found" in str(caught.value)
+
+
 def test_tagging_at_creation_takes_the_right_to_tag(server):
     user = User(server, allow("sqs:CreateQueue"))
     sqs = user.client()

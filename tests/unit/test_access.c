@@ -136,7 +136,7 @@ static bool fails_to_locate(struct fixture *f, const struct service *service, co
                         .service = service};
     r.input = shape_fit(r.arena, action->input, plausible_input(r.arena, service, action->input),
                         DIALECT_TYPED, &error);
-    return !r.input || (action->resource && !action->resource->locate(&r));
+    return !r.input || (action->resource && action->resource->locate && !action->resource->locate(&r));
 }
 
 /* Those that need no permission. They tell callers who they are, sign them in as themselves, or list what
