@@ -3,9 +3,11 @@
 import json
 
 import pytest
+import requests
 
 from conftest import server_in_own_home
 from support.certificates import make_pair
+from support.identities import User, allow
 from support.raw_http import Connection, call
 from support.server import run_sluice
 
@@ -100,3 +102,24 @@ def test_a_bad_range_is_named(tmp_path, text):
         "serve", "--memory", "--listen", "127.0.0.1:0", "--trusted-proxy", text, home=tmp_path
     )
     assert (result.returncode, f"not '{text}'" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("scheme", "status"), [("http", 403), ("https", 200)])
+def test_a_console_call_from_an_unknown_address_is_secure_only_over_tls(new_server, scheme, status):
+    server = new_server("--memory", "--trusted-proxy", "127.0.0.1")
+    user = User(server, allow("sqs:*", Condition={"Bool": {"aws:SecureTransport": "true"}}))
+    with requests.Session() as browser:
+        browser.trust_env = False
+        browser.headers.update({"Origin": server.endpoint, "X-Sluice-Console": "none"})
+        key = {"AccessKeyId": user.key, "SecretAccessKey": user.secret}
+        ticket = browser.post(f"{server.endpoint}/console/sign-in", json=key, timeout=30).json()["Ticket"]
+        browser.headers.update(
+            {
+                "Origin": server.endpoint.replace("http", scheme),
+                "X-Sluice-Console": ticket,
+                "X-Forwarded-For": "unknown",
+                "X-Forwarded-Proto": scheme,
+            }
+        )
+        reply = browser.post(f"{server.endpoint}/console/call/sqs/ListQueues", json={}, timeout=30)
+    assert reply.status_code == status, reply.text

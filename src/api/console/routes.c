@@ -162,6 +162,7 @@ void console_handle(const struct gateway_options *options, struct http_exchange 
     struct visit *v = ARENA_NEW(x->arena, struct visit);
     *v = (struct visit){options, x, *begun};
     v->call.executor = x->executor;
+    v->call.path = S("/"); /* it names no queue, but shows that the call crossed a network */
     v->call.dialect = DIALECT_TYPED;
     v->call.done = respond;
     if (!check_origin(options, x, &v->call.error) || !read_input(v) || !choose_call(v)) {
