@@ -56,3 +56,13 @@ struct value *tags_of(struct arena *a, const struct document *resource) {
     tags->type = VALUE_MAP;
     return tags;
 }
+
+bool tags_list_as_pairs(struct request *r) {
+    struct value *list = value_add(r->arena, r->output, "Tags", VALUE_LIST);
+    VALUE_EACH(tag, value_get(r->resource->value, "Tags")) {
+        struct value *pair = value_add(r->arena, list, NULL, VALUE_OBJECT);
+        value_add_text(r->arena, pair, "Key", tag->key);
+        value_add_text(r->arena, pair, "Value", tag->text);
+    }
+    return true;
+}

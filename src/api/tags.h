@@ -13,3 +13,5 @@ MUST_USE bool tags_remove(struct request *r, struct value *resource, const struc
 
 /* A copy of the document's tags as a map, perhaps empty. */
 struct value *tags_of(struct arena *a, const struct document *resource);
+/* A handler that gives the located resource's as Tags, a list of Key and Value. */
+bool tags_list_as_pairs(struct request *r);

@@ -1,6 +1,7 @@
 /* The table of CloudWatch actions, with the shapes of their inputs. */
 #include "api/cloudwatch/alarm.h"
 #include "api/cloudwatch/cloudwatch.h"
+#include "api/tags.h"
 
 // clang-format off
 #define TEXT(name, ...) {name, VALUE_TEXT, __VA_ARGS__}
@@ -81,7 +82,7 @@ static const struct action ACTIONS[] = {
            &ALARM_BY_NAME, ACTION_DEFERRED | ACTION_NO_RESULT | ACTION_AUDITED),
     ACTION("TagResource", tag, SHAPE(ARN, OBJECTS("Tags", TAG)), &ALARM_BY_ARN, ACTION_EDITS_CATALOG),
     ACTION("UntagResource", untag, SHAPE(ARN, TEXTS("TagKeys")), &ALARM_BY_ARN, ACTION_EDITS_CATALOG),
-    ACTION("ListTagsForResource", list_tags, SHAPE(ARN), &ALARM_BY_ARN, 0),
+    {"ListTagsForResource", tags_list_as_pairs, SHAPE(ARN), "ListTagsForResource", &ALARM_BY_ARN},
 
     /* Sluice's own. They show nothing that GetMetricData does not. */
     {"GetCostEstimate", cloudwatch_get_cost_estimate,

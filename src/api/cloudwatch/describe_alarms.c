@@ -139,13 +139,3 @@ static bool describe_history(struct request *r) {
 }
 
 bool cloudwatch_describe_history(struct request *r) { return finish_on_monitor(r, describe_history); }
-
-bool cloudwatch_list_tags(struct request *r) {
-    struct value *list = value_add(r->arena, r->output, "Tags", VALUE_LIST);
-    VALUE_EACH(tag, value_get(r->resource->value, "Tags")) {
-        struct value *item = value_add(r->arena, list, NULL, VALUE_OBJECT);
-        value_add_text(r->arena, item, "Key", tag->key);
-        value_add_text(r->arena, item, "Value", tag->text);
-    }
-    return true;
-}

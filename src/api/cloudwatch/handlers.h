@@ -29,7 +29,6 @@ bool cloudwatch_disable_actions(struct request *r);
 bool cloudwatch_set_alarm_state(struct request *r);
 bool cloudwatch_tag(struct request *r);
 bool cloudwatch_untag(struct request *r);
-bool cloudwatch_list_tags(struct request *r);
 bool cloudwatch_describe_alarms(struct request *r);
 bool cloudwatch_describe_alarms_for_metric(struct request *r);
 bool cloudwatch_describe_history(struct request *r);

@@ -1,4 +1,5 @@
 #include "api/sns/handlers.h"
+#include "api/tags.h"
 
 #define TEXT(name) \
     { name, VALUE_TEXT }
@@ -55,7 +56,7 @@ static const struct action ACTIONS[] = {
      ACTION_EDITS_CATALOG},
     {"UntagResource", sns_untag_resource, SHAPE(TEXT("ResourceArn"), NAMES("TagKeys")), "UntagResource",
      &TOPIC_BY_RESOURCE_ARN, ACTION_EDITS_CATALOG},
-    {"ListTagsForResource", sns_list_tags_for_resource, SHAPE(TEXT("ResourceArn")), "ListTagsForResource",
+    {"ListTagsForResource", tags_list_as_pairs, SHAPE(TEXT("ResourceArn")), "ListTagsForResource",
      &TOPIC_BY_RESOURCE_ARN},
     {"Subscribe", sns_subscribe, SUBSCRIBE, "Subscribe", &TOPIC_TO_SUBSCRIBE_TO, ACTION_EDITS_CATALOG},
     {"ConfirmSubscription", sns_confirm_subscription,

@@ -45,7 +45,6 @@ bool sns_delete_topic(struct request *r);
 bool sns_list_topics(struct request *r);
 bool sns_tag_resource(struct request *r);
 bool sns_untag_resource(struct request *r);
-bool sns_list_tags_for_resource(struct request *r);
 bool sns_get_signing_certificate(struct request *r);
 
 /* topic_attributes.c */

@@ -103,16 +103,6 @@ bool sns_untag_resource(struct request *r) {
                : refuse_under(r->error, "TagKeys Reason: ");
 }
 
-bool sns_list_tags_for_resource(struct request *r) {
-    struct value *list = value_add(r->arena, r->output, "Tags", VALUE_LIST);
-    VALUE_EACH(tag, value_get(r->resource->value, "Tags")) {
-        struct value *pair = value_add(r->arena, list, NULL, VALUE_OBJECT);
-        value_add_text(r->arena, pair, "Key", tag->key);
-        value_add_text(r->arena, pair, "Value", tag->text);
-    }
-    return true;
-}
-
 bool sns_get_signing_certificate(struct request *r) {
     struct slice certificate = signer_certificate(r->broker, r->arena, value_text(r->input, "Path"));
     value_add_text(r->arena, r->output, "Certificate", certificate);
