@@ -82,8 +82,9 @@ def test_a_batch_goes_when_it_is_full_or_its_window_ends(functions):
 @pytest.mark.parametrize("settings", [{}, {"BatchSize": 100, "MaximumBatchingWindowInSeconds": 1}])
 def test_an_event_stays_within_six_mib_and_costs_no_message_a_receive(functions, settings):
     code = """exports.handler = async (e) => {
+        const size = JSON.stringify(e).length;
         for (const r of e.Records)
-            console.log("note", JSON.stringify([JSON.stringify(e).length, r.attributes.ApproximateReceiveCount]));
+            console.log("note", JSON.stringify([size, r.attributes.ApproximateReceiveCount]));
     }"""
     f, queue = functions.create(code, MemorySize=512), functions.queue(MaximumMessageSize=1 << 20)
     for size in [1 << 20, 400_000] * 4:
