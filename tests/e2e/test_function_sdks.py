@@ -75,6 +75,7 @@ def test_a_hard_coded_amazon_url_reaches_sluice_with_the_roles_rights(new_server
             Role=functions.new_role("sqs:*", resource=queue.arn),
         )
         assert f.result(event(queue)) == queue.url
+        assert "Warning" not in f.tail
         assert "is not authorized to perform" in f.failure(event(other))["errorMessage"]
         stand_in.setblocking(False)
         with pytest.raises(BlockingIOError):
