@@ -29,7 +29,13 @@ static int64_t default_concurrency(void) {
 
 static const char *const *secrets_of(struct arena *a, const struct server_settings *s,
                                      const char *data_path) {
-    const char *given[] = {data_path, s->key_file, s->config, s->tls_key,
+    const char *given[] = {data_path,
+                           s->key_file,
+                           s->config,
+                           s->tls_key,
+                           s->cluster.nats.login.credentials_file,
+                           s->cluster.system_login.credentials_file,
+                           s->cluster.nats.key_file,
                            running_directory(a, s->runtime_directory)};
     const char **secrets = ARENA_ARRAY(a, const char *, COUNT_OF(given) + 1);
     size_t count = 0;

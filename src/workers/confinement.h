@@ -19,7 +19,7 @@ struct confinement {
 
 /* How the operator lets this server run code. */
 struct code_policy {
-    const char *const *secrets; /* the data and runtime directories, the key file and the config file */
+    const char *const *secrets; /* the data and runtime directories, the config file, and those with keys */
     bool unconfined;            /* the kernel cannot confine, and the operator accepts that */
     const char *refusal;        /* unless NULL, why no code may run; it names the flag that would allow it */
     const char *sdk_path;       /* of the AWS SDKs that functions get; may not exist */

@@ -305,12 +305,18 @@ def test_a_function_reaches_nothing_of_the_servers_wherever_it_lies(new_server):
             shown / "run",
         ],
     )
+    for flag in ("nats-credentials", "nats-system-credentials", "nats-cert", "nats-key"):
+        (shown / flag).write_text("hush")
+        server.flags += [f"--{flag}", str(shown / flag)]
     functions = Functions(server.start())
     others_code = functions.create(READER, PYTHON).result([])["env"]["LAMBDA_TASK_ROOT"]
     secrets = [
         shown / "key",
         shown / "sluice.yaml",
         shown / "data",
+        shown / "nats-credentials",
+        shown / "nats-system-credentials",
+        shown / "nats-key",
         shown / "data/sluice.json",
         server.home / "stderr",
         *(shown / "data/journal").iterdir(),
