@@ -4,8 +4,8 @@ import json
 
 import pytest
 import requests
-
 from conftest import server_in_own_home
+
 from support.certificates import make_pair
 from support.identities import User, allow
 from support.raw_http import Connection, call
