@@ -7,6 +7,7 @@ import shlex
 import shutil
 import socket
 import subprocess
+import sys
 import time
 import zipfile
 
@@ -49,12 +50,18 @@ def serves_queues_and_the_console_and_runs_a_function(server):
     assert len(server.request("GET", script, signed=False).content) > 10_000
 
     trust = {"Effect": "Allow", "Principal": {"Service": "lambda.amazonaws.com"}, "Action": "sts:AssumeRole"}
-    role = server.client("iam").create_role(RoleName="r", AssumeRolePolicyDocument=json.dumps({"Statement": [trust]}))
+    role = server.client("iam").create_role(
+        RoleName="r", AssumeRolePolicyDocument=json.dumps({"Statement": [trust]})
+    )
     with zipfile.ZipFile(code := io.BytesIO(), "w") as archive:
         archive.writestr("index.js", "exports.handler = async (event) => event.n * 2;")
     functions.create_function(
-        FunctionName="double", Runtime="nodejs20.x", Handler="index.handler", Timeout=PATIENCE_S,
-        Role=role["Role"]["Arn"], Code={"ZipFile": code.getvalue()},
+        FunctionName="double",
+        Runtime="nodejs20.x",
+        Handler="index.handler",
+        Timeout=PATIENCE_S,
+        Role=role["Role"]["Arn"],
+        Code={"ZipFile": code.getvalue()},
     )
     assert functions.invoke(FunctionName="double", Payload='{"n": 21}')["Payload"].read() == b"42"
 
@@ -85,23 +92,60 @@ def test_the_service_is_valid_hardened_and_comes_with_a_valid_config(built):
     assert run("systemd-analyze", "verify", "--man=no", runnable) == ""
 
 
+def test_a_function_runs_under_the_services_filter_of_system_calls(new_server, monkeypatch, tmp_path):
+    unit = (REPOSITORY / "packaging/sluice.service").read_text()
+    names, wanted = set(), re.search(r"^SystemCallFilter=(.*)", unit, re.MULTILINE)[1].split()
+    while wanted:
+        name = wanted.pop()
+        if name.startswith("@") and name not in names:
+            wanted += re.findall(
+                r"^ +([@\w-]+)$", run("systemd-analyze", "syscall-filter", name), re.MULTILINE
+            )
+        names.add(name)
+    launcher = tmp_path / "filtered"
+    launcher.write_text(f"""#!{sys.executable}
+import ctypes, errno, os, sys
+ALLOW, FAIL = 0x7FFF0000, 0x50000 | errno.EPERM
+seccomp = ctypes.CDLL("libseccomp.so.2")
+seccomp.seccomp_init.restype = ctypes.c_void_p
+rules = ctypes.c_void_p(seccomp.seccomp_init(FAIL))
+for name in {sorted(names)}:
+    seccomp.seccomp_rule_add(rules, ALLOW, seccomp.seccomp_syscall_resolve_name(name.encode()), 0)
+assert seccomp.seccomp_load(rules) == 0
+os.execv("{servers.BINARY}", sys.argv)
+""")
+    launcher.chmod(0o755)
+    monkeypatch.setattr(servers, "BINARY", launcher)
+    # The search for leaks needs ptrace.
+    serves_queues_and_the_console_and_runs_a_function(new_server(env={"ASAN_OPTIONS": "detect_leaks=0"}))
+
+
 def test_the_images_command_line_and_health_check_work(built, tmp_path):
     """As the Dockerfile has them, but on a free loopback port and in a temporary directory."""
     lines = (REPOSITORY / "Dockerfile").read_text().replace("\\\n", " ").splitlines()
     instruction = dict(line.split(" ", 1) for line in lines if line[:1].isupper())
     variables = dict(pair.split("=") for pair in shlex.split(instruction["ENV"]))
     assert variables["SLUICE_LISTEN"] == f"0.0.0.0:{instruction['EXPOSE']}"
-    assert variables["SLUICE_DATA"].startswith(instruction["VOLUME"] + "/") and instruction["USER"] == "sluice"
+    assert (
+        variables["SLUICE_DATA"].startswith(instruction["VOLUME"] + "/") and instruction["USER"] == "sluice"
+    )
 
     with socket.create_server(("127.0.0.1", 0)) as free:
         variables |= {"SLUICE_LISTEN": f"127.0.0.1:{free.getsockname()[1]}", "SLUICE_DATA": tmp_path / "data"}
     env = servers.environment(tmp_path, variables | {"PATH": f"{built}/unpacked/usr/bin:/usr/bin:/bin"})
 
     def healthy():
-        return subprocess.run(instruction["HEALTHCHECK"].partition("CMD ")[2], shell=True, env=env, check=False).returncode == 0
+        return (
+            subprocess.run(
+                instruction["HEALTHCHECK"].partition("CMD ")[2], shell=True, env=env, check=False
+            ).returncode
+            == 0
+        )
 
     assert not healthy()
-    with subprocess.Popen(json.loads(instruction["ENTRYPOINT"]) + json.loads(instruction["CMD"]), env=env) as server:
+    with subprocess.Popen(
+        json.loads(instruction["ENTRYPOINT"]) + json.loads(instruction["CMD"]), env=env
+    ) as server:
         try:
             while not healthy():
                 assert server.poll() is None
