@@ -37,8 +37,8 @@ def json_lines(text):
 
 
 @contextlib.contextmanager
-def plain_sqs(server, failures=0):
-    """The endpoint of a proxy that knows only standard actions, and fails its first calls."""
+def plain_sqs(server, failures=0, calls=None):
+    """The endpoint of a proxy that knows only standard actions, fails at first, and records `calls`."""
     left = [failures]
 
     class Handler(http.server.BaseHTTPRequestHandler):
@@ -46,6 +46,8 @@ def plain_sqs(server, failures=0):
             action = self.headers["X-Amz-Target"].partition(".")[2]
             members = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             left[0] -= 1
+            if calls is not None:
+                calls.append(members)
             if left[0] >= 0:
                 status, body = 503, b"busy"
             elif action in server.client().meta.service_model.operation_names:
@@ -130,6 +132,17 @@ def test_standard_commands_work_on_any_sqs_and_retry(sluice, server, new_queue):
         assert json.loads(sluice("redrive", dead.name, "--json"))["Moved"] == 1
         sluice("import", source.name, stdin='{"Body": "b"}')
         assert sluice("work", source.name, "--max", 2, "--", "cat") == "ab"
+
+
+def test_an_arn_names_the_queue_of_its_own_account(sluice, server, queue):
+    with plain_sqs(server, calls=(calls := [])) as endpoint:
+        sluice("purge", f"arn:aws:sqs:us-east-1:111122223333:{queue.name}", "--yes", "--endpoint", endpoint)
+    assert calls[0] == {"QueueName": queue.name, "QueueOwnerAWSAccountId": "111122223333"}
+
+
+def test_a_url_may_end_in_a_slash(sluice, fifo):
+    assert f"Purge {fifo.name}, losing" in sluice("purge", f"{fifo.url}/", status=USAGE)
+    sluice("send", f"{fifo.url}/", "--group", "g", "a")
 
 
 def test_piped_lines_all_arrive_and_a_fifo_group_keeps_its_order(sluice, server, either_queue):

@@ -11,12 +11,17 @@ struct value *sqs_call(struct cli *cli, const char *action, const struct value *
 bool remote_queue_find(struct cli *cli, const char *text, struct remote_queue *q) {
     struct slice given = slice_of(text);
     bool is_url = strstr(text, "://");
+    while (is_url && slice_ends_with(given, S("/"))) given.len--;
     *q = (struct remote_queue){cli, slice_after_last(given, is_url ? '/' : ':'), given};
     q->fifo = slice_ends_with(q->name, S(".fifo"));
     if (is_url) return true;
 
     struct value *input = value_new(cli->arena, VALUE_OBJECT);
     value_add_text(cli->arena, input, "QueueName", q->name);
+    /* Without the ARN's account, Amazon would answer with the caller's own queue of that name. */
+    if (slice_starts_with(given, S("arn:")))
+        value_add_text(cli->arena, input, "QueueOwnerAWSAccountId",
+                       slice_after_last(slice_head(given, given.len - q->name.len - 1), ':'));
     const struct value *output = sqs_call(cli, "GetQueueUrl", input);
     q->url = value_text(output, "QueueUrl");
     if (!output && cli->error->kind == &CLI_NOT_FOUND)
