@@ -200,6 +200,14 @@ def test_export_and_import_keep_attributes_groups_and_order(sluice, server, new_
     assert kept(source) == kept(copy) * 2
 
 
+def test_an_export_is_written_through_a_link_to_a_new_file(sluice, queue):
+    queue.send("a")
+    (sluice.home / "latest").symlink_to("today")
+    sluice("export", queue.name, "latest")
+    target = sluice.home / "today"
+    assert (bodies(json_lines(target.read_text())), target.stat().st_mode & 0o777) == (["a"], 0o600)
+
+
 def test_an_import_keeps_what_is_left_of_a_delay(sluice, new_queue, queue):
     source, copy = (new_queue(LongDelaysEnabled=True) for _ in range(2))
     source.send("tomorrow", DelaySeconds=86400)

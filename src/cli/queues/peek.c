@@ -129,13 +129,13 @@ static bool write_file(struct pages *pages, const char *path, int64_t total, int
     struct stat existing;
     bool in_place = lstat(path, &existing) == 0 && !S_ISREG(existing.st_mode);
     char *draft = (char *)arena_printf(cli->arena, "%s.XXXXXX", path).ptr;
-    int fd = in_place ? open(path, O_WRONLY | O_TRUNC) : mkstemp(draft);
+    int fd = in_place ? open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600) : mkstemp(draft);
     if (fd < 0) return refuse_file(cli, path);
     dup2(fd, STDOUT_FILENO);
     close(fd);
     bool ok = write_messages(pages, total, written);
     if (in_place) return ok;
-    ok = ok && ((fsync(STDOUT_FILENO) == 0 && rename(draft, path) == 0) || refuse_file(cli, path));
+    ok = ok && (fsync(STDOUT_FILENO) == 0 || refuse_file(cli, path)) && file_rename(draft, path, cli->error);
     if (!ok) unlink(draft);
     return ok;
 }
