@@ -8,6 +8,7 @@ import socket
 import termios
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -295,6 +296,31 @@ def test_work_runs_groups_side_by_side_and_each_in_order(sluice, fifo):
     script = 'cat >> "$SQS_MESSAGE_GROUP_ID"; until [ -e a ] && [ -e b ]; do sleep 0.05; done'
     sluice("work", fifo.name, "--concurrency", 4, "--until-empty", "--", "sh", "-c", script)
     assert [(sluice.home / group).read_text() for group in "ab"] == ["123", "123"]
+
+
+def test_work_starts_no_second_job_for_a_message_that_comes_back(sluice, server, either_queue):
+    queue = either_queue
+    queue.send("once")
+    script = "touch began; until [ -e go ]; do sleep 0.05; done"
+    process = sluice.start(
+        "work", queue.name, "--concurrency", 2, "--visibility", 1, "--", "sh", "-c", script
+    )
+    eventually((sluice.home / "began").exists)
+    process.send_signal(signal.SIGSTOP)
+
+    def came_back(message):
+        return message["Attributes"]["ApproximateReceiveCount"] != "1"
+
+    def extended(message):
+        return message.get("VisibleTimestamp", 0) > message["LastReceiveTimestamp"] + 1200
+
+    eventually(lambda: [m for m in browse(server, queue) if came_back(m) or m["State"] == "Available"])
+    process.send_signal(signal.SIGCONT)
+    eventually(lambda: [m for m in browse(server, queue) if came_back(m) and extended(m)])
+    jobs = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    (sluice.home / "go").touch()
+    assert len(jobs) == 1
+    eventually(lambda: queue.counts() == (0, 0, 0))
 
 
 def test_work_gives_the_message_back_if_the_command_cannot_run(sluice, queue):

@@ -132,6 +132,19 @@ static void start_job(struct work *w, const struct value *message) {
     give_up(w, &error);
 }
 
+/* After an outage or a suspension, a message whose job still runs may come back. The job takes its new
+ * handle. */
+static bool renew_job(struct work *w, const struct value *message) {
+    EACH_JOB(job, w) {
+        if (!job->pid ||
+            !slice_equal(value_text(job->message, "MessageId"), value_text(message, "MessageId")))
+            continue;
+        job->message = value_copy(&job->memory, message);
+        return true;
+    }
+    return false;
+}
+
 static void on_received(struct client_call *call) {
     struct work *w = CONTAINER_OF(call, struct work, receive);
     const struct value *messages = value_get(call->output, "Messages");
@@ -142,7 +155,7 @@ static void on_received(struct client_call *call) {
         give_up(w, &call->error);
     }
     VALUE_EACH(message, messages) {
-        if (w->active < w->concurrency) start_job(w, message);
+        if (!renew_job(w, message) && w->active < w->concurrency) start_job(w, message);
     }
     /* A job that ended during the receive may have unblocked its FIFO group. */
     bool empty = !value_count(messages) && !w->active && w->settled == w->settled_before_receive;
