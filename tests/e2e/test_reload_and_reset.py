@@ -1,6 +1,7 @@
 """Changing a running server: SIGHUP, ResetServer, and what checks a file first."""
 
 import contextlib
+import re
 import signal
 import socket
 import time
@@ -9,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.queues import Queue
-from support.server import PATIENCE_S, run_sluice
+from support.server import PATIENCE_S, REPOSITORY, run_sluice
 
 CONFIG = "queues:\n  orders: {VisibilityTimeout: 60}\n"
 
@@ -24,7 +25,9 @@ def config(tmp_path):
 def timeouts(server):
     sqs = server.client()
     return {
-        url.rpartition("/")[2]: sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]["VisibilityTimeout"]
+        url.rpartition("/")[2]: sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"][
+            "VisibilityTimeout"
+        ]
         for url in sqs.list_queues().get("QueueUrls", [])
     }
 
@@ -64,6 +67,18 @@ def test_check_names_the_line_and_the_key_of_a_mistake(config, tmp_path):
     assert result.returncode == 1
     assert f"{config}:4" in result.stderr and "DelaySeconds" in result.stderr
     assert run_sluice("config", "mend", config, home=tmp_path).returncode == 2
+
+
+@pytest.mark.parametrize("page", ["configuration", "functions", "scaling", "topics"])
+def test_check_passes_the_files_in_the_manual(config, tmp_path, page):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop/index.js").write_text("exports.handler = async () => {};")
+    files = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / f"docs/{page}.md").read_text(), re.DOTALL)
+    assert files
+    for text in files:
+        config.write_text(text)
+        result = run_sluice("config", "check", config, home=tmp_path, env={"SHIPPER_SECRET": "secret"})
+        assert result.returncode == 0, result.stderr
 
 
 def test_a_reset_leaves_only_what_the_config_file_makes(new_server, config):
@@ -110,7 +125,10 @@ def test_only_root_resets_and_only_a_server_in_memory(new_server, server):
     iam.attach_user_policy(UserName="admin", PolicyArn="arn:aws:iam::aws:policy/AmazonSQSFullAccess")
     key = iam.create_access_key(UserName="admin")["AccessKey"]
     headers = {"Content-Type": "application/x-amz-json-1.0", "X-Amz-Target": "AmazonSQS.ResetServer"}
-    assert in_memory.request(headers=headers, key=key["AccessKeyId"], secret=key["SecretAccessKey"]).status_code == 403
+    assert (
+        in_memory.request(headers=headers, key=key["AccessKeyId"], secret=key["SecretAccessKey"]).status_code
+        == 403
+    )
     assert len(iam.list_users()["Users"]) == 1
 
 

@@ -3,6 +3,7 @@
 #include "cli/config/config.h"
 #include "cli/manifest.h"
 #include "cli/options.h"
+#include "cli/server.h"
 
 static const struct option options[] = {{0}};
 static const struct usage usage = {
@@ -23,7 +24,10 @@ int config_command(int argc, char **argv) {
     struct arena a = {0};
     struct error error;
     struct manifest manifest = manifest_generate(&a, NULL, NULL);
+    /* The kernel that will run the code may be another machine's. */
+    struct server_settings settings = {.config = operands.texts[1], .functions.allow_unconfined = true};
     struct api_options server = {.account = manifest.account,
+                                 .code = code_policy_new(&a, &settings, NULL, true),
                                  .region = manifest.region,
                                  .root_key_id = manifest.root_key.id,
                                  .root_secret = manifest.root_key.secret};
