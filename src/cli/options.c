@@ -105,6 +105,9 @@ static bool read_flags(const struct usage *usage, int argc, char **argv, void *s
         const struct option *option = slice_take_prefix(&flag, S("--")) ? find_option(usage, flag) : NULL;
         if (!option) return wrong(error, "Unknown flag '%.*s'.", SLICE_ARG(word));
 
+        if (option->once && (*given & bit_of(usage, option)))
+            return wrong(error, "--%s may be given only once.", option->flag);
+
         const char *text = "";
         if (equals)
             text = equals + 1;

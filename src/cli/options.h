@@ -28,6 +28,7 @@ struct option {
     const char *variable;    /* read if the flag is absent; NULL for none. An empty one counts as unset */
     const char *help;
     int64_t min, max; /* of a number or size; a max of 0 is no limit */
+    bool once;        /* refused the second time, where otherwise the last wins */
 };
 
 struct usage {

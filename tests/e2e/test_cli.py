@@ -255,6 +255,14 @@ def test_dead_letters_are_searched_deleted_and_redriven(sluice, new_queue):
     assert bodies(source.drain()) == ['{"n": 1}', '{"n": 2}', "last"]
 
 
+def test_a_repeated_condition_is_refused_rather_than_dropped(sluice, queue):
+    queue.send("b")
+    assert "only once" in sluice("delete", queue.name, "--text", "a", "--text", "b", "--yes", status=USAGE)
+    assert queue.counts() == (1, 0, 0)
+    ids = [word for body in "cd" for word in ("--id", queue.send(body)["MessageId"])]
+    assert sluice("peek", queue.name, "--bodies", *ids) == "c\nd\n"
+
+
 def test_blocked_names_the_group_and_its_blocker(sluice, fifo):
     fifo.send_all(["stuck", "behind"], group="g")
     blocker = fifo.receive_one()["MessageId"]

@@ -38,7 +38,7 @@ struct conditions {
 
 /* For settings with a member named `conditions`. */
 #define CONDITION(type, flag, kind, member, placeholder, help) \
-    { flag, kind, offsetof(type, conditions.member), placeholder, NULL, help }
+    { flag, kind, offsetof(type, conditions.member), placeholder, NULL, help, .once = (kind) != OPTION_LIST }
 #define CONDITION_OPTIONS(type)                                                                              \
     CONDITION(type, "id", OPTION_LIST, ids, "ID", "Only this message. May be repeated."),                    \
         CONDITION(type, "state", OPTION_TEXT, state, "STATE", "Only available, in-flight or delayed ones."), \
