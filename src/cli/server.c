@@ -388,6 +388,8 @@ static void *take_down(void *server) {
 bool server_reset(struct server *s, struct error *error) {
     if (!s->door.closed) return true;
     reset_door_keep(&s->door, take_down);
+    /* The record of used links and ended sessions is gone, so nothing sealed before may open again. */
+    random_bytes(s->manifest.data_key, KEY_LEN);
     if (!open_broker(s, NULL, 0, error) || !start_services(s, error)) return false;
     reset_door_open(&s->door);
     return true;

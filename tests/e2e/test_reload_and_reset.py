@@ -1,6 +1,7 @@
 """Changing a running server: SIGHUP, ResetServer, and what checks a file first."""
 
 import contextlib
+import json
 import re
 import signal
 import socket
@@ -93,6 +94,21 @@ def test_a_reset_leaves_only_what_the_config_file_makes(new_server, config):
     assert timeouts(server) == {"orders": "60"}
     assert "Messages" not in sqs.receive_message(QueueUrl="orders")
     assert sns.list_topics()["Topics"] == iam.list_users()["Users"] == []
+
+
+def test_a_reset_revives_no_used_sign_in_link(new_server):
+    server = new_server("--memory")
+    target = {"Content-Type": "application/x-amz-json-1.0", "X-Amz-Target": "SluiceConsole.CreateSignInLink"}
+    link = server.request(headers=target, body=b"{}", service="console").json()["Url"].rpartition("/")[2]
+
+    def sign_in():
+        page = {"Origin": server.endpoint, "X-Sluice-Console": "none"}
+        body = json.dumps({"Link": link}).encode()
+        return server.request("POST", "/console/sign-in", headers=page, body=body, signed=False).status_code
+
+    assert (sign_in(), sign_in()) == (200, 401)
+    assert server.json_call("ResetServer").status_code == 200
+    assert sign_in() == 401
 
 
 @pytest.mark.threads
