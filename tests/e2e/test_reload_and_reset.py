@@ -38,7 +38,7 @@ def reload(server):
     seen = len(server.log)
     server.process.send_signal(signal.SIGHUP)
     deadline = time.monotonic() + PATIENCE_S
-    while "config file" not in server.log[seen:]:
+    while "the config file" not in server.log[seen:]:
         assert time.monotonic() < deadline
         time.sleep(0.02)
     return server.log[seen:]
