@@ -15,6 +15,7 @@ services:
       - data:/var/lib/sluice
       - ./queues.yaml:/etc/sluice/sluice.yaml:ro
     init: true
+    stop_grace_period: 5m # workers finish their jobs first
     restart: unless-stopped
 
 volumes:
