@@ -1,8 +1,9 @@
 /* JetStream's own work queue as a yardstick: a three-replica stream with a shared pull consumer.
  * Usage: work_queue URLS CONNECTIONS BATCH BYTES SECONDS
  *
- * Each connection publishes a batch and awaits its acknowledgements, fetches a batch, and acknowledges that. Only
- * the last of those acknowledgements waits to be confirmed, which is the cheapest way that covers them all. */
+ * Each connection publishes a batch and awaits its acknowledgements, fetches a batch, and acknowledges that.
+ * Only the last of those acknowledgements waits to be confirmed, which is the cheapest way that covers them
+ * all. */
 #include <nats/nats.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -86,7 +87,8 @@ static void *cycle(void *context) {
         if (status != NATS_TIMEOUT) check(status, "fetch");
         for (int i = 0; i < fetched.Count; i++) {
             natsMsg *message = fetched.Msgs[i];
-            check(i + 1 < fetched.Count ? natsMsg_Ack(message, NULL) : natsMsg_AckSync(message, NULL, NULL), "ack");
+            check(i + 1 < fetched.Count ? natsMsg_Ack(message, NULL) : natsMsg_AckSync(message, NULL, NULL),
+                  "ack");
         }
         load->finished += fetched.Count;
         natsMsgList_Destroy(&fetched);

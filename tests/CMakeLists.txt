@@ -43,5 +43,5 @@ foreach(source IN LISTS fuzz_targets)
 endforeach()
 
 # The tests that preload these build them. They are listed so that the linter knows how.
-add_library(preloaded OBJECT EXCLUDE_FROM_ALL e2e/support/wall_clock.c cluster/rig/other_machine.c)
+add_library(preloaded OBJECT EXCLUDE_FROM_ALL e2e/support/no_landlock.c e2e/support/wall_clock.c cluster/rig/other_machine.c)
 target_compile_definitions(preloaded PRIVATE _GNU_SOURCE)

@@ -1,5 +1,6 @@
 #include "base/loop.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -168,6 +169,10 @@ void loop_stop(struct loop *loop) {
     int busy = uv_loop_close(&loop->uv);
     ASSERT(!busy);
     free(loop);
+}
+
+bool loop_input_is_ready(void) {
+    return poll(&(struct pollfd){uv_backend_fd(&this_threads_loop->uv), POLLIN}, 1, 0) > 0;
 }
 
 struct executor *loop_executor(struct loop *loop) {

@@ -3,6 +3,7 @@
 
 #include <uv.h>
 
+#include "base/core.h"
 #include "base/task.h"
 
 struct loop;
@@ -13,6 +14,9 @@ struct loop *loop_start(void (*before_wait)(void *), void *context);
 /* From another thread, once every handle on the loop is closing: runs what is still posted or offloaded, and
  * joins. */
 void loop_stop(struct loop *loop);
+
+/* For `before_wait`: whether this thread's loop would find input at once if it looked. */
+bool loop_input_is_ready(void);
 
 struct executor *loop_executor(struct loop *loop);
 uv_loop_t *loop_uv(struct loop *loop); /* for use on the loop's thread only */

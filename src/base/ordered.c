@@ -145,7 +145,7 @@ static struct ordered_cursor split(struct ordered *set, struct ordered_cursor at
 
 void ordered_add(struct ordered *set, void *item, ordered_compare *compare) {
     struct ordered_cursor at = ordered_seek(set, item, compare);
-    if (!set->root) set->root = run_new(FIRST_CAPACITY);
+    if (!set->root) *set = (struct ordered){run_new(FIRST_CAPACITY)};
     if (at.index == RUN_MAX && at.run + 1 < run_count(set)) at = (struct ordered_cursor){at.run + 1, 0};
     if ((*run_at(set, at.run))->count == RUN_MAX) at = split(set, at);
     run_insert(run_at(set, at.run), at.index, item, RUN_MAX);

@@ -34,13 +34,14 @@ struct backlog broker_backlog(struct broker *b, struct slice queue) {
         catch_up(b, q);
         const struct queue *messages = &q->store->messages;
         struct queue_counts counts = queue_count(messages, b->now_ms);
-        backlog = (struct backlog){counts.available,
-                                   counts.in_flight,
-                                   .lanes = messages->fifo ? messages->offering.count + messages->groups_in_flight
-                                                           : counts.available + counts.in_flight,
-                                   .received = q->traffic.received,
-                                   .deleted = q->traffic.deleted,
-                                   .visibility_s = q->settings->visibility_s};
+        backlog =
+            (struct backlog){counts.available,
+                             counts.in_flight,
+                             .lanes = messages->fifo ? messages->offering.count + messages->groups_in_flight
+                                                     : counts.available + counts.in_flight,
+                             .received = q->traffic.received,
+                             .deleted = q->traffic.deleted,
+                             .visibility_s = q->settings->visibility_s};
         set_poison_aside(b, q, &backlog);
         if (q->settings->paused) backlog.waiting = backlog.poison = 0;
     }

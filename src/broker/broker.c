@@ -169,7 +169,7 @@ void broker_close(struct broker *b) {
 
 int64_t broker_step(struct broker *b, enum broker_chore chore) {
     switch (chore) {
-    case BROKER_SYNC: return sync_now(b) && b->commit.wait_count ? 0 : BROKER_IDLE;
+    case BROKER_SYNC: return sync_now(b) && b->commit.wait_count && !broker_is_gathering(b) ? 0 : BROKER_IDLE;
     case BROKER_TICK: return tick(b);
     default: return maintain(b);
     }

@@ -64,6 +64,9 @@ void broker_await(struct broker *b, struct commit_wait *wait);
 /* For an executor that has run out of work: sees to it that what is awaited gets synced. May block for that
  * sync. */
 void broker_flush(struct broker *b);
+/* Whether replies wait, but so few that an executor with more input does better to read on before it flushes.
+ */
+bool broker_is_gathering(const struct broker *b);
 
 /* For a receive, delete or purge that found the disk full. Posts wait->task once reclaiming has made room, or
  * a second has passed. False, and nothing is posted, if the broker is shutting down. */

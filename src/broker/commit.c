@@ -7,6 +7,8 @@ enum {
      * for two thread wake-ups. With more, it goes on reading requests while the sync thread waits for the
      * disk. */
     INLINE_SYNC_WAITS_MAX = 4,
+    /* A sync costs as much CPU as several requests, so a busy server lets this many share one. */
+    GATHERED_WAITS = 24,
     /* Past this the executors wait for the disk, which holds their clients back. */
     UNSYNCED_BYTES_MAX = 16 * MIB,
 };
@@ -96,6 +98,11 @@ bool sync_now(struct broker *b) {
     bool synced = sync_batch(b, &reported);
     pthread_mutex_unlock(&b->commit.syncing);
     return synced;
+}
+
+bool broker_is_gathering(const struct broker *b) {
+    size_t waiting = b->commit.wait_count;
+    return waiting && waiting < GATHERED_WAITS;
 }
 
 void broker_flush(struct broker *b) {

@@ -22,6 +22,7 @@ static void finish(struct poll *poll) {
     struct receive *receive = poll->receive;
     const struct queue_settings *settings = queue_settings(receive->queue);
     const struct taken *unreadable = NULL;
+    ASSERT(poll->taken || !poll->taken_count);
     for (size_t i = 0; i < poll->taken_count; i++) {
         struct taken *taken = &poll->taken[i];
         struct delivery delivery = receive->deliveries[i];

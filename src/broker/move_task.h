@@ -6,15 +6,22 @@
 
 enum { MOVE_TASKS_KEPT = 10 };
 
-enum move_status { MOVE_RUNNING, MOVE_COMPLETED, MOVE_CANCELLED, MOVE_DESTINATION_GONE, MOVE_SOURCE_UNKNOWN, MOVE_FORBIDDEN };
+enum move_status {
+    MOVE_RUNNING,
+    MOVE_COMPLETED,
+    MOVE_CANCELLED,
+    MOVE_DESTINATION_GONE,
+    MOVE_SOURCE_UNKNOWN,
+    MOVE_FORBIDDEN
+};
 
 struct move_task {
     uint64_t id; /* broker_message_id shows it as a UUID */
     enum move_status status;
     struct slice destination; /* a queue's name; absent sends each message to the queue it came from */
     int rate;                 /* messages a second; 0 for as fast as possible */
-    /* With no destination: its starter was only checked against the queues that dead-letter into this one, so it
-     * fails at a message from any other, or one that came later. */
+    /* With no destination: its starter was only checked against the queues that dead-letter into this one, so
+     * it fails at a message from any other, or one that came later. */
     bool linked_only;
     int64_t moved, to_move, started_wall_ms;
 };
@@ -25,7 +32,8 @@ size_t move_task_list(struct broker *b, struct arena *holder, const struct docum
 
 /* Both under catalog_lock, which also holds tasks still. They fail only as catalog_commit does. */
 
-/* No task of `source` may be running. Reads `destination`, `rate` and `linked_only`, and fills in the rest. */
+/* No task of `source` may be running. Reads `destination`, `rate` and `linked_only`, and fills in the rest.
+ */
 MUST_USE bool move_task_start(struct broker *b, const struct document *source, struct move_task *task,
                               struct error *error);
 /* Stops the running task of `source` at once. */

@@ -55,8 +55,8 @@ static void sleep_until_wanted(struct chore_thread *t, int64_t limit_ms) {
     pthread_mutex_unlock(&t->guard);
 }
 
-/* Every reply waits for the sync thread, which needs a core for microseconds at a time. With a short time slice it
- * gets one at once instead of when a busy thread's slice ends. Kernels before 6.12 ignore this. */
+/* Every reply waits for the sync thread, which needs a core for microseconds at a time. With a short time
+ * slice it gets one at once instead of when a busy thread's slice ends. Kernels before 6.12 ignore this. */
 static void ask_for_short_slices(void) {
     struct {
         uint32_t size, policy;

@@ -1,4 +1,5 @@
-/* The command line's part in running functions: the operator's rules for code, and the SDKs that functions get. */
+/* The command line's part in running functions: the operator's rules for code, and the SDKs that functions
+ * get. */
 #pragma once
 
 #include "base/arena.h"
@@ -13,7 +14,7 @@ struct function_settings {
 };
 
 /* `data_path` is NULL under --memory. */
-const struct code_policy *code_policy_new(struct arena *a, const struct server_settings *settings, const char *data_path,
-                                          bool listens_on_loopback);
+const struct code_policy *code_policy_new(struct arena *a, const struct server_settings *settings,
+                                          const char *data_path, bool listens_on_loopback);
 
 int install_sdks_command(int argc, char **argv);

@@ -23,16 +23,19 @@ struct logs_settings {
 #define AT(field) offsetof(struct logs_settings, field)
 
 static const struct option options[] = {
-    {"since", OPTION_TEXT, AT(since), "TIME", NULL, "How far back to go, such as 90s, 15m, 2h or 7d. Default: 1h"},
-    {"filter", OPTION_TEXT, AT(filter), "PATTERN", NULL, "Only events that match this CloudWatch Logs pattern."},
+    {"since", OPTION_TEXT, AT(since), "TIME", NULL,
+     "How far back to go, such as 90s, 15m, 2h or 7d. Default: 1h"},
+    {"filter", OPTION_TEXT, AT(filter), "PATTERN", NULL,
+     "Only events that match this CloudWatch Logs pattern."},
     {"follow", OPTION_SWITCH, AT(follow), NULL, NULL, "Go on printing new events until interrupted."},
     CLI_OPTIONS,
     {0},
 };
 
 static const struct usage usage = {
-    "logs", "Prints the log of a function, a worker group or any log group. With no NAME it lists the logs.",
-    options, .operands = "[NAME]", 0, 1};
+    "logs",  "Prints the log of a function, a worker group or any log group. With no NAME it lists the logs.",
+    options, .operands = "[NAME]",
+    0,       1};
 
 static struct pages groups_of(struct cli *cli) {
     return (struct pages){cli, &LOGS, "DescribeLogGroups", value_new(cli->arena, VALUE_OBJECT)};
@@ -62,9 +65,11 @@ static struct slice find_group(struct cli *cli, struct slice name) {
     }
     if (pages.failed) return NO_SLICE;
     if (other.ptr)
-        error_set(cli->error, &CLI_USAGE, "That could be %s or %s. Give the whole name.", found.ptr, other.ptr);
+        error_set(cli->error, &CLI_USAGE, "That could be %s or %s. Give the whole name.", found.ptr,
+                  other.ptr);
     else if (!found.ptr)
-        error_set(cli->error, &CLI_NOT_FOUND, "There is no log named %s. 'sluice logs' lists them.", name.ptr);
+        error_set(cli->error, &CLI_NOT_FOUND, "There is no log named %s. 'sluice logs' lists them.",
+                  name.ptr);
     return other.ptr ? NO_SLICE : found;
 }
 
@@ -123,7 +128,8 @@ static bool logs(struct cli *cli) {
     value_add_int(cli->arena, input, "startTime", MAX(system_wall_ms() - since_ms, 0));
     struct reading readings[2] = {0};
     bool ok;
-    for (size_t now = 0; (ok = read_events(s, input, &readings[!now], &readings[now])) && s->follow; now = !now) {
+    for (size_t now = 0; (ok = read_events(s, input, &readings[!now], &readings[now])) && s->follow;
+         now = !now) {
         reading_free(&readings[!now]);
         poll(NULL, 0, POLL_MS);
     }

@@ -17,6 +17,9 @@
 #include "cluster/front.h"
 #include "http/limits.h"
 
+/* How long a loop that never runs out of input may put a sync off, for more replies to share it. */
+enum { GATHER_NS_MAX = 500 * 1000 };
+
 struct server {
     struct server_settings settings;
     struct server_facts facts;
@@ -53,7 +56,14 @@ struct server {
 
 static void before_wait(void *context) {
     struct server *s = context;
-    if (atomic_load_explicit(&s->serving, memory_order_acquire)) broker_flush(s->broker);
+    static _Thread_local uint64_t gather_until_ns;
+    if (!atomic_load_explicit(&s->serving, memory_order_acquire)) return;
+    if (broker_is_gathering(s->broker) && loop_input_is_ready()) {
+        if (!gather_until_ns) gather_until_ns = uv_hrtime() + GATHER_NS_MAX;
+        if (uv_hrtime() < gather_until_ns) return;
+    }
+    gather_until_ns = 0;
+    broker_flush(s->broker);
 }
 
 static size_t body_limit(void *context, struct http_exchange *x) {

@@ -33,7 +33,8 @@ static uint64_t first_sequence(const struct value *info) {
     return (uint64_t)value_int(value_get(info, "state"), "first_seq", 0);
 }
 
-/* The copy's last segment is read again, which both finds its place in the stream and proves it to be of it. */
+/* The copy's last segment is read again, which both finds its place in the stream and proves it to be of it.
+ */
 static bool resume(struct follower *f, struct error *error) {
     struct arena a = {0};
     struct stream_entry first = {0};
@@ -61,7 +62,8 @@ static enum copy_result take_lease(struct follower *f, struct slice bytes) {
     return COPY_OK;
 }
 
-static enum copy_result take_piece(struct follower *f, const struct stream_entry *entry, struct error *error) {
+static enum copy_result take_piece(struct follower *f, const struct stream_entry *entry,
+                                   struct error *error) {
     struct reader r = {entry->bytes};
     uint64_t epoch = read_uint(&r, 8), len = read_uint(&r, 4), offset = read_uint(&r, 4);
     if (r.overrun || epoch < f->lease.epoch || len > JOURNAL_SEGMENT_BYTES) return COPY_DAMAGED;
@@ -78,7 +80,8 @@ static enum copy_result take_piece(struct follower *f, const struct stream_entry
     enum copy_result result = copy_add(f->copy, frame, error);
     if (result != COPY_OK) return result;
 
-    int64_t now_ms = system_steady_ms(), stored_ms = parse_time_ms(entry->stored_at) + f->nats_to_steady_ms + 1000;
+    int64_t now_ms = system_steady_ms(),
+            stored_ms = parse_time_ms(entry->stored_at) + f->nats_to_steady_ms + 1000;
     f->written_ms = f->caught_up ? now_ms : MIN(now_ms, stored_ms);
     f->end = frame_place_of(frame).next;
     f->whole_to = entry->sequence + 1;
@@ -104,7 +107,8 @@ static bool take_entry(void *context, const struct stream_entry *entry) {
 }
 
 /* Another replica may have it whole. */
-static enum follow_result suspect(struct follower *f, const char *fault, uint64_t sequence, struct error *error) {
+static enum follow_result suspect(struct follower *f, const char *fault, uint64_t sequence,
+                                  struct error *error) {
     nats_distrust(f->shard->stream.nats);
     error_set(error, &ERROR_INTERNAL, "the stream %s at entry %" PRIu64, fault, sequence);
     return FOLLOW_TROUBLE;
@@ -128,7 +132,8 @@ static enum follow_result cross_gap(struct follower *f, uint64_t sequence, struc
 enum follow_result follower_step(struct follower *f, struct error *error) {
     if (!f->copy && !resume(f, error)) return FOLLOW_TROUBLE;
     struct reading r = {f, COPY_OK, .error = error};
-    bool more = false, answered = stream_read(&f->shard->stream, f->sequence + 1, take_entry, &r, &more, error);
+    bool more = false,
+         answered = stream_read(&f->shard->stream, f->sequence + 1, take_entry, &r, &more, error);
     if (r.result == COPY_FAILED || !copy_flush(f->copy, error)) {
         follower_close(f);
         return FOLLOW_TROUBLE;
@@ -136,11 +141,12 @@ enum follow_result follower_step(struct follower *f, struct error *error) {
     if (r.result == COPY_GAP) return cross_gap(f, r.sequence, error);
     if (r.result == COPY_DAMAGED) return suspect(f, "is damaged", r.sequence, error);
     if (r.result == COPY_DIFFERENT) {
-        error_set(error, &ERROR_INTERNAL,
-                  "%s holds writes that the cluster's stream does not: either it was served apart from the "
-                  "cluster, or NATS has lost them. It is left as it is. To join with what the stream holds, give "
-                  "this node an empty --data.",
-                  f->disk->path);
+        error_set(
+            error, &ERROR_INTERNAL,
+            "%s holds writes that the cluster's stream does not: either it was served apart from the "
+            "cluster, or NATS has lost them. It is left as it is. To join with what the stream holds, give "
+            "this node an empty --data.",
+            f->disk->path);
         return FOLLOW_FATAL;
     }
     if (!answered) return FOLLOW_TROUBLE;

@@ -17,7 +17,7 @@ struct follower {
     int64_t heard_ms;   /* when an entry was last taken */
     int64_t written_ms; /* no earlier than when the last frame was written; 0 if there is none */
 
-    uint64_t whole_to;       /* the copy needs no entry before this one */
+    uint64_t whole_to; /* the copy needs no entry before this one */
     int64_t nats_to_steady_ms;
     bool caught_up;
     struct buffer frame; /* whose pieces have come so far */

@@ -50,7 +50,8 @@ static bool handle_here(struct front *front, struct http_exchange *x, struct sli
     x->unanswered = node_admit(front->options.node);
     if (!x->unanswered) return false;
     x->on_client_left = NULL;
-    if (voucher.ptr) http_add_reply_header(x, RECEIPT_HEADER, receipt_write(key_of(front), x->arena, voucher, true));
+    if (voucher.ptr)
+        http_add_reply_header(x, RECEIPT_HEADER, receipt_write(key_of(front), x->arena, voucher, true));
     gateway_handle(*front->options.gateway, x);
     return true;
 }
@@ -74,14 +75,16 @@ static void fail(struct visit *v, const char *reason) {
     if (v->transfer.in_progress) http_client_cancel(v->door->client, &v->transfer);
     move_to(v, NULL);
     if (v->from_node)
-        http_add_reply_header(x, RECEIPT_HEADER, receipt_write(key_of(v->door->front), x->arena, v->voucher, false));
+        http_add_reply_header(x, RECEIPT_HEADER,
+                              receipt_write(key_of(v->door->front), x->arena, v->voucher, false));
     gateway_reject(NULL, x, 503, reason);
 }
 
 /* Closing the connection to the owner ends a long poll there. */
 static void abandon(struct http_exchange *x) { fail(x->context, "The client has left."); }
 
-#define FATE_UNKNOWN "The cluster's owner did not answer, so this request may or may not have taken effect. Try again."
+#define FATE_UNKNOWN \
+    "The cluster's owner did not answer, so this request may or may not have taken effect. Try again."
 
 static bool is_for_one_hop(struct slice name) {
     static const char *const NAMES[] = {"connection", "keep-alive", "transfer-encoding", "content-length",
@@ -96,7 +99,8 @@ static void relay_reply(struct visit *v) {
     const struct http_transfer *t = &v->transfer;
     move_to(v, NULL);
     for (const struct http_header *h = t->reply_headers; h < t->reply_headers + t->reply_header_count; h++)
-        if (!is_for_one_hop(h->name) && !slice_is(h->name, "date")) http_add_reply_header(x, h->name, h->value);
+        if (!is_for_one_hop(h->name) && !slice_is(h->name, "date"))
+            http_add_reply_header(x, h->name, h->value);
     buffer_add(&x->reply, t->reply);
     http_respond(x, t->status);
 }
@@ -120,7 +124,8 @@ static void on_answer(struct http_transfer *t) {
     } else {
         /* Nothing was done with it, so it may go to the next owner. */
         if (t->outcome != HTTP_ANSWERED)
-            v->trouble = arena_printf(t->arena, "The cluster's owner cannot be reached: %s. Try again.", t->cause).ptr;
+            v->trouble =
+                arena_printf(t->arena, "The cluster's owner cannot be reached: %s. Try again.", t->cause).ptr;
         move_to(v, &v->door->held);
     }
 }
@@ -128,7 +133,8 @@ static void on_answer(struct http_transfer *t) {
 static void forward(struct visit *v, const struct route *route) {
     struct door *door = v->door;
     struct http_exchange *x = v->exchange;
-    struct http_header *headers = ARENA_ARRAY(x->arena, struct http_header, x->header_count + 1), *next = headers;
+    struct http_header *headers = ARENA_ARRAY(x->arena, struct http_header, x->header_count + 1),
+                       *next = headers;
     v->voucher = voucher_write(key_of(door->front), x);
     *next++ = (struct http_header){VOUCHER_HEADER, v->voucher};
     for (const struct http_header *h = x->headers; h < x->headers + x->header_count; h++)
@@ -139,8 +145,9 @@ static void forward(struct visit *v, const struct route *route) {
     v->transfer = (struct http_transfer){
         .arena = x->arena,
         .method = arena_copy(x->arena, x->method).ptr,
-        .url = arena_printf(x->arena, "%s%s%.*s%s%.*s", route->url, slice_starts_with(x->path, S("/")) ? "" : "/",
-                            SLICE_ARG(x->path), x->query.len ? "?" : "", SLICE_ARG(x->query))
+        .url = arena_printf(x->arena, "%s%s%.*s%s%.*s", route->url,
+                            slice_starts_with(x->path, S("/")) ? "" : "/", SLICE_ARG(x->path),
+                            x->query.len ? "?" : "", SLICE_ARG(x->query))
                    .ptr,
         .headers = headers,
         .header_count = (size_t)(next - headers),
@@ -156,7 +163,8 @@ static void forward(struct visit *v, const struct route *route) {
 static const char *explain(const struct visit *v, const struct route *route) {
     switch (route->kind) {
     case ROUTE_HERE: return "The cluster's new owner is still starting. Try again.";
-    case ROUTE_NO_QUORUM: return "The cluster has no quorum of NATS servers that this node can reach. Try again.";
+    case ROUTE_NO_QUORUM:
+        return "The cluster has no quorum of NATS servers that this node can reach. Try again.";
     case ROUTE_ELSEWHERE:
         if (v->trouble) return v->trouble;
         break;
@@ -212,8 +220,8 @@ void front_handle(void *context, struct http_exchange *x) {
     struct visit *v = ARENA_NEW(x->arena, struct visit);
     struct route route = node_route(front->options.node);
     int64_t now_ms = system_steady_ms();
-    *v = (struct visit){&front->doors[x->loop_index], x, .held_until_ms = now_ms + HOLD_MS, .voucher = voucher,
-                        .from_node = voucher.ptr != NULL};
+    *v = (struct visit){&front->doors[x->loop_index], x, .held_until_ms = now_ms + HOLD_MS,
+                        .voucher = voucher, .from_node = voucher.ptr != NULL};
     x->context = v;
     x->on_client_left = abandon;
     try_to_place(v, &route, now_ms);

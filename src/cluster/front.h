@@ -1,5 +1,6 @@
-/* The door of a cluster's node. It hands each request to this node's gateway if the node is the owner, and else
- * forwards it as it is, signature and all, to the one that is. While there is none, requests wait briefly. */
+/* The door of a cluster's node. It hands each request to this node's gateway if the node is the owner, and
+ * else forwards it as it is, signature and all, to the one that is. While there is none, requests wait
+ * briefly. */
 #pragma once
 
 #include "api/gateway.h"

@@ -1,4 +1,5 @@
-/* An entry is an HMAC of the rest, then run, epoch, end and length (8 bytes each), released (1) and the URL. */
+/* An entry is an HMAC of the rest, then run, epoch, end and length (8 bytes each), released (1) and the URL.
+ */
 #include "cluster/lease.h"
 
 #include "base/bytes.h"

@@ -1,5 +1,5 @@
-/* Writes a shard: the journal's JetStream back end. One append is in flight at a time, and each is fenced by the
- * sequence of the one before. Safe on any thread. */
+/* Writes a shard: the journal's JetStream back end. One append is in flight at a time, and each is fenced by
+ * the sequence of the one before. Safe on any thread. */
 #pragma once
 
 #include "cluster/lease.h"

@@ -1,5 +1,5 @@
-/* A voucher is an HMAC in hex, then a nonce in hex, two digits for "https" and "secure", and the client's address.
- * The HMAC covers the rest and the request's signature, which in turn covers the request. */
+/* A voucher is an HMAC in hex, then a nonce in hex, two digits for "https" and "secure", and the client's
+ * address. The HMAC covers the rest and the request's signature, which in turn covers the request. */
 #include "cluster/voucher.h"
 
 #include "base/encoding.h"
@@ -22,8 +22,8 @@ struct slice voucher_write(const struct hmac_key *key, const struct http_exchang
     uint8_t nonce[NONCE_LEN];
     random_bytes(nonce, sizeof nonce);
     struct slice nonce_text = hex_encode(x->arena, slice_at(nonce, sizeof nonce));
-    struct slice client =
-        arena_printf(x->arena, "%.*s%d%d%.*s", SLICE_ARG(nonce_text), x->https, x->secure, SLICE_ARG(x->client_address));
+    struct slice client = arena_printf(x->arena, "%.*s%d%d%.*s", SLICE_ARG(nonce_text), x->https, x->secure,
+                                       SLICE_ARG(x->client_address));
     struct slice mac = sign(key, x, client);
     return arena_printf(x->arena, "%.*s%.*s", SLICE_ARG(mac), SLICE_ARG(client));
 }

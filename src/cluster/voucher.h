@@ -1,5 +1,5 @@
-/* How nodes know each other. A forwarded request bears a voucher for what only the first node saw of its client,
- * and the reply bears a receipt for that voucher. Both need the cluster's key. */
+/* How nodes know each other. A forwarded request bears a voucher for what only the first node saw of its
+ * client, and the reply bears a receipt for that voucher. Both need the cluster's key. */
 #pragma once
 
 #include "base/crypto.h"

@@ -9,8 +9,8 @@
 enum disk_mode {
     DISK_READ,
     DISK_READ_DIRECT, /* whole aligned blocks into aligned memory, past the page cache */
-    DISK_CREATE, /* new or emptied; for writing */
-    DISK_DIRECT, /* an existing file, for writing whole aligned blocks from aligned memory */
+    DISK_CREATE,      /* new or emptied; for writing */
+    DISK_DIRECT,      /* an existing file, for writing whole aligned blocks from aligned memory */
 };
 
 enum { DISK_BLOCK = 4096 };

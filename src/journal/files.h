@@ -9,8 +9,8 @@ enum file_kind { FILE_SEGMENT, FILE_SUMMARY, FILE_KINDS };
 /* A new segment has this name until it is whole, so a numbered file that is short has been damaged. */
 #define UNFINISHED_SEGMENT "spare.tmp"
 
-/* Whoever makes a journal's directory may put this file in it, and the journal removes it once it has a segment.
- * So a directory with neither has lost its files. */
+/* Whoever makes a journal's directory may put this file in it, and the journal removes it once it has a
+ * segment. So a directory with neither has lost its files. */
 #define NOT_BEGUN_MARK "not-begun"
 
 struct file_name {

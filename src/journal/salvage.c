@@ -5,8 +5,8 @@
 struct salvage {
     const struct journal_salvaging *asked;
     struct transcript t;
-    uint64_t tail;     /* the last segment that should hold frames */
-    uint64_t synced;   /* the highest position that a header says was synced */
+    uint64_t tail;      /* the last segment that should hold frames */
+    uint64_t synced;    /* the highest position that a header says was synced */
     struct buffer runs; /* of struct run: what the current segment still holds, in order */
 };
 
@@ -48,7 +48,8 @@ static bool learn_from_headers(struct salvage *s, uint64_t number) {
 
 static bool find_ends(struct salvage *s, struct error *error) {
     struct survey *source = &s->t.source;
-    const struct number_list *segments = &source->files[FILE_SEGMENT], *summaries = &source->files[FILE_SUMMARY];
+    const struct number_list *segments = &source->files[FILE_SEGMENT],
+                             *summaries = &source->files[FILE_SUMMARY];
     bool found = false;
     for (size_t i = segments->count; i-- > 0 && !found;) {
         transcript_read(&s->t, segments->numbers[i]);
@@ -141,7 +142,8 @@ static bool examine(struct salvage *s, uint64_t number, struct error *error) {
     if (size < 0)
         survey_cannot_read(source, number, (int)size, &finding);
     else if (survey_check_size(source, number, &finding) && holes.len)
-        file_error(&finding, source->disk, number, "damaged from offset %.*s", SLICE_ARG(buffer_slice(&holes)));
+        file_error(&finding, source->disk, number, "damaged from offset %.*s",
+                   SLICE_ARG(buffer_slice(&holes)));
     if (finding.kind) {
         enum damage_outcome outcome = restore_from_summary(s, number) ? DAMAGE_PAYLOADS : DAMAGE_RECORDS;
         s->asked->found(s->asked->context, outcome, finding.message);
@@ -167,7 +169,8 @@ static bool rewrite(struct salvage *s, uint64_t number, struct error *error) {
 }
 
 bool journal_salvage(const struct journal_salvaging *salvaging, struct error *error) {
-    struct salvage s = {salvaging, transcript_begin(salvaging->from, salvaging->to, salvaging->segment_bytes)};
+    struct salvage s = {salvaging,
+                        transcript_begin(salvaging->from, salvaging->to, salvaging->segment_bytes)};
     bool ok = survey_list_files(&s.t.source, error) && find_ends(&s, error);
     for (uint64_t number = s.t.trim / s.t.source.segment_bytes; ok && number <= s.tail; number++)
         ok = examine(&s, number, error) && (!salvaging->to || rewrite(&s, number, error));

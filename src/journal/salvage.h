@@ -1,4 +1,5 @@
-/* Reads every byte of a journal that no server is using, past any damage, and can write a sound one from it. */
+/* Reads every byte of a journal that no server is using, past any damage, and can write a sound one from it.
+ */
 #pragma once
 
 #include "journal/disk.h"

@@ -18,7 +18,8 @@ bool scan_next(struct scan *scan, struct slice *records) {
     struct frame frame;
     if (scan->full || !header_at(scan, scan->offset, &frame) || !frame_fits(scan, &frame)) return false;
     *records = slice_at(scan->bytes.ptr + scan->offset + FRAME_HEADER_BYTES, frame.records_len);
-    if (!frame_records_intact(scan->bytes.ptr + scan->offset, &frame, scan->bytes.len - scan->offset)) return false;
+    if (!frame_records_intact(scan->bytes.ptr + scan->offset, &frame, scan->bytes.len - scan->offset))
+        return false;
 
     if (scan->offset == 0) scan->chain.before = frame.previous;
     scan->chain.after = frame.checksum;

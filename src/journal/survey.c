@@ -127,7 +127,8 @@ static bool check_no_witness_in(struct survey *s, uint64_t number, struct error 
 static bool check_after_tail(struct survey *s, struct error *error) {
     int rc = file_load(s->disk, file_name(FILE_SEGMENT, s->tail + 1), s->bytes, s->segment_bytes);
     if (rc == -ENOENT || rc == -ENODATA) return true;
-    return rc == 0 ? check_no_witness_in(s, s->tail + 1, error) : survey_cannot_read(s, s->tail + 1, rc, error);
+    return rc == 0 ? check_no_witness_in(s, s->tail + 1, error)
+                   : survey_cannot_read(s, s->tail + 1, rc, error);
 }
 
 bool survey_find_ends(struct survey *s, struct error *error) {
@@ -188,7 +189,8 @@ bool survey_replay_full(struct survey *s, uint64_t number, const struct record_s
     if (!scan_segment(s, number, &(struct record_sink){measure_and_pass_on, &measuring}, &scan, error))
         return false;
     *state = (struct summary_state){0, measuring.summary_len < summary_len_max(s->segment_bytes)};
-    return scan.full ? check_follows(s, number, scan.chain, error) : survey_damaged(s, number, scan.offset, error);
+    return scan.full ? check_follows(s, number, scan.chain, error)
+                     : survey_damaged(s, number, scan.offset, error);
 }
 
 bool survey_replay_tail(struct survey *s, const struct record_sink *sink, struct error *error) {

@@ -30,7 +30,8 @@ int64_t transcript_read(struct transcript *t, uint64_t number) {
 }
 
 struct scan transcript_scan(const struct transcript *t, uint64_t number) {
-    return (struct scan){slice_at(t->source.bytes, t->source.segment_bytes), number * t->source.segment_bytes};
+    return (struct scan){slice_at(t->source.bytes, t->source.segment_bytes),
+                         number * t->source.segment_bytes};
 }
 
 void transcript_add_frame(struct transcript *t, uint32_t records_len, bool last) {

@@ -112,8 +112,7 @@ void prometheus_write_table(struct monitor *m, struct buffer *out) {
     for (enum subject_kind kind = SUBJECT_QUEUE; kind < SUBJECT_CUSTOM; kind++) {
         struct arena a = {0};
         const struct snapshot *subjects = take_snapshots(m, &a, kind);
-        for (enum metric metric = SUBJECT_TABLE[kind].first; metric < SUBJECT_TABLE[kind].end;
-             metric++)
+        for (enum metric metric = SUBJECT_TABLE[kind].first; metric < SUBJECT_TABLE[kind].end; metric++)
             if (METRIC_TABLE[metric].prometheus_name)
                 write_metric(out, &a, metric, subjects, broker_wall_ms(m->broker));
         arena_free(&a);

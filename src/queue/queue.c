@@ -142,15 +142,16 @@ struct message *queue_add(struct queue *q, const struct message *fields, uint64_
 }
 
 void queue_remove(struct queue *q, struct message *m) {
-    begin_change(group_of(m));
+    struct group *group = group_of(m);
+    begin_change(group);
     unplace(q, m);
-    if (q->fifo) ordered_remove(&group_of(m)->line, m, by_sequence);
-    end_change(group_of(m));
+    if (q->fifo) ordered_remove(&group->line, m, by_sequence);
 
     if (is_out_of_turn(m)) ordered_remove(&q->out_of_turn, m, by_enqueued);
     ordered_remove(is_scheduled(m) ? &q->scheduled : &q->messages, m, by_sequence);
     set_history(q, m, &(struct history){0});
     pool_give(&q->memory->messages, m);
+    end_change(group);
 }
 
 void queue_update(struct queue *q, struct message *m, const struct history *history) {

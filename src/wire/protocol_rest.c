@@ -7,7 +7,8 @@
 
 static bool decode_text(struct call *call, struct slice encoded, bool in_query, struct slice *text) {
     return (percent_decode(call->arena, encoded, in_query, text) && utf8_valid(*text)) ||
-           refuse(&call->error, &ERROR_MALFORMED, "The request's path or query is not percent-encoded UTF-8.");
+           refuse(&call->error, &ERROR_MALFORMED,
+                  "The request's path or query is not percent-encoded UTF-8.");
 }
 
 /* With a call, also adds the path's members to its input. */
@@ -26,7 +27,8 @@ static bool match_path(const char *pattern, struct slice path, struct call *call
     return !path.ptr;
 }
 
-const struct rest_route *rest_route_find(const struct rest_route *routes, struct slice method, struct slice path) {
+const struct rest_route *rest_route_find(const struct rest_route *routes, struct slice method,
+                                         struct slice path) {
     for (; routes && routes->method; routes++)
         if (slice_is(method, routes->method) && match_path(routes->path, path, NULL)) return routes;
     return NULL;
@@ -37,7 +39,8 @@ static bool bind_parameter(struct call *call, const struct rest_binding *binding
     int64_t number;
     if (!decode_text(call, encoded, true, &text)) return false;
     if (binding->type == VALUE_LIST)
-        value_add_text(call->arena, value_ensure(call->arena, call->input, binding->member, VALUE_LIST), NULL, text);
+        value_add_text(call->arena, value_ensure(call->arena, call->input, binding->member, VALUE_LIST), NULL,
+                       text);
     else if (binding->type == VALUE_INT && slice_to_int(text, &number))
         value_set_int(call->arena, call->input, binding->member, number);
     else
@@ -59,8 +62,9 @@ static bool read_body(const struct wire_request *request, struct call *call) {
     const char *payload = request->route->payload;
     if (request->body.len && !payload) {
         call->input = json_parse(call->arena, request->body, &call->error);
-        return call->input && (value_has_members(call->input) ||
-                               refuse(&call->error, &ERROR_MALFORMED, "The request's body must be a JSON object."));
+        return call->input &&
+               (value_has_members(call->input) ||
+                refuse(&call->error, &ERROR_MALFORMED, "The request's body must be a JSON object."));
     }
     call->input = value_new(call->arena, VALUE_OBJECT);
     if (request->body.len) value_add(call->arena, call->input, payload, VALUE_BYTES)->text = request->body;
@@ -84,7 +88,7 @@ static void write_result(struct wire_reply *reply, const struct value *output) {
     reply->status = (int)value_int(output, "StatusCode", route->status);
     reply->headers = value_new(reply->arena, VALUE_MAP);
     EACH_BINDING(binding, route->reply_headers)
-        value_add_text(reply->arena, reply->headers, binding->name, value_text(output, binding->member));
+    value_add_text(reply->arena, reply->headers, binding->name, value_text(output, binding->member));
     if (route->payload)
         buffer_add(reply->body, value_text(output, route->payload));
     else if (output)
@@ -107,4 +111,5 @@ static void write_error(struct wire_reply *reply, const struct error *error) {
     json_write(reply->body, &body);
 }
 
-const struct protocol PROTOCOL_REST_JSON = {.decode = decode, .write_result = write_result, .write_error = write_error};
+const struct protocol PROTOCOL_REST_JSON = {
+    .decode = decode, .write_result = write_result, .write_error = write_error};

@@ -21,4 +21,5 @@ struct rest_route {
 };
 
 /* `routes` ends with {0}, or is NULL. NULL if none is for this request. */
-const struct rest_route *rest_route_find(const struct rest_route *routes, struct slice method, struct slice path);
+const struct rest_route *rest_route_find(const struct rest_route *routes, struct slice method,
+                                         struct slice path);

@@ -29,7 +29,8 @@ static bool refuse_entry(struct unpacking *u, const char *path, const char *faul
 }
 
 static bool refuse_size(struct unpacking *u) {
-    return refuse(u->error, &ERROR_INVALID_PARAMETER, "Unzipped size must be smaller than %d bytes", UNZIPPED_BYTES_MAX);
+    return refuse(u->error, &ERROR_INVALID_PARAMETER, "Unzipped size must be smaller than %d bytes",
+                  UNZIPPED_BYTES_MAX);
 }
 
 static bool cannot_write(struct unpacking *u, const char *path) {
@@ -84,7 +85,8 @@ static bool make_directories(struct unpacking *u, char *path, const char *previo
 }
 
 /* To `fd` unless that is -1, and the first bytes to `head` as a C string. */
-static bool expand(struct unpacking *u, const struct entry *entry, const char *path, int fd, char head[PATH_MAX]) {
+static bool expand(struct unpacking *u, const struct entry *entry, const char *path, int fd,
+                   char head[PATH_MAX]) {
     char bytes[32 * KIB];
     zip_file_t *file = zip_fopen_index(u->zip, entry->index, 0);
     if (!file) return refuse_entry(u, path, "is encrypted, or compressed in an unknown way");
@@ -120,11 +122,14 @@ static bool write_entries(struct unpacking *u, struct entry *entries, size_t cou
     const char *previous = "";
     for (const struct entry *entry = entries; entry < entries + count; entry++) {
         bool is_directory = S_ISDIR(entry->mode);
-        char *path = (char *)arena_copy(&u->arena, slice_at(entry->path, strlen(entry->path) - !is_directory)).ptr;
-        bool has_more_below = entry + 1 < entries + count && slice_starts_with(slice_of(entry[1].path), slice_of(entry->path));
+        char *path =
+            (char *)arena_copy(&u->arena, slice_at(entry->path, strlen(entry->path) - !is_directory)).ptr;
+        bool has_more_below =
+            entry + 1 < entries + count && slice_starts_with(slice_of(entry[1].path), slice_of(entry->path));
         if (!is_directory && (has_more_below || strcmp(entry->path, previous) == 0))
             return refuse_entry(u, path, "is there twice, or is both a file and a folder");
-        if (!make_directories(u, path, previous) || (!is_directory && !write_file(u, entry, path))) return false;
+        if (!make_directories(u, path, previous) || (!is_directory && !write_file(u, entry, path)))
+            return false;
         previous = entry->path;
     }
     return true;
@@ -132,9 +137,11 @@ static bool write_entries(struct unpacking *u, struct entry *entries, size_t cou
 
 static bool unpack(struct unpacking *u) {
     size_t count = (size_t)zip_get_num_entries(u->zip, 0);
-    if (count == 0) return refuse(u->error, &ERROR_INVALID_PARAMETER, "Uploaded file must be a non-empty zip");
+    if (count == 0)
+        return refuse(u->error, &ERROR_INVALID_PARAMETER, "Uploaded file must be a non-empty zip");
     if (count > ZIP_ENTRIES_MAX)
-        return refuse(u->error, &ERROR_INVALID_PARAMETER, "A zip may hold at most %d files.", ZIP_ENTRIES_MAX);
+        return refuse(u->error, &ERROR_INVALID_PARAMETER, "A zip may hold at most %d files.",
+                      ZIP_ENTRIES_MAX);
     struct entry *entries = ARENA_ARRAY(&u->arena, struct entry, count);
     for (size_t i = 0; i < count; i++)
         if (!read_entry(u, i, &entries[i])) return false;

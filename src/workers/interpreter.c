@@ -13,12 +13,14 @@ static const struct {
                        "Node.js",
                        {"node", "-e",
                         "const prefix = path.resolve(process.execPath, '../..');"
-                        "for (const line of [process.execPath, prefix, prefix]) console.log('" ANSWER_MARK "' + line)"}},
+                        "for (const line of [process.execPath, prefix, prefix]) console.log('" ANSWER_MARK
+                        "' + line)"}},
     [LANGUAGE_PYTHON] = {{"python3.[0-9]", "python3.[1-9][0-9]"},
                          "Python 3",
                          {"python3", "-Ic",
                           "import sys\n"
-                          "for line in sys.executable, sys.prefix, sys.base_prefix: print('" ANSWER_MARK "' + line)"}},
+                          "for line in sys.executable, sys.prefix, sys.base_prefix: print('" ANSWER_MARK
+                          "' + line)"}},
     [LANGUAGE_PROVIDED] = {{"provided", "provided.al[0-9]*"}},
 };
 
@@ -28,7 +30,8 @@ bool runtime_language(struct slice runtime, enum language *language) {
     memcpy(name, runtime.ptr, runtime.len);
     for (*language = 0; *language < LANGUAGES; ++*language) {
         const char *const *patterns = LANGUAGE_TABLE[*language].runtimes;
-        if (fnmatch(patterns[0], name, 0) == 0 || (patterns[1] && fnmatch(patterns[1], name, 0) == 0)) return true;
+        if (fnmatch(patterns[0], name, 0) == 0 || (patterns[1] && fnmatch(patterns[1], name, 0) == 0))
+            return true;
     }
     return false;
 }
@@ -37,12 +40,14 @@ bool runtime_check_installed(enum language language, struct error *error) {
     const char *program = LANGUAGE_TABLE[language].question[0];
     struct arena a = {0};
     bool found = !program;
-    for (struct slice rest = slice_of(getenv("PATH")), directory; !found && slice_next(&rest, ':', &directory);)
+    for (struct slice rest = slice_of(getenv("PATH")), directory;
+         !found && slice_next(&rest, ':', &directory);)
         found = access(arena_printf(&a, "%.*s/%s", SLICE_ARG(directory), program).ptr, X_OK) == 0;
     arena_free(&a);
-    return found || refuse(error, &ERROR_INVALID_PARAMETER,
-                           "This runtime needs %s, and there is no '%s' on the server's PATH. Install it there.",
-                           LANGUAGE_TABLE[language].name, program);
+    return found ||
+           refuse(error, &ERROR_INVALID_PARAMETER,
+                  "This runtime needs %s, and there is no '%s' on the server's PATH. Install it there.",
+                  LANGUAGE_TABLE[language].name, program);
 }
 
 struct search {

@@ -16,11 +16,12 @@ struct interpreter {
     const char *executable, *prefixes[2];
 };
 
-/* Asks the interpreter where it really is. `found` runs once, later, with NULL and an error if that failed. The
- * result lives in `a`. */
-typedef void interpreter_found(void *context, enum language language, const struct interpreter *interpreter, const struct error *error);
-MUST_USE bool interpreter_find(struct loop *loop, struct arena *a, enum language language, interpreter_found *found,
-                               void *context, struct error *error);
+/* Asks the interpreter where it really is. `found` runs once, later, with NULL and an error if that failed.
+ * The result lives in `a`. */
+typedef void interpreter_found(void *context, enum language language, const struct interpreter *interpreter,
+                               const struct error *error);
+MUST_USE bool interpreter_find(struct loop *loop, struct arena *a, enum language language,
+                               interpreter_found *found, void *context, struct error *error);
 
 /* One function's files. */
 struct installation {
@@ -33,8 +34,9 @@ struct installation {
 MUST_USE bool installation_write(const struct installation *installation, struct slice zip,
                                  const struct code_policy *policy, struct error *error);
 
-/* How to run the function. `variables` is a map of those that do not depend on the runtime; this adds the rest.
- * `interpreter` is NULL for LANGUAGE_PROVIDED. */
+/* How to run the function. `variables` is a map of those that do not depend on the runtime; this adds the
+ * rest. `interpreter` is NULL for LANGUAGE_PROVIDED. */
 struct process_options runtime_process(struct arena *a, const struct installation *installation,
-                                       const struct interpreter *interpreter, const struct code_policy *policy,
-                                       int memory_mb, struct value *variables);
+                                       const struct interpreter *interpreter,
+                                       const struct code_policy *policy, int memory_mb,
+                                       struct value *variables);

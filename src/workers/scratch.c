@@ -16,7 +16,8 @@ static void remove_at(int parent, const char *name, int depth) {
     DIR *directory = fd < 0 ? NULL : fdopendir(fd);
     if (!directory) return;
     for (const struct dirent *entry; (entry = readdir(directory));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0) remove_at(fd, entry->d_name, depth + 1);
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            remove_at(fd, entry->d_name, depth + 1);
     closedir(directory);
     unlinkat(parent, name, AT_REMOVEDIR);
 }
@@ -32,14 +33,18 @@ bool write_new_file(const char *path, struct slice contents, struct error *error
 }
 
 static char *name_ending(struct arena *a, const char *data_path, const char *ending) {
-    return (char *)arena_printf(a, "%s/%sscratch-%s", data_path ? data_path : "/var/tmp", data_path ? "" : "sluice-", ending).ptr;
+    return (char *)arena_printf(a, "%s/%sscratch-%s", data_path ? data_path : "/var/tmp",
+                                data_path ? "" : "sluice-", ending)
+        .ptr;
 }
 
 /* A server holds a lock on its own. -1 if another has it, or it is not this user's. */
 static int lock_directory(const char *path) {
     struct stat status;
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_uid == geteuid() && flock(fd, LOCK_EX | LOCK_NB) == 0)) return fd;
+    if (fd < 0 ||
+        (fstat(fd, &status) == 0 && status.st_uid == geteuid() && flock(fd, LOCK_EX | LOCK_NB) == 0))
+        return fd;
     close(fd);
     return -1;
 }

@@ -1,11 +1,12 @@
-/* Where functions' unpacked code and temporary files lie. None of it needs to outlast the server. These block. */
+/* Where functions' unpacked code and temporary files lie. None of it needs to outlast the server. These
+ * block. */
 #pragma once
 
 #include "base/arena.h"
 #include "base/error.h"
 
-/* An empty directory that goes when `a` is freed: inside the data directory, or with none inside /var/tmp, which
- * functions cannot see as they may /tmp. NULL on failure. */
+/* An empty directory that goes when `a` is freed: inside the data directory, or with none inside /var/tmp,
+ * which functions cannot see as they may /tmp. NULL on failure. */
 const char *scratch_open(struct arena *a, const char *data_path, struct error *error);
 /* Removes what killed servers left behind. */
 void scratch_sweep(const char *data_path);

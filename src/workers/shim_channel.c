@@ -60,11 +60,13 @@ static void on_read(uv_stream_t *pipe, ssize_t len, UNUSED const uv_buf_t *room)
     if (len < 0 || c->broken) uv_read_stop(pipe);
 }
 
-static void send_event(struct runtime_link *link, const struct invocation *invocation, int64_t deadline_wall_ms) {
+static void send_event(struct runtime_link *link, const struct invocation *invocation,
+                       int64_t deadline_wall_ms) {
     struct buffer frame = {0};
-    buffer_printf(&frame, "%zu %.*s %lld %.*s %.*s %.*s\n", invocation->payload.len, SLICE_ARG(invocation->request_id),
-                  (long long)deadline_wall_ms, SLICE_ARG(invocation->function_arn),
-                  SLICE_ARG(invocation->trace_header), SLICE_ARG(invocation->client_context));
+    buffer_printf(&frame, "%zu %.*s %lld %.*s %.*s %.*s\n", invocation->payload.len,
+                  SLICE_ARG(invocation->request_id), (long long)deadline_wall_ms,
+                  SLICE_ARG(invocation->function_arn), SLICE_ARG(invocation->trace_header),
+                  SLICE_ARG(invocation->client_context));
     buffer_add(&frame, invocation->payload);
     stream_send((uv_stream_t *)&CONTAINER_OF(link, struct channel, link)->pipe, &frame);
 }
@@ -77,7 +79,8 @@ static void on_closed(uv_handle_t *pipe) {
 
 static void close_channel(struct runtime_link *link) {
     struct channel *c = CONTAINER_OF(link, struct channel, link);
-    for (ssize_t len; !c->broken && (len = recv(c->fd, buffer_room(&c->input, READ_BYTES), READ_BYTES, MSG_DONTWAIT)) > 0;) {
+    for (ssize_t len; !c->broken && (len = recv(c->fd, buffer_room(&c->input, READ_BYTES), READ_BYTES,
+                                                MSG_DONTWAIT)) > 0;) {
         c->input.len += (size_t)len;
         deliver_frames(c);
     }

@@ -62,8 +62,8 @@ static void dispatch(void *rig) {
 
 /* The JSON has ' for ". */
 PRINTF_LIKE(4)
-static const
-    struct value *call(struct rig *r, const char *service, const char *action, const char *format, ...) {
+static const struct value *call(struct rig *r, const char *service, const char *action, const char *format,
+                                ...) {
     struct buffer json = {0};
     va_list arguments;
     va_start(arguments, format);

@@ -88,7 +88,8 @@ static const struct action ACTIONS[] = {
 // clang-format on
 
 const struct service AUTOSCALING_SERVICE = {
-    {"autoscaling", .query_version = "2011-01-01", .xml_namespace = "http://autoscaling.amazonaws.com/doc/2011-01-01/"},
+    {"autoscaling", .query_version = "2011-01-01",
+     .xml_namespace = "http://autoscaling.amazonaws.com/doc/2011-01-01/"},
     ACTIONS,
     groups_start,
     groups_stop,

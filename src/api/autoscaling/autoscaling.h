@@ -25,8 +25,8 @@ enum { GROUP_NAME_MAX = 50 };
  *   Rises            the latest scale-outs, each At and By, for warm-up */
 #define GROUP_KIND "scaling-group"
 
-/* Under GROUP/NAME: Definition, which is PutScalingPolicy's input. A target-tracking policy may also have Vote,
- * the smaller Size that it last asked for and At. */
+/* Under GROUP/NAME: Definition, which is PutScalingPolicy's input. A target-tracking policy may also have
+ * Vote, the smaller Size that it last asked for and At. */
 #define SCALING_POLICY_KIND "scaling-policy"
 
 /* The ids in these follow from the names, so an ARN is known before its resource exists. */

@@ -1,5 +1,5 @@
-/* The part of Auto Scaling that runs by itself: it keeps each group's processes in line with the group's document,
- * on the services' loop. */
+/* The part of Auto Scaling that runs by itself: it keeps each group's processes in line with the group's
+ * document, on the services' loop. */
 #pragma once
 
 #include "api/autoscaling/handlers.h"
@@ -14,8 +14,8 @@ void groups_notice(const struct request *r);
 
 /* NULL if the group is disabled, as all are on a server with no config file. */
 const struct value *group_launch(const struct api_options *server, const struct document *group);
-/* The document's DesiredCapacity, unless the group follows a queue. That size is not stored, so that a full disk
- * cannot keep away the workers that would drain it. */
+/* The document's DesiredCapacity, unless the group follows a queue. That size is not stored, so that a full
+ * disk cannot keep away the workers that would drain it. */
 int desired_now(struct request *r, const struct document *group);
 /* Of one group, or of all if the name is absent: InstanceId, AutoScalingGroupName, LifecycleState,
  * and Activity while one is under way. */

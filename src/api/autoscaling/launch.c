@@ -20,8 +20,8 @@ static const char **strings_of(struct arena *a, const struct value *list, size_t
     return strings;
 }
 
-static const struct confinement *confine(struct arena *a, const struct code_policy *policy, const struct value *launch,
-                                         const char *directory) {
+static const struct confinement *confine(struct arena *a, const struct code_policy *policy,
+                                         const struct value *launch, const char *directory) {
     static const char *const EVERYTHING[] = {"/", NULL};
     const struct value *listed = value_get(launch, "Writable");
     const char **writable = strings_of(a, listed, COUNT_OF(ALWAYS_WRITABLE) + 1);
@@ -30,7 +30,8 @@ static const struct confinement *confine(struct arena *a, const struct code_poli
 
     size_t count = 0;
     while (policy->secrets[count]) count++;
-    const char **secrets = memcpy(ARENA_ARRAY(a, const char *, count + 2), policy->secrets, count * sizeof *secrets);
+    const char **secrets =
+        memcpy(ARENA_ARRAY(a, const char *, count + 2), policy->secrets, count * sizeof *secrets);
     secrets[count] = "/dev";
 
     struct confinement *c = ARENA_NEW(a, struct confinement);
@@ -53,7 +54,8 @@ static struct value *inherited_variables(struct arena *a, struct broker *b) {
     return variables;
 }
 
-static const char **environment_of(struct arena *a, const struct group_worker *w, const struct credentials *credentials) {
+static const char **environment_of(struct arena *a, const struct group_worker *w,
+                                   const struct credentials *credentials) {
     const struct crew *c = w->crew;
     const struct api_options *server = c->engine->server;
     const char *endpoint = c->engine->surroundings.endpoint;
@@ -72,18 +74,21 @@ static const char **environment_of(struct arena *a, const struct group_worker *w
         {"PYTHONUNBUFFERED", S("1")},
         {"WORKER_GROUP", c->name},
         {"WORKER_ID", w->id},
-        {"QUEUE_URL", queue.ptr ? arena_printf(a, "%s/%s/%.*s", endpoint, server->account, SLICE_ARG(queue)) : NO_SLICE},
+        {"QUEUE_URL",
+         queue.ptr ? arena_printf(a, "%s/%s/%.*s", endpoint, server->account, SLICE_ARG(queue)) : NO_SLICE},
     };
     struct value *variables = inherited_variables(a, server->broker);
     for (size_t i = 0; i < COUNT_OF(given); i++)
         if (given[i].text.ptr) value_set_text(a, variables, given[i].name, given[i].text);
-    VALUE_EACH(own, value_get(c->launch, "Environment")) value_set(variables, own->key, value_new_text(a, own->text));
+    VALUE_EACH(own, value_get(c->launch, "Environment"))
+        value_set(variables, own->key, value_new_text(a, own->text));
     VALUE_EACH(variable, variables)
         variable->text = arena_printf(a, "%.*s=%.*s", SLICE_ARG(variable->key), SLICE_ARG(variable->text));
     return strings_of(a, variables, 0);
 }
 
-bool launch_prepare(struct arena *a, struct group_worker *w, struct process_options *options, struct error *error) {
+bool launch_prepare(struct arena *a, struct group_worker *w, struct process_options *options,
+                    struct error *error) {
     const struct crew *c = w->crew;
     const struct code_policy *policy = c->engine->server->code;
     struct identity session;

@@ -80,7 +80,8 @@ static bool locate_by_instance(struct request *r) {
 
 static bool refuse_no_instance(struct request *r) {
     struct slice id = value_text(r->input, "InstanceId");
-    return refuse(r->error, &SCALING_INVALID, "Instance Id not found - No managed instance found for instance ID: %.*s",
+    return refuse(r->error, &SCALING_INVALID,
+                  "Instance Id not found - No managed instance found for instance ID: %.*s",
                   SLICE_ARG(slice_head(id, SHOWN_MAX)));
 }
 

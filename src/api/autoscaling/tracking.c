@@ -15,10 +15,13 @@ static const struct side {
 
 bool check_tracking(struct request *r, const struct value *definition) {
     const struct value *tracking = value_get(definition, "TargetTrackingConfiguration");
-    if (!value_get(tracking, "CustomizedMetricSpecification") || value_get(tracking, "PredefinedMetricSpecification"))
-        return refuse(r->error, &SCALING_INVALID,
-                      "Sluice does not implement PredefinedMetricSpecification. Give a CustomizedMetricSpecification.");
-    return number_in(tracking, "TargetValue", 0) > 0 || refuse(r->error, &SCALING_INVALID, "TargetValue must be above 0.");
+    if (!value_get(tracking, "CustomizedMetricSpecification") ||
+        value_get(tracking, "PredefinedMetricSpecification"))
+        return refuse(
+            r->error, &SCALING_INVALID,
+            "Sluice does not implement PredefinedMetricSpecification. Give a CustomizedMetricSpecification.");
+    return number_in(tracking, "TargetValue", 0) > 0 ||
+           refuse(r->error, &SCALING_INVALID, "TargetValue must be above 0.");
 }
 
 static bool has_alarm(const struct value *definition, const struct side *side) {
@@ -28,7 +31,8 @@ static bool has_alarm(const struct value *definition, const struct side *side) {
 
 static struct slice alarm_name(struct arena *a, const struct value *definition, const struct side *side) {
     struct slice group = value_text(definition, "AutoScalingGroupName"),
-                 seed = arena_printf(a, "%.*s/%.*s", SLICE_ARG(group), SLICE_ARG(value_text(definition, "PolicyName")));
+                 seed = arena_printf(a, "%.*s/%.*s", SLICE_ARG(group),
+                                     SLICE_ARG(value_text(definition, "PolicyName")));
     return arena_printf(a, "TargetTracking-%.*s-%s-%s", SLICE_ARG(group), side->name, id_from(a, seed).ptr);
 }
 
@@ -37,15 +41,18 @@ static void default_period(struct arena *a, struct value *object) {
 }
 
 /* The specification's members have an alarm's names. */
-static struct value *alarm_definition(struct request *r, const struct value *definition, const struct side *side) {
+static struct value *alarm_definition(struct request *r, const struct value *definition,
+                                      const struct side *side) {
     struct arena *a = r->arena;
     const struct value *tracking = value_get(definition, "TargetTrackingConfiguration");
     struct value *alarm = value_copy(a, value_get(tracking, "CustomizedMetricSpecification"));
-    struct slice arn = scaling_policy_arn(a, r->server, r->resource_name, value_text(definition, "PolicyName"));
+    struct slice arn =
+        scaling_policy_arn(a, r->server, r->resource_name, value_text(definition, "PolicyName"));
     if (!value_count(value_get(alarm, "Metrics"))) default_period(a, alarm);
     VALUE_EACH(query, value_get(alarm, "Metrics")) default_period(a, value_get(query, "MetricStat"));
     value_add_text(a, alarm, "AlarmName", alarm_name(a, definition, side));
-    value_add_text(a, alarm, "AlarmDescription", arena_printf(a, "DO NOT EDIT OR DELETE. For TargetTrackingScaling policy %s.", arn.ptr));
+    value_add_text(a, alarm, "AlarmDescription",
+                   arena_printf(a, "DO NOT EDIT OR DELETE. For TargetTrackingScaling policy %s.", arn.ptr));
     value_add_text(a, value_add(a, alarm, "AlarmActions", VALUE_LIST), NULL, arn);
     value_add_text(a, alarm, "ComparisonOperator", slice_of(side->comparison));
     add_real(a, alarm, "Threshold", number_in(tracking, "TargetValue", 0) * side->share_of_target);
@@ -53,22 +60,24 @@ static struct value *alarm_definition(struct request *r, const struct value *def
     return shape_fit(a, ALARM_SHAPE, alarm, DIALECT_TYPED, r->error);
 }
 
-static bool stage_alarm(struct request *r, const struct value *definition, const struct side *side, const struct document *old,
-                        struct change *changes, size_t *count) {
+static bool stage_alarm(struct request *r, const struct value *definition, const struct side *side,
+                        const struct document *old, struct change *changes, size_t *count) {
     struct value *wanted = alarm_definition(r, definition, side);
     const struct value *alarm = wanted ? alarm_prepare(r, wanted, old) : NULL;
     if (!alarm) {
         if (r->error->kind != &ERROR_ACCESS_DENIED) r->error->kind = &SCALING_INVALID;
         return false;
     }
-    if (!old || alarm != old->value) changes[(*count)++] = (struct change){ALARM_KIND, value_text(wanted, "AlarmName"), alarm};
+    if (!old || alarm != old->value)
+        changes[(*count)++] = (struct change){ALARM_KIND, value_text(wanted, "AlarmName"), alarm};
     return true;
 }
 
-bool stage_tracking_alarms(struct request *r, const struct value *before, const struct value *after, struct change *changes,
-                           size_t *count) {
+bool stage_tracking_alarms(struct request *r, const struct value *before, const struct value *after,
+                           struct change *changes, size_t *count) {
     for (const struct side *side = SIDES; side < SIDES + TRACKING_ALARMS; side++) {
-        const struct document *old = catalog_get(r->broker, r->arena, ALARM_KIND, alarm_name(r->arena, after ? after : before, side));
+        const struct document *old =
+            catalog_get(r->broker, r->arena, ALARM_KIND, alarm_name(r->arena, after ? after : before, side));
         if (has_alarm(after, side)) {
             if (!stage_alarm(r, after, side, old, changes, count)) return false;
         } else if (old && has_alarm(before, side)) {

@@ -43,7 +43,8 @@ static struct slice describe_end(struct group_worker *w, const struct process_en
     if (end->start_failure) return arena_printf(a, "could not start: %s", end->start_failure);
     if (end->signal == SIGKILL && w->state == WORKER_TERMINATING)
         return arena_printf(a, "was killed after its grace period of %ld seconds", w->grace_s);
-    if (end->signal) return arena_printf(a, "was ended by signal %d (%s)", end->signal, strsignal(end->signal));
+    if (end->signal)
+        return arena_printf(a, "was ended by signal %d (%s)", end->signal, strsignal(end->signal));
     return arena_printf(a, "exited with status %d", end->status);
 }
 
@@ -61,7 +62,9 @@ static void record_end(struct group_worker *w, const struct process_end *end) {
     struct arena *a = &w->arena;
     struct slice what = describe_end(w, end);
     const struct value *activity =
-        w->activity ? w->activity : begin_activity(w, TERMINATING, cause_now(a, broker_of(w), arena_printf(a, "the worker %s", what.ptr)));
+        w->activity ? w->activity
+                    : begin_activity(w, TERMINATING,
+                                     cause_now(a, broker_of(w), arena_printf(a, "the worker %s", what.ptr)));
     activity_finish(broker_of(w), activity, w->state == WORKER_PENDING ? "Failed" : "Successful",
                     arena_printf(a, "The worker %s%s", what.ptr, slice_ends_with(what, S(".")) ? "" : "."));
     if (w->state != WORKER_TERMINATING) crew_note_failure(w->crew, w->id, w->started_ms, what);
@@ -77,10 +80,12 @@ static void on_end(void *worker, const struct process_end *end) {
 void worker_launch(struct crew *c) {
     struct group_engine *e = c->engine;
     struct group_worker *w = NEW(struct group_worker);
-    *w = (struct group_worker){c, .generation = c->generation, .started_ms = broker_now_ms(e->server->broker)};
+    *w =
+        (struct group_worker){c, .generation = c->generation, .started_ms = broker_now_ms(e->server->broker)};
     uint8_t random[ID_DIGITS];
     random_bytes(random, sizeof random);
-    w->id = arena_printf(&w->arena, "i-%.*s", ID_DIGITS, hex_encode(&w->arena, slice_at(random, sizeof random)).ptr);
+    w->id = arena_printf(&w->arena, "i-%.*s", ID_DIGITS,
+                         hex_encode(&w->arena, slice_at(random, sizeof random)).ptr);
     w->log_group = crew_log_group(&w->arena, c);
     w->activity = begin_activity(w, LAUNCHING, slice_of(c->cause));
     pthread_mutex_lock(&e->lock);
@@ -90,7 +95,8 @@ void worker_launch(struct crew *c) {
     struct arena scratch = {0};
     struct error error;
     struct process_options options = {.on_line = on_line, .on_end = on_end, .context = w};
-    if (launch_prepare(&scratch, w, &options, &error)) w->process = process_start(e->surroundings.loop, &options, &error);
+    if (launch_prepare(&scratch, w, &options, &error))
+        w->process = process_start(e->surroundings.loop, &options, &error);
     arena_free(&scratch);
     if (w->process) return;
     record_end(w, &(struct process_end){.start_failure = error.message});

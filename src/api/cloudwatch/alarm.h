@@ -32,7 +32,8 @@ const struct alarm *alarm_of(const struct document *document);
 enum alarm_state alarm_state_of(const struct document *document);
 struct slice alarm_arn(struct arena *a, const struct api_options *server, struct slice name);
 
-/* edit_alarms.c: for any action that commits alarms, as one that puts a scaling policy may. They use r->state. */
+/* edit_alarms.c: for any action that commits alarms, as one that puts a scaling policy may. They use
+ * r->state. */
 
 /* The document to commit, which is old->value if nothing differs; NULL on failure. `old` may be NULL. */
 const struct value *alarm_prepare(struct request *r, struct value *definition, const struct document *old);

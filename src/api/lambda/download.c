@@ -23,7 +23,8 @@ static void read_zip(struct task *task) {
 
 bool lambda_get_function_code(struct request *r) {
     if (value_int(value_get(r->resource->value, "Configuration"), "CodeSize", 0) > DOWNLOAD_BYTES_MAX)
-        return refuse(r->error, &LAMBDA_TOO_LARGE, "Only a zip of up to %d bytes can be read back.", DOWNLOAD_BYTES_MAX);
+        return refuse(r->error, &LAMBDA_TOO_LARGE, "Only a zip of up to %d bytes can be read back.",
+                      DOWNLOAD_BYTES_MAX);
     struct download *download = ARENA_NEW(r->arena, struct download);
     *download = (struct download){{read_zip}, r};
     r->call->executor->offload(r->call->executor, &download->task);

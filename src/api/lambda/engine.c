@@ -8,8 +8,10 @@
 enum { DRAIN_GRACE_MS = 5000 };
 
 static const struct error_kind NOT_FOUND = {"ResourceNotFoundException", "ResourceNotFoundException", 404},
-    RESERVED_LIMIT = {"ReservedFunctionConcurrentInvocationLimitExceeded", "TooManyRequestsException", 429},
-    SHARED_LIMIT = {"ConcurrentInvocationLimitExceeded", "TooManyRequestsException", 429};
+                               RESERVED_LIMIT = {"ReservedFunctionConcurrentInvocationLimitExceeded",
+                                                 "TooManyRequestsException", 429},
+                               SHARED_LIMIT = {"ConcurrentInvocationLimitExceeded",
+                                               "TooManyRequestsException", 429};
 
 /* Runners. */
 
@@ -41,7 +43,9 @@ void runner_release(struct runner *r) {
     engine_release(e);
 }
 
-static int64_t deployment_of(const struct document *function) { return function ? value_int(function->value, "Deployment", 0) : 0; }
+static int64_t deployment_of(const struct document *function) {
+    return function ? value_int(function->value, "Deployment", 0) : 0;
+}
 
 /* A function's event source holds its runner. */
 static void adopt(struct runner *r, const struct document *function, struct arena *holder) {
@@ -65,7 +69,8 @@ static void adopt(struct runner *r, const struct document *function, struct aren
 static void follow(struct runner *r) {
     struct arena holder = {0};
     struct engine *e = r->engine;
-    const struct document *function = e->draining ? NULL : catalog_get(e->server->broker, &holder, FUNCTION_KIND, r->name);
+    const struct document *function =
+        e->draining ? NULL : catalog_get(e->server->broker, &holder, FUNCTION_KIND, r->name);
     if (function != r->function) adopt(r, function, &holder);
     arena_free(&holder);
 }
@@ -76,11 +81,11 @@ void engine_follow_function(struct engine *e, struct slice name) {
     runner_release(r);
 }
 
-bool function_session(struct api *api, struct arena *a, const struct value *configuration, struct identity *session,
-                      struct error *error) {
+bool function_session(struct api *api, struct arena *a, const struct value *configuration,
+                      struct identity *session, struct error *error) {
     struct identity service = identity_of_service(LAMBDA_PRINCIPAL, value_text(configuration, "FunctionArn"));
-    return access_assume_role(api, a, &service, value_text(configuration, "Role"), value_text(configuration, "FunctionName"),
-                              session, error);
+    return access_assume_role(api, a, &service, value_text(configuration, "Role"),
+                              value_text(configuration, "FunctionName"), session, error);
 }
 
 void runner_call(struct runner *r, const struct value *configuration, struct call *call) {
@@ -101,7 +106,8 @@ void runner_warn(struct runner *r, const char *format, ...) {
     log_warning("function %s: %.*s", r->name.ptr, SLICE_ARG(buffer_slice(&text)));
     buffer_add_char(&text, '\n');
     if (r->function)
-        log_write(r->engine->monitor, value_text(value_get(r->configuration, "LoggingConfig"), "LogGroup"), S("sluice"), buffer_slice(&text));
+        log_write(r->engine->monitor, value_text(value_get(r->configuration, "LoggingConfig"), "LogGroup"),
+                  S("sluice"), buffer_slice(&text));
     buffer_free(&text);
 }
 
@@ -161,7 +167,9 @@ bool visit_start(struct request *r, void (*run)(struct visit *)) {
     return true;
 }
 
-static void come_back(struct task *task) { request_finish(CONTAINER_OF(task, struct visit, wait.task)->request); }
+static void come_back(struct task *task) {
+    request_finish(CONTAINER_OF(task, struct visit, wait.task)->request);
+}
 
 void visit_end(struct visit *visit) {
     struct executor *home = visit->request->call->executor;
@@ -173,13 +181,17 @@ void visit_end(struct visit *visit) {
 
 void engine_hold(struct engine *e) { e->holds++; }
 
-static void on_grace_closed(uv_handle_t *grace) { uv_sem_post(&CONTAINER_OF(grace, struct engine, grace)->drained); }
-
-void engine_release(struct engine *e) {
-    if (--e->holds == 0 && !uv_is_closing((uv_handle_t *)&e->grace)) uv_close((uv_handle_t *)&e->grace, on_grace_closed);
+static void on_grace_closed(uv_handle_t *grace) {
+    uv_sem_post(&CONTAINER_OF(grace, struct engine, grace)->drained);
 }
 
-static void follow_all(struct engine *e, const char *kind, void (*follow_one)(struct engine *, struct slice)) {
+void engine_release(struct engine *e) {
+    if (--e->holds == 0 && !uv_is_closing((uv_handle_t *)&e->grace))
+        uv_close((uv_handle_t *)&e->grace, on_grace_closed);
+}
+
+static void follow_all(struct engine *e, const char *kind,
+                       void (*follow_one)(struct engine *, struct slice)) {
     struct arena holder = {0};
     struct document_page all = catalog_list(e->server->broker, &holder, kind, NO_SLICE, NO_SLICE, SIZE_MAX);
     for (size_t i = 0; i < all.count; i++) follow_one(e, all.documents[i]->name);
@@ -195,7 +207,9 @@ static void begin(void *engine) {
 
 void *engine_start(struct api *api, const struct surroundings *surroundings, UNUSED struct error *error) {
     struct engine *e = NEW(struct engine);
-    *e = (struct engine){api, api_options(api), *surroundings, loop_executor(surroundings->loop), api_monitor(api), .holds = 1};
+    *e = (struct engine){
+        api,       api_options(api), *surroundings, loop_executor(surroundings->loop), api_monitor(api),
+        .holds = 1};
     uv_sem_init(&e->drained, 0);
     scratch_sweep(surroundings->data_path);
     loop_run_and_wait(surroundings->loop, begin, e);

@@ -1,4 +1,5 @@
-/* The part of Lambda that runs by itself: it mirrors the catalog's functions and triggers on the services' loop. */
+/* The part of Lambda that runs by itself: it mirrors the catalog's functions and triggers on the services'
+ * loop. */
 #pragma once
 
 #include "api/lambda/lambda.h"
@@ -21,8 +22,8 @@ struct visit {
     void (*run)(struct visit *);
 };
 
-/* Runs `run` on the engine's loop once all that the request has read or changed is durable. Until visit_end, that
- * loop has the request to itself. False if the engine is not running. */
+/* Runs `run` on the engine's loop once all that the request has read or changed is durable. Until visit_end,
+ * that loop has the request to itself. False if the engine is not running. */
 MUST_USE bool visit_start(struct request *r, void (*run)(struct visit *));
 /* Ends the request, on its own thread. */
 void visit_end(struct visit *visit);
@@ -31,7 +32,8 @@ void visit_end(struct visit *visit);
 void engine_follow_function(struct engine *e, struct slice name);
 void engine_follow_trigger(struct engine *e, struct slice uuid);
 /* Starts it if the function has a slot free. Otherwise fails, and does not call `done`. */
-MUST_USE bool engine_invoke(struct engine *e, struct slice name, struct invocation *invocation, struct error *error);
+MUST_USE bool engine_invoke(struct engine *e, struct slice name, struct invocation *invocation,
+                            struct error *error);
 
 /* On any thread. */
 

@@ -1,5 +1,5 @@
-/* Asynchronous invocations. Each waits in its function's hidden queue as a request id, the time it came and its
- * payload, and is taken from there only when a slot is free, so throttling costs it no attempt. */
+/* Asynchronous invocations. Each waits in its function's hidden queue as a request id, the time it came and
+ * its payload, and is taken from there only when a slot is free, so throttling costs it no attempt. */
 #include "api/arn.h"
 #include "api/lambda/runner.h"
 #include "base/bytes.h"
@@ -28,17 +28,21 @@ struct event {
     struct call dead_letter;
 };
 
-struct slice event_queue_name(struct arena *a, struct slice function) { return arena_printf(a, "lambda/%.*s", SLICE_ARG(function)); }
+struct slice event_queue_name(struct arena *a, struct slice function) {
+    return arena_printf(a, "lambda/%.*s", SLICE_ARG(function));
+}
 
 bool event_enqueue(struct request *r, struct slice request_id, struct slice payload) {
     size_t len = UUID_TEXT_LEN + 8 + payload.len;
     char *content = arena_alloc(r->arena, len);
     ASSERT(request_id.len == UUID_TEXT_LEN);
     put_bytes(put_uint(put_bytes(content, request_id), (uint64_t)broker_wall_ms(r->broker), 8), payload);
-    struct send send = {hidden_queue_get(r->broker, r->arena, event_queue_name(r->arena, r->resource_name)), slice_at(content, len)};
+    struct send send = {hidden_queue_get(r->broker, r->arena, event_queue_name(r->arena, r->resource_name)),
+                        slice_at(content, len)};
     enum broker_status status = send.queue ? broker_send(r->broker, r->arena, &send, 1) : BROKER_NO_QUEUE;
     return status == BROKER_OK ||
-           refuse(r->error, &ERROR_UNAVAILABLE, "%s", status == BROKER_DISK_FULL ? DISK_FULL_MESSAGE : "The function is being deleted.");
+           refuse(r->error, &ERROR_UNAVAILABLE, "%s",
+                  status == BROKER_DISK_FULL ? DISK_FULL_MESSAGE : "The function is being deleted.");
 }
 
 /* A negative delay finishes it. */
@@ -66,7 +70,8 @@ static void on_dead_lettered(struct call *call) {
     settle(event, call->error.kind ? RETRY_STEP_S * (int)MIN(event->job->attempt, 60) : -1);
 }
 
-static void add_attribute(struct arena *a, struct value *attributes, const char *name, struct slice type, struct slice text) {
+static void add_attribute(struct arena *a, struct value *attributes, const char *name, struct slice type,
+                          struct slice text) {
     struct value *attribute = value_add(a, attributes, name, VALUE_OBJECT);
     value_add_text(a, attribute, "DataType", type);
     value_add_text(a, attribute, "StringValue", text);
@@ -87,21 +92,28 @@ static void give_up(struct event *event, struct slice code, struct slice cause) 
     struct runner *r = event->source->runner;
     struct arena *a = &event->job->arena;
     struct arn target;
-    struct slice arn = arena_copy(a, value_text(value_get(r->configuration, "DeadLetterConfig"), "TargetArn"));
+    struct slice arn =
+        arena_copy(a, value_text(value_get(r->configuration, "DeadLetterConfig"), "TargetArn"));
     if (!arn_parse(arn, &target)) {
-        runner_warn(r, "Dropped event %.*s, which failed and has no dead-letter target.", SLICE_ARG(event->invocation.request_id));
+        runner_warn(r, "Dropped event %.*s, which failed and has no dead-letter target.",
+                    SLICE_ARG(event->invocation.request_id));
         settle(event, -1);
         return;
     }
     bool is_queue = slice_is(target.service, "sqs");
-    struct value *input = value_new(a, VALUE_OBJECT), *attributes = value_add(a, input, "MessageAttributes", VALUE_MAP);
+    struct value *input = value_new(a, VALUE_OBJECT),
+                 *attributes = value_add(a, input, "MessageAttributes", VALUE_MAP);
     value_add_text(a, input, is_queue ? "QueueUrl" : "TopicArn", is_queue ? target.resource : arn);
     value_add_text(a, input, is_queue ? "MessageBody" : "Message", event->invocation.payload);
     add_attribute(a, attributes, "RequestID", S("String"), event->invocation.request_id);
     add_attribute(a, attributes, "ErrorCode", S("Number"), code);
-    add_attribute(a, attributes, "ErrorMessage", S("String"), as_attribute(a, cause.len ? cause : S("Unknown error")));
-    event->dead_letter = (struct call){.arena = a, .service = target.service, .action = is_queue ? S("SendMessage") : S("Publish"),
-                                       .input = input, .done = on_dead_lettered};
+    add_attribute(a, attributes, "ErrorMessage", S("String"),
+                  as_attribute(a, cause.len ? cause : S("Unknown error")));
+    event->dead_letter = (struct call){.arena = a,
+                                       .service = target.service,
+                                       .action = is_queue ? S("SendMessage") : S("Publish"),
+                                       .input = input,
+                                       .done = on_dead_lettered};
     runner_call(r, r->configuration, &event->dead_letter);
 }
 
@@ -123,7 +135,8 @@ static void on_invoked(struct invocation *invocation) {
     else if (event->job->attempt <= setting(r, "MaximumRetryAttempts", EVENT_RETRIES_MAX))
         settle(event, RETRY_STEP_S * (int)event->job->attempt);
     else
-        give_up(event, S("200"), value_text(json_parse(invocation->arena, invocation->result, &ignored), "errorMessage"));
+        give_up(event, S("200"),
+                value_text(json_parse(invocation->arena, invocation->result, &ignored), "errorMessage"));
     slot_release(slot);
 }
 
@@ -134,9 +147,11 @@ static void on_job(void *source, struct job *job) {
     struct event *event = ARENA_NEW(&job->arena, struct event);
     struct slice request_id = read_bytes(&content, UUID_TEXT_LEN);
     *event = (struct event){s, job, .received_wall_ms = (int64_t)read_uint(&content, 8)};
-    event->invocation = (struct invocation){&job->arena, request_id, .payload = content.rest, .done = on_invoked};
+    event->invocation =
+        (struct invocation){&job->arena, request_id, .payload = content.rest, .done = on_invoked};
     s->unsettled++;
-    if (broker_wall_ms(r->engine->server->broker) - event->received_wall_ms > setting(r, "MaximumEventAgeInSeconds", EVENT_AGE_S_MAX) * 1000)
+    if (broker_wall_ms(r->engine->server->broker) - event->received_wall_ms >
+        setting(r, "MaximumEventAgeInSeconds", EVENT_AGE_S_MAX) * 1000)
         give_up(event, S("429"), S("The event grew older than MaximumEventAgeInSeconds."));
     else
         list_push(&s->waiting, &event->link);

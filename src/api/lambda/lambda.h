@@ -16,10 +16,11 @@ extern const struct service LAMBDA_SERVICE;
  *   Reserved, EventInvokeConfig, Policy, Tags   if set */
 #define FUNCTION_KIND "function"
 
-/* An event source mapping's, under its UUID: Mapping as GetEventSourceMapping gives it, the names Function and Queue,
- * and Tags. */
+/* An event source mapping's, under its UUID: Mapping as GetEventSourceMapping gives it, the names Function
+ * and Queue, and Tags. */
 #define TRIGGER_KIND "trigger"
 
-/* The name in a function's name, partial ARN or ARN. Absent if that is malformed, or names an alias or a version. */
+/* The name in a function's name, partial ARN or ARN. Absent if that is malformed, or names an alias or a
+ * version. */
 struct slice function_name_in(struct slice reference);
 struct slice function_arn(struct arena *a, const struct api_options *server, struct slice name);

@@ -2,9 +2,11 @@
 
 #define BINDINGS(...) ((const struct rest_binding[]){__VA_ARGS__, {0}})
 
-static const struct rest_binding QUERY[] = {{"Qualifier", "Qualifier"}, {"Marker", "Marker"}, {"MaxItems", "MaxItems", VALUE_INT},
-                                            {"RevisionId", "RevisionId"}, {"FunctionName", "FunctionName"},
-                                            {"EventSourceArn", "EventSourceArn"}, {"tagKeys", "TagKeys", VALUE_LIST}, {0}};
+static const struct rest_binding QUERY[] = {
+    {"Qualifier", "Qualifier"},          {"Marker", "Marker"},
+    {"MaxItems", "MaxItems", VALUE_INT}, {"RevisionId", "RevisionId"},
+    {"FunctionName", "FunctionName"},    {"EventSourceArn", "EventSourceArn"},
+    {"tagKeys", "TagKeys", VALUE_LIST},  {0}};
 
 #define FUNCTIONS "/2015-03-31/functions"
 #define FUNCTION FUNCTIONS "/{FunctionName}"
@@ -16,8 +18,10 @@ static const struct rest_binding QUERY[] = {{"Qualifier", "Qualifier"}, {"Marker
 
 const struct rest_route LAMBDA_ROUTES[] = {
     {"POST", FUNCTION "/invocations", "Invoke", 200, QUERY,
-     BINDINGS({"x-amz-invocation-type", "InvocationType"}, {"x-amz-log-type", "LogType"}, {"x-amz-client-context", "ClientContext"}),
-     BINDINGS({"X-Amz-Function-Error", "FunctionError"}, {"X-Amz-Log-Result", "LogResult"}, {"X-Amz-Executed-Version", "ExecutedVersion"}),
+     BINDINGS({"x-amz-invocation-type", "InvocationType"}, {"x-amz-log-type", "LogType"},
+              {"x-amz-client-context", "ClientContext"}),
+     BINDINGS({"X-Amz-Function-Error", "FunctionError"}, {"X-Amz-Log-Result", "LogResult"},
+              {"X-Amz-Executed-Version", "ExecutedVersion"}),
      "Payload"},
     {"POST", FUNCTIONS, "CreateFunction", 201},
     {"GET", FUNCTIONS, "ListFunctions", 200, QUERY},

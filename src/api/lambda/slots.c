@@ -1,11 +1,14 @@
 /* Concurrency. A trigger receives only while a slot is free for what it may get, so throttling never raises a
- * message's receive count. A parked receive does not hold that slot, or an idle trigger would throttle everything else:
- * instead, whoever takes the last slot has the other receives abandoned, which puts their messages back untouched. */
+ * message's receive count. A parked receive does not hold that slot, or an idle trigger would throttle
+ * everything else: instead, whoever takes the last slot has the other receives abandoned, which puts their
+ * messages back untouched. */
 #include "api/lambda/runner.h"
 #include "monitor/metrics.h"
 
 static size_t room(int64_t limit, size_t used) { return (size_t)MAX(limit - (int64_t)used, 0); }
-static size_t shared_room(const struct engine *e) { return room(e->server->code->concurrency, e->running_unreserved); }
+static size_t shared_room(const struct engine *e) {
+    return room(e->server->code->concurrency, e->running_unreserved);
+}
 
 size_t slots_free(const struct runner *r) {
     if (!r->function || r->engine->draining) return 0;

@@ -11,7 +11,8 @@ static struct value *take(struct value *object, const char *key) {
 static void add_message_attributes(struct arena *a, struct value *record, struct value *given) {
     struct value *all = value_add(a, record, "messageAttributes", VALUE_MAP);
     VALUE_EACH(attribute, given) {
-        struct value *one = value_append(all, attribute->key, value_new(a, VALUE_OBJECT)), *binary = take(attribute, "BinaryValue");
+        struct value *one = value_append(all, attribute->key, value_new(a, VALUE_OBJECT)),
+                     *binary = take(attribute, "BinaryValue");
         value_add_text(a, one, "stringValue", value_text(attribute, "StringValue"));
         if (binary) value_append(one, S("binaryValue"), binary);
         value_add(a, one, "stringListValues", VALUE_LIST);
@@ -46,7 +47,8 @@ bool sqs_record_passes(struct arena *a, struct value *record, const struct patte
 }
 
 static int by_message_id(const void *a, const void *b) {
-    return slice_compare(((const struct batch_item *)a)->message_id, ((const struct batch_item *)b)->message_id);
+    return slice_compare(((const struct batch_item *)a)->message_id,
+                         ((const struct batch_item *)b)->message_id);
 }
 
 static bool mark_named(struct arena *a, struct slice result, struct batch_item *items, size_t count) {
@@ -57,7 +59,8 @@ static bool mark_named(struct arena *a, struct slice result, struct batch_item *
     if (failures && failures->type != VALUE_NULL && failures->type != VALUE_LIST) return false;
     if (value_count(failures)) qsort(items, count, sizeof *items, by_message_id);
     VALUE_EACH(failure, failures) {
-        struct batch_item *item = bsearch(&(struct batch_item){value_text(failure, "itemIdentifier")}, items, count, sizeof *items, by_message_id);
+        struct batch_item *item = bsearch(&(struct batch_item){value_text(failure, "itemIdentifier")}, items,
+                                          count, sizeof *items, by_message_id);
         if (!item) return false;
         item->failed = true;
     }

@@ -13,5 +13,6 @@ struct batch_item {
     bool failed;
 };
 
-/* Marks the items that a result's batchItemFailures names, or all of them if it cannot be understood. May reorder. */
+/* Marks the items that a result's batchItemFailures names, or all of them if it cannot be understood. May
+ * reorder. */
 void sqs_mark_failures(struct arena *a, struct slice result, struct batch_item *items, size_t count);

@@ -1,6 +1,6 @@
-/* A trigger keeps one long poll parked. While receives come back full it asks with several at once, and while all that
- * it may run is busy it is allowed one more at Amazon's pace, unless its handler is so quick that more processes would
- * only compete for the cores. */
+/* A trigger keeps one long poll parked. While receives come back full it asks with several at once, and while
+ * all that it may run is busy it is allowed one more at Amazon's pace, unless its handler is so quick that
+ * more processes would only compete for the cores. */
 #include "api/lambda/trigger.h"
 
 #include "broker/messages.h"
@@ -16,7 +16,8 @@ static const void *compile_settings(struct arena *a, const struct document *docu
         .enabled = slice_is(value_text(mapping, "State"), "Enabled"),
         .reports_failures = value_count(value_get(mapping, "FunctionResponseTypes")) > 0,
         .batch_size = (size_t)value_int(mapping, "BatchSize", BATCH_MAX),
-        .concurrency = (size_t)value_int(value_get(mapping, "ScalingConfig"), "MaximumConcurrency", CONCURRENCY_DEFAULT),
+        .concurrency =
+            (size_t)value_int(value_get(mapping, "ScalingConfig"), "MaximumConcurrency", CONCURRENCY_DEFAULT),
         .window_s = (int)value_int(mapping, "MaximumBatchingWindowInSeconds", 0)};
     size_t count = 0;
     struct error ignored;
@@ -34,15 +35,18 @@ void trigger_note_receive(struct trigger *t, const struct error *error, size_t r
     if (!received && !t->busy) t->allowed = TRIGGER_FIRST_ALLOWANCE;
     if (error->kind) t->rest_until_ms = now_ms(t) + REST_MS;
     if (error->kind && error->kind != t->problem && !t->retired)
-        runner_warn(t->runner, "The trigger on %.*s cannot receive, and keeps trying: %s", SLICE_ARG(t->settings->queue), error->message);
+        runner_warn(t->runner, "The trigger on %.*s cannot receive, and keeps trying: %s",
+                    SLICE_ARG(t->settings->queue), error->message);
     t->problem = error->kind;
 }
 
 void trigger_note_invocation(struct trigger *t, const struct invocation *invocation) {
     t->finished_at_ms = now_ms(t);
     t->last_duration_ms = invocation->duration_ms;
-    if (invocation->failed && invocation->duration_ms == 0) t->rest_until_ms = now_ms(t) + REST_MS; /* it never ran */
-    if (invocation->failed && !t->settings->reports_failures) t->allowed = MAX(t->allowed / 2, TRIGGER_FIRST_ALLOWANCE);
+    if (invocation->failed && invocation->duration_ms == 0)
+        t->rest_until_ms = now_ms(t) + REST_MS; /* it never ran */
+    if (invocation->failed && !t->settings->reports_failures)
+        t->allowed = MAX(t->allowed / 2, TRIGGER_FIRST_ALLOWANCE);
 }
 
 /* Returns when to try again. */
@@ -81,7 +85,8 @@ void trigger_review(struct trigger *t) {
         uint64_t wake_ms = now < t->rest_until_ms ? t->rest_until_ms : grow(t);
         bool is_filling = t->settings->window_s && t->gathering.first;
         due_ms = MIN(due_ms, wake_ms);
-        while (now >= t->rest_until_ms && !is_filling && t->asking < MIN(t->eagerness, slots_free(r)) && t->asking + t->busy < limit_of(t))
+        while (now >= t->rest_until_ms && !is_filling && t->asking < MIN(t->eagerness, slots_free(r)) &&
+               t->asking + t->busy < limit_of(t))
             batch_start(t);
     }
     if (due_ms == UINT64_MAX)
@@ -90,18 +95,24 @@ void trigger_review(struct trigger *t) {
         uv_timer_start(&t->timer, on_timer, due_ms - MIN(due_ms, now), 0);
 }
 
-void triggers_review(struct runner *r) { LIST_EACH(link, &r->triggers) trigger_review(CONTAINER_OF(link, struct trigger, link)); }
+void triggers_review(struct runner *r) {
+    LIST_EACH(link, &r->triggers) trigger_review(CONTAINER_OF(link, struct trigger, link));
+}
 
 /* Receives that are under way were made with the old role and settings. */
 static void start_over(struct trigger *t) {
     const char *refusal = t->runner->engine->server->code->refusal;
-    if (refusal && t->runner->function) runner_warn(t->runner, "The trigger on %.*s takes nothing: %s", SLICE_ARG(t->settings->queue), refusal);
+    if (refusal && t->runner->function)
+        runner_warn(t->runner, "The trigger on %.*s takes nothing: %s", SLICE_ARG(t->settings->queue),
+                    refusal);
     batches_review(t, false);
     t->rest_until_ms = 0;
     t->eagerness = 1;
 }
 
-void triggers_start_over(struct runner *r) { LIST_EACH(link, &r->triggers) start_over(CONTAINER_OF(link, struct trigger, link)); }
+void triggers_start_over(struct runner *r) {
+    LIST_EACH(link, &r->triggers) start_over(CONTAINER_OF(link, struct trigger, link));
+}
 
 static int by_uuid(const void *key, const void *item) {
     return slice_compare(((const struct trigger *)key)->uuid, ((const struct trigger *)item)->uuid);
@@ -120,7 +131,8 @@ void triggers_retire_all(struct engine *e) {
 
 static struct trigger *trigger_new(struct engine *e, const struct document *document) {
     struct trigger *t = NEW(struct trigger);
-    *t = (struct trigger){runner_get(e, value_text(document->value, "Function")), .uuid = document->name, .allowed = TRIGGER_FIRST_ALLOWANCE};
+    *t = (struct trigger){runner_get(e, value_text(document->value, "Function")), .uuid = document->name,
+                          .allowed = TRIGGER_FIRST_ALLOWANCE};
     uv_timer_init(loop_uv(e->surroundings.loop), &t->timer);
     list_push(&t->runner->triggers, &t->link);
     ordered_add(&e->triggers, t, by_uuid);
@@ -129,7 +141,8 @@ static struct trigger *trigger_new(struct engine *e, const struct document *docu
 
 void engine_follow_trigger(struct engine *e, struct slice uuid) {
     struct arena holder = {0};
-    const struct document *document = e->draining ? NULL : catalog_get(e->server->broker, &holder, TRIGGER_KIND, uuid);
+    const struct document *document =
+        e->draining ? NULL : catalog_get(e->server->broker, &holder, TRIGGER_KIND, uuid);
     struct trigger *t = ordered_find(&e->triggers, &(struct trigger){.uuid = uuid}, by_uuid);
     if (t && (!document || !slice_equal(value_text(document->value, "Function"), t->runner->name))) {
         retire(t);

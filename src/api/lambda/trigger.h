@@ -1,4 +1,5 @@
-/* A trigger at work, shared by trigger.c, which decides when to receive, and batch.c, which sees one batch through. */
+/* A trigger at work, shared by trigger.c, which decides when to receive, and batch.c, which sees one batch
+ * through. */
 #pragma once
 
 #include "api/lambda/runner.h"

@@ -64,7 +64,8 @@ static bool check_attributes(struct request *r, struct publication *p) {
     if (!value_count(map)) return true;
     /* Each takes more room stored than it counts for, and a fan-out must fit one append. */
     if (map->count > ATTRIBUTES_MAX)
-        return refuse(r->error, &SNS_ATTRIBUTE_VALUE, "A message may have at most %d attributes.", ATTRIBUTES_MAX);
+        return refuse(r->error, &SNS_ATTRIBUTE_VALUE, "A message may have at most %d attributes.",
+                      ATTRIBUTES_MAX);
     struct message_attribute *sent = ARENA_ARRAY(r->arena, struct message_attribute, map->count), normal;
     struct value *subject = value_new(r->arena, VALUE_OBJECT);
     size_t count = 0;

@@ -24,12 +24,14 @@ bool check_batch(struct request *r, const struct value *entries) {
                       "There should be at least one %sRequestEntry in the request.", r->action->name);
     case BATCH_TOO_MANY:
         return refuse(r->error, &SQS_TOO_MANY_ENTRIES,
-                      "Maximum number of entries per request are 10. You have sent %zu.", value_count(entries));
+                      "Maximum number of entries per request are 10. You have sent %zu.",
+                      value_count(entries));
     case BATCH_BAD_ID:
         return refuse(r->error, &SQS_ENTRY_ID,
                       "A batch entry id can only contain alphanumeric characters, hyphens and "
                       "underscores. It can be at most 80 letters long.");
-    case BATCH_REPEATED_ID: return refuse(r->error, &SQS_IDS_NOT_DISTINCT, "Id %.*s repeated.", SLICE_ARG(id));
+    case BATCH_REPEATED_ID:
+        return refuse(r->error, &SQS_IDS_NOT_DISTINCT, "Id %.*s repeated.", SLICE_ARG(id));
     default: return true;
     }
 }

@@ -21,8 +21,8 @@ static struct slice pack(struct arena *a, const struct content *c, uint64_t mark
     size_t len = FIXED_BYTES + c->sender.len + c->group.len + c->deduplication_id.len + c->trace_header.len +
                  c->attributes.len + c->body.len + extra;
     char *packed = arena_alloc(a, len);
-    char *at =
-        put_uint(put_bytes(packed, slice_at(c->body_md5, MD5_LEN)), ((uint64_t)c->sent_wall_ms & ~HAS_BLANK) | mark, TIME_WIDTH);
+    char *at = put_uint(put_bytes(packed, slice_at(c->body_md5, MD5_LEN)),
+                        ((uint64_t)c->sent_wall_ms & ~HAS_BLANK) | mark, TIME_WIDTH);
     at = put_part(at, c->sender, ID_WIDTH);
     at = put_part(at, c->group, ID_WIDTH);
     at = put_part(at, c->deduplication_id, ID_WIDTH);
@@ -31,7 +31,9 @@ static struct slice pack(struct arena *a, const struct content *c, uint64_t mark
     return slice_at(packed, len);
 }
 
-struct slice content_pack(struct arena *a, const struct content *c) { return pack(a, c, 0, 0); }
+struct slice content_pack(struct arena *a, const struct content *c) {
+    return pack(a, c, 0, 0);
+}
 
 struct slice content_pack_with_blank(struct arena *a, const struct content *c,
                                      const struct content_blank *blank) {
@@ -45,11 +47,13 @@ struct slice content_pack_with_blank(struct arena *a, const struct content *c,
 }
 
 static void fill_blank(struct content *c) {
-    size_t at = load_uint(c->body_md5, BLANK_WIDTH), count = load_uint(c->body_md5 + BLANK_WIDTH, BLANK_WIDTH);
+    size_t at = load_uint(c->body_md5, BLANK_WIDTH),
+           count = load_uint(c->body_md5 + BLANK_WIDTH, BLANK_WIDTH);
     size_t variant = load_uint(c->body.ptr + c->body.len - VARIANT_WIDTH, VARIANT_WIDTH);
     c->body.len -= count * UUID_TEXT_LEN + VARIANT_WIDTH;
     ASSERT(variant >= 1 && variant <= count && at + UUID_TEXT_LEN <= c->body.len);
-    memcpy((char *)c->body.ptr + at, c->body.ptr + c->body.len + (variant - 1) * UUID_TEXT_LEN, UUID_TEXT_LEN);
+    memcpy((char *)c->body.ptr + at, c->body.ptr + c->body.len + (variant - 1) * UUID_TEXT_LEN,
+           UUID_TEXT_LEN);
     md5(c->body, c->body_md5);
 }
 

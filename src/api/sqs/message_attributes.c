@@ -63,7 +63,8 @@ struct slice message_attributes_md5(struct arena *a, struct slice encoded) {
 static bool check_name(struct slice name, enum attribute_fault *fault, struct error *error) {
     if (!name.len)
         return refuse_attribute("The request must contain non-empty message (user) attribute name.");
-    if (name.len > NAME_BYTES_MAX) return refuse_as(ATTRIBUTE_NAME_TOO_LONG, ATTRIBUTE "name must be shorter than 256 bytes.");
+    if (name.len > NAME_BYTES_MAX)
+        return refuse_as(ATTRIBUTE_NAME_TOO_LONG, ATTRIBUTE "name must be shorter than 256 bytes.");
     int32_t forbidden = first_forbidden_in_name(name, "_-.");
     if (forbidden != ALL_ALLOWED)
         return refuse_attribute(ATTRIBUTE
@@ -82,7 +83,8 @@ static bool check_name(struct slice name, enum attribute_fault *fault, struct er
            refuse_as(ATTRIBUTE_TWO_DOTS, ATTRIBUTE "name must not have successive '.' characters.");
 }
 
-static bool check_type(const struct message_attribute *attribute, struct slice *base, enum attribute_fault *fault, struct error *error) {
+static bool check_type(const struct message_attribute *attribute, struct slice *base,
+                       enum attribute_fault *fault, struct error *error) {
     struct slice label = attribute->type;
     if (!label.len)
         return refuse_attribute("The message attribute '%.*s' must contain a non-empty attribute type.",
@@ -91,9 +93,10 @@ static bool check_type(const struct message_attribute *attribute, struct slice *
     slice_next(&label, '.', base);
     bool known = slice_is(*base, "String") || slice_is(*base, "Number") || slice_is(*base, "Binary");
     return (known && (!label.ptr || (label.len && first_forbidden_in_message(label) == ALL_ALLOWED))) ||
-           refuse_as(ATTRIBUTE_UNKNOWN_TYPE, "The type of message (user) attribute '%.*s' is invalid. You must use only the "
-                            "following supported type prefixes: Binary, Number, String.",
-                            SLICE_ARG(attribute->name));
+           refuse_as(ATTRIBUTE_UNKNOWN_TYPE,
+                     "The type of message (user) attribute '%.*s' is invalid. You must use only the "
+                     "following supported type prefixes: Binary, Number, String.",
+                     SLICE_ARG(attribute->name));
 }
 
 static bool check_number(struct arena *a, const struct message_attribute *sent, struct slice *normal,
@@ -110,7 +113,8 @@ static bool check_number(struct arena *a, const struct message_attribute *sent, 
 }
 
 bool message_attribute_check(struct arena *a, const struct value *given, struct message_attribute *sent,
-                      struct message_attribute *stored, enum attribute_fault *fault, struct error *error) {
+                             struct message_attribute *stored, enum attribute_fault *fault,
+                             struct error *error) {
     struct slice base, text = value_text(given, "StringValue"), bytes = value_text(given, "BinaryValue");
     *sent = (struct message_attribute){given->key, value_text(given, "DataType")};
     if (!check_name(sent->name, fault, error) || !check_type(sent, &base, fault, error)) return false;
@@ -122,8 +126,9 @@ bool message_attribute_check(struct arena *a, const struct value *given, struct 
         value_count(value_get(given, "BinaryListValues")))
         return refuse_attribute("Message attribute list values are not supported.");
     if (!sent->value.len)
-        return refuse_as(ATTRIBUTE_NO_VALUE, ATTRIBUTE "'%.*s' must contain a non-empty value of type '%.*s'.",
-                                SLICE_ARG(sent->name), SLICE_ARG(base));
+        return refuse_as(ATTRIBUTE_NO_VALUE,
+                         ATTRIBUTE "'%.*s' must contain a non-empty value of type '%.*s'.",
+                         SLICE_ARG(sent->name), SLICE_ARG(base));
     if (text.len && bytes.len)
         return refuse_attribute(ATTRIBUTE "'%.*s' must contain only one of StringValue and BinaryValue.",
                                 SLICE_ARG(sent->name));

@@ -57,7 +57,8 @@ bool sqs_create_queue(struct request *r) {
     bool fifo = slice_equal_nocase(value_text(given, "FifoQueue"), S("true")) ||
                 (r->resource && queue_settings(r->resource)->fifo);
     if (!check_name(r->resource_name, fifo, r->error)) return false;
-    if (value_count(value_get(r->input, "tags")) && !access_require(r, "sqs:TagQueue", queue_arn(r, r->resource_name), r->resource))
+    if (value_count(value_get(r->input, "tags")) &&
+        !access_require(r, "sqs:TagQueue", queue_arn(r, r->resource_name), r->resource))
         return false;
 
     struct value *queue = value_new(r->arena, VALUE_OBJECT), *attributes = attributes_with(r, given);

@@ -40,8 +40,11 @@ bool read_redrive_policy(struct request *r, struct slice *text) {
 
     const struct document *target = queue_by_arn(r, arn);
     /* Dead letters are sent on the word of whoever chose their queue. */
-    bool chosen_before = target && r->resource && slice_equal(queue_settings(r->resource)->dead_letter_queue, target->name);
-    if (!chosen_before && !access_require(r, "sqs:SendMessage", queue_arn(r, slice_after_last(arn, ':')), target)) return false;
+    bool chosen_before =
+        target && r->resource && slice_equal(queue_settings(r->resource)->dead_letter_queue, target->name);
+    if (!chosen_before &&
+        !access_require(r, "sqs:SendMessage", queue_arn(r, slice_after_last(arn, ':')), target))
+        return false;
     if (!target) return refuse_value(r->error, *text, name, "Dead letter target does not exist.");
     if (queue_settings(target)->fifo != slice_ends_with(r->resource_name, S(".fifo")))
         return refuse_value(r->error, *text, name,

@@ -19,9 +19,11 @@ static bool add_action(struct config_pass *pass, const struct value *node, struc
     if (!slice_contains(text, S(":"))) {
         bool scales = slice_next(&policy, '/', &group) && policy.ptr;
         if (!catalog_get(pass->server->broker, a, scales ? SCALING_POLICY_KIND : "topic", text))
-            return tree_refuse(pass->error, node, "There is no %s %.*s. An action is a topic, or GROUP/POLICY.",
+            return tree_refuse(pass->error, node,
+                               "There is no %s %.*s. An action is a topic, or GROUP/POLICY.",
                                scales ? "scaling policy" : "topic", SLICE_ARG(text));
-        text = scales ? scaling_policy_arn(a, pass->server, group, policy) : arn_make(a, pass->server, "sns", text);
+        text = scales ? scaling_policy_arn(a, pass->server, group, policy)
+                      : arn_make(a, pass->server, "sns", text);
     }
     value_add_text(a, arns, NULL, text);
     return true;
@@ -43,11 +45,14 @@ static bool put_alarm(struct config_pass *pass, const struct value *entry) {
     VALUE_EACH(member, entry) {
         if (lists_actions(member) && !read_actions(pass, member, input)) return false;
         /* PutMetricAlarm tags only a new alarm. */
-        if (slice_equal_nocase(member->key, S("Tags"))) value_set(tagging, S("Tags"), value_copy(a, value_find(input, member->key)));
+        if (slice_equal_nocase(member->key, S("Tags")))
+            value_set(tagging, S("Tags"), value_copy(a, value_find(input, member->key)));
     }
     value_set_text(a, input, "AlarmName", entry->key);
-    if (!config_remember(pass, "alarms", slice_head(entry->key, KIB), value_new(a, VALUE_OBJECT))) return false;
-    config_call(pass->calls, (struct config_call){"monitoring", "PutMetricAlarm", input, entry, .blame_member = true});
+    if (!config_remember(pass, "alarms", slice_head(entry->key, KIB), value_new(a, VALUE_OBJECT)))
+        return false;
+    config_call(pass->calls,
+                (struct config_call){"monitoring", "PutMetricAlarm", input, entry, .blame_member = true});
     if (!tagging->count) return true;
     value_add_text(a, tagging, "ResourceARN", alarm_arn(a, pass->server, entry->key));
     config_call(pass->calls, (struct config_call){"monitoring", "TagResource", tagging, entry});
@@ -61,9 +66,11 @@ bool config_apply_alarms(struct config_pass *pass, const struct value *entries) 
         struct value *input = value_new(a, VALUE_OBJECT);
         value_add_text(a, value_add(a, input, "AlarmNames", VALUE_LIST), NULL, note->key);
         config_call(pass->calls, (struct config_call){"monitoring", "DeleteAlarms", input});
-        if (!config_calls_wait(pass->calls, pass->error) || !config_remember(pass, "alarms", note->key, NULL)) return false;
+        if (!config_calls_wait(pass->calls, pass->error) || !config_remember(pass, "alarms", note->key, NULL))
+            return false;
     }
     bool ok = true;
-    for (const struct value *entry = value_first(entries); ok && entry; entry = entry->next) ok = put_alarm(pass, entry);
+    for (const struct value *entry = value_first(entries); ok && entry; entry = entry->next)
+        ok = put_alarm(pass, entry);
     return config_calls_wait(pass->calls, pass->error) && ok;
 }

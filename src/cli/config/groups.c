@@ -8,9 +8,9 @@
 
 #define OWN_ROLE_PREFIX "sluice-group-"
 
-#define TRUST                                                                                 \
-    "{\"Version\":\"2012-10-17\",\"Statement\":[{\"Effect\":\"Allow\",\"Principal\":{\"Service\":\"" WORKER_PRINCIPAL \
-    "\"},\"Action\":\"sts:AssumeRole\"}]}"
+#define TRUST                                                                                      \
+    "{\"Version\":\"2012-10-17\",\"Statement\":[{\"Effect\":\"Allow\",\"Principal\":{\"Service\":" \
+    "\"" WORKER_PRINCIPAL "\"},\"Action\":\"sts:AssumeRole\"}]}"
 #define CONSUME                                                                                              \
     "{\"Version\":\"2012-10-17\",\"Statement\":[{\"Effect\":\"Allow\",\"Action\":[\"sqs:ReceiveMessage\","   \
     "\"sqs:DeleteMessage\",\"sqs:ChangeMessageVisibility\",\"sqs:GetQueueAttributes\",\"sqs:GetQueueUrl\"]," \
@@ -35,7 +35,8 @@ static struct value *named(struct config_pass *pass, const char *key, struct sli
     return input;
 }
 
-static bool add_numbers(struct config_pass *pass, struct value *to, const struct value *const *own, enum key first, enum key last) {
+static bool add_numbers(struct config_pass *pass, struct value *to, const struct value *const *own,
+                        enum key first, enum key last) {
     for (enum key key = first; key <= last; key++)
         if (!add_read(pass, to, KEY_NAMES[key], read_number, own[key])) return false;
     return true;
@@ -62,20 +63,23 @@ static struct slice provide_role(struct config_pass *pass, const struct value *e
     value_add_text(a, grant, "PolicyName", S("consume-queue"));
     struct slice arn = json_text(a, value_new_text(a, arn_make(a, pass->server, "sqs", queue)));
     if (queue.ptr) value_add_text(a, grant, "PolicyDocument", arena_printf(a, CONSUME, SLICE_ARG(arn)));
-    config_call(pass->calls, (struct config_call){"iam", "CreateRole", role, entry, .harmless_error = "EntityAlreadyExists"});
-    config_call(pass->calls, (struct config_call){"iam", queue.ptr ? "PutRolePolicy" : "DeleteRolePolicy", grant, entry,
-                                                  .harmless_error = "NoSuchEntity"});
+    config_call(pass->calls, (struct config_call){"iam", "CreateRole", role, entry,
+                                                  .harmless_error = "EntityAlreadyExists"});
+    config_call(pass->calls, (struct config_call){"iam", queue.ptr ? "PutRolePolicy" : "DeleteRolePolicy",
+                                                  grant, entry, .harmless_error = "NoSuchEntity"});
     return name;
 }
 
-static bool put_policies(struct config_pass *pass, struct slice group, const struct value *policies, struct value *note) {
+static bool put_policies(struct config_pass *pass, struct slice group, const struct value *policies,
+                         struct value *note) {
     VALUE_EACH(policy, policies) {
         if (!tree_check_mapping(policy, pass->error)) return false;
         value_append(note, policy->key, value_new(pass->arena, VALUE_BOOL));
         struct value *input = read_parameters(pass, policy);
         value_set_text(pass->arena, input, "AutoScalingGroupName", group);
         value_set_text(pass->arena, input, "PolicyName", policy->key);
-        config_call(pass->calls, (struct config_call){"autoscaling", "PutScalingPolicy", input, policy, .blame_member = true});
+        config_call(pass->calls, (struct config_call){"autoscaling", "PutScalingPolicy", input, policy,
+                                                      .blame_member = true});
     }
     return true;
 }
@@ -85,13 +89,16 @@ static void delete_policies(struct config_pass *pass, const struct value *earlie
         if (value_find(kept, policy->key)) continue;
         struct value *input = named(pass, "AutoScalingGroupName", earlier->key);
         value_add_text(pass->arena, input, "PolicyName", policy->key);
-        config_call(pass->calls, (struct config_call){"autoscaling", "DeletePolicy", input, .harmless_error = "ValidationError"});
+        config_call(pass->calls, (struct config_call){"autoscaling", "DeletePolicy", input,
+                                                      .harmless_error = "ValidationError"});
     }
 }
 
 static bool check_name(struct config_pass *pass, const struct value *entry) {
     if (!is_plain_name(entry->key, GROUP_NAME_MAX))
-        return tree_refuse(pass->error, entry, "A group's name is 1 to %d letters, digits, hyphens and underscores.", GROUP_NAME_MAX);
+        return tree_refuse(pass->error, entry,
+                           "A group's name is 1 to %d letters, digits, hyphens and underscores.",
+                           GROUP_NAME_MAX);
     /* They would share a role. */
     for (const struct value *other = entry->next; other; other = other->next)
         if (slice_equal_nocase(entry->key, other->key))
@@ -99,17 +106,20 @@ static bool check_name(struct config_pass *pass, const struct value *entry) {
     return true;
 }
 
-static struct value *read_group(struct config_pass *pass, const struct value *entry, const struct value *const *own) {
+static struct value *read_group(struct config_pass *pass, const struct value *entry,
+                                const struct value *const *own) {
     struct arena *a = pass->arena;
     if (!own[COMMAND] || !own[MAX_SIZE]) {
         tree_blame(pass->error, entry, "A group needs a %s.", KEY_NAMES[own[COMMAND] ? MAX_SIZE : COMMAND]);
         return NULL;
     }
-    struct value *input = named(pass, "AutoScalingGroupName", entry->key), *launch = value_add(a, input, "Launch", VALUE_OBJECT);
+    struct value *input = named(pass, "AutoScalingGroupName", entry->key),
+                 *launch = value_add(a, input, "Launch", VALUE_OBJECT);
     struct launch_nodes nodes = {own[COMMAND], own[DIRECTORY], own[ENVIRONMENT], own[WRITABLE]};
     bool ok = read_launch(pass, &nodes, launch) && add_read(pass, launch, "Role", read_text, own[ROLE]) &&
-              add_read(pass, input, "GracePeriod", read_number, own[GRACE]) && add_numbers(pass, input, own, MIN_SIZE, WARM_UP) &&
-              read_follow(pass, own, input) && read_tags(pass, own[TAGS], value_add(a, input, "Tags", VALUE_OBJECT)) &&
+              add_read(pass, input, "GracePeriod", read_number, own[GRACE]) &&
+              add_numbers(pass, input, own, MIN_SIZE, WARM_UP) && read_follow(pass, own, input) &&
+              read_tags(pass, own[TAGS], value_add(a, input, "Tags", VALUE_OBJECT)) &&
               tree_check_mapping(own[POLICIES], pass->error);
     return ok ? input : NULL;
 }
@@ -123,10 +133,12 @@ static bool apply_group(struct config_pass *pass, const struct value *entry, con
     if (!own[ROLE])
         value_add_text(pass->arena, value_get(input, "Launch"), "Role",
                        provide_role(pass, entry, value_text(value_get(input, "Follow"), "Queue")));
-    config_call(pass->calls, (struct config_call){"autoscaling", "DeclareGroup", input, entry, .blame_member = true});
+    config_call(pass->calls,
+                (struct config_call){"autoscaling", "DeclareGroup", input, entry, .blame_member = true});
     bool ok = put_policies(pass, entry->key, own[POLICIES], note);
     if (ok) delete_policies(pass, earlier, note);
-    return config_calls_wait(pass->calls, pass->error) && ok && config_remember(pass, "groups", entry->key, note);
+    return config_calls_wait(pass->calls, pass->error) && ok &&
+           config_remember(pass, "groups", entry->key, note);
 }
 
 bool config_apply_groups(struct config_pass *pass, const struct value *entries) {
@@ -137,8 +149,10 @@ bool config_apply_groups(struct config_pass *pass, const struct value *entries) 
     VALUE_EACH(note, earlier) {
         if (value_find(entries, note->key)) continue;
         delete_policies(pass, note, NULL);
-        config_call(pass->calls, (struct config_call){"autoscaling", "DisableGroup", named(pass, "AutoScalingGroupName", note->key)});
-        if (!config_calls_wait(pass->calls, pass->error) || !config_remember(pass, "groups", note->key, NULL)) return false;
+        config_call(pass->calls, (struct config_call){"autoscaling", "DisableGroup",
+                                                      named(pass, "AutoScalingGroupName", note->key)});
+        if (!config_calls_wait(pass->calls, pass->error) || !config_remember(pass, "groups", note->key, NULL))
+            return false;
     }
     return true;
 }

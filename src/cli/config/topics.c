@@ -89,8 +89,7 @@ static void create(struct config_pass *pass, const struct topic_entry *topic) {
     struct value *input = value_new(a, VALUE_OBJECT);
     bool fifo = slice_ends_with(topic->source->key, S(".fifo"));
     value_add_text(a, input, "Name", topic->source->key);
-    if (fifo)
-        value_add_text(a, value_add(a, input, "Attributes", VALUE_OBJECT), "FifoTopic", S("true"));
+    if (fifo) value_add_text(a, value_add(a, input, "Attributes", VALUE_OBJECT), "FifoTopic", S("true"));
     config_call(pass->calls, (struct config_call){"sns", "CreateTopic", input, topic->source});
 }
 
