@@ -67,8 +67,11 @@ def backlog(settings: Settings) -> list[Row]:
             with noting_failure(row):
                 server = stack.enter_context(servers.running(program, settings))
                 fill(server, count=count)
+                filling = server.memory_mib()
+                time.sleep(1)  # the cache of recent bodies goes once the traffic has
                 memory = server.memory_mib()
-                held = {"messages": count, "MiB": memory, "MiB a million": memory * MILLION / count}
+                held = {"messages": count, "MiB while filling": filling, "MiB": memory}
+                held["MiB a million"] = memory * MILLION / count
                 filled.append((server, held | {"disk MiB": machine.disk_mib(server.data)}, row))
         for _ in range(settings.runs):
             for server, held, row in filled:
@@ -206,7 +209,7 @@ def call(server: Server, action: str, **members: object) -> Any:
         reply = connection.getresponse()
         if reply.status != 200:
             raise BenchError(f"{action} was refused: {reply.read().decode()}")
-        return json.load(reply)
+        return json.loads(reply.read() or b"{}")
 
 
 def pause_from(action: str, age_s: int = 0, **members: object) -> Case:
