@@ -1,5 +1,6 @@
 """The actions and the attribute that Sluice adds to SQS."""
 
+import functools
 import json
 import time
 import uuid
@@ -229,8 +230,9 @@ def test_summaries_count_everything_and_page(server, new_queue):
     assert {name: busy[name] for name in expected} == expected
 
 
-def test_each_action_needs_its_rights(server, new_queue):
-    source, dead = dead_letters(new_queue, ["secret"])
+def test_each_action_needs_its_rights(new_server):
+    server = new_server()  # the shared one has queues that are open to every user
+    source, dead = dead_letters(functools.partial(Queue.create, server.client()), ["secret"])
     iam, user = server.client("iam"), unique_name()
     iam.create_user(UserName=user)
     key = iam.create_access_key(UserName=user)["AccessKey"]
