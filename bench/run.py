@@ -18,8 +18,8 @@ from typing import Any
 
 import access
 import chart
-import commands
 import cluster
+import commands
 import console
 import depth
 import functions

@@ -33,7 +33,8 @@ static inline int64_t lease_beat_ms(int64_t lease_ms) { return lease_ms / 15; }
 static inline int64_t lease_doubt_ms(int64_t lease_ms) { return lease_ms / 4; }
 /* An owner that could not renew for this long stops, before another can start. */
 static inline int64_t lease_give_up_ms(int64_t lease_ms) { return lease_ms * 2 / 3; }
-static inline int64_t lease_request_ms(int64_t lease_ms) { return MAX(lease_ms / 10, 1000); }
+/* A request that is sent during an election is never answered, so even a long lease waits only so long. */
+static inline int64_t lease_request_ms(int64_t lease_ms) { return MIN(MAX(lease_ms / 10, 1000), 10000); }
 
 /* This node's. */
 struct lease lease_of(const struct shard *shard, uint64_t epoch, uint64_t end);

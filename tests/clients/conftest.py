@@ -34,7 +34,9 @@ class Shell:
 
     def run(self, *command, status=0, timeout=170):
         """Standard output, or for a command that is meant to fail, standard error."""
-        with self.start(*command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        with self.start(
+            *command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as process:
             try:
                 output, errors = process.communicate(timeout=timeout)
             finally:
@@ -46,7 +48,9 @@ class Shell:
         """How many messages each queue holds, in any state."""
         sqs = self.server.client()
         attributes = {
-            url.rpartition("/")[2]: sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]
+            url.rpartition("/")[2]: sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])[
+                "Attributes"
+            ]
             for url in sqs.list_queues().get("QueueUrls", [])
         }
         return {

@@ -28,12 +28,20 @@ def test_the_readmes_commands_reach_a_first_message(shell):
 
 
 def test_every_link_between_pages_leads_somewhere():
-    pages = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md"), *REPOSITORY.glob("examples/*/README.md")]
+    pages = [
+        REPOSITORY / "README.md",
+        *REPOSITORY.glob("docs/*.md"),
+        *REPOSITORY.glob("examples/*/README.md"),
+    ]
     broken = []
     for page in pages:
         for path, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / (path or page.name)
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if heading and target.is_file() else []
+            headings = (
+                re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                if heading and target.is_file()
+                else []
+            )
             anchors = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
             if not target.exists() or (heading and heading not in anchors):
                 broken.append(f"{page.name}: {path}#{heading}")
@@ -46,10 +54,14 @@ def test_messages_are_copied_from_another_server_as_shown(new_shell):
     for server in (shell.server, old.server):
         server.client().create_queue(QueueName="orders")
     for i in range(25):
-        old.server.client().send_message(QueueUrl="orders", MessageBody=f"order {i}", MessageAttributes=attributes)
+        old.server.client().send_message(
+            QueueUrl="orders", MessageBody=f"order {i}", MessageAttributes=attributes
+        )
 
     (shell.home / ".aws").mkdir()
-    (shell.home / ".aws/credentials").write_text("[amazon]\naws_access_key_id = old\naws_secret_access_key = old\n")
+    (shell.home / ".aws/credentials").write_text(
+        "[amazon]\naws_access_key_id = old\naws_secret_access_key = old\n"
+    )
     (shell.home / "sluice").symlink_to(BINARY)
     shell.variables["PATH"] += f":{shell.home}"
     [script] = shell_blocks("docs/moving.md")
@@ -58,7 +70,9 @@ def test_messages_are_copied_from_another_server_as_shown(new_shell):
     shell.run("bash", "-ec", script.replace("--wait 20", "--wait 1").replace("purge", "purge --yes"))
 
     assert (shell.depths(), old.depths()) == ({"orders": 25}, {"orders": 0})
-    [first] = shell.server.client().receive_message(QueueUrl="orders", MessageAttributeNames=["All"])["Messages"]
+    [first] = shell.server.client().receive_message(QueueUrl="orders", MessageAttributeNames=["All"])[
+        "Messages"
+    ]
     assert (first["Body"], first["MessageAttributes"]) == ("order 0", attributes)
 
 
@@ -77,7 +91,8 @@ from sluice_fixture import sluice, sluice_endpoint
 def test_one(sluice, body):
     sqs = boto3.client("sqs")
     sqs.send_message(QueueUrl="orders", MessageBody=body)
-    assert [m["Body"] for m in sqs.receive_message(QueueUrl="orders", MaxNumberOfMessages=10, VisibilityTimeout=0)["Messages"]] == [body]
+    reply = sqs.receive_message(QueueUrl="orders", MaxNumberOfMessages=10, VisibilityTimeout=0)
+    assert [m["Body"] for m in reply["Messages"]] == [body]
 """)
     assert "2 passed" in shell.run(sys.executable, "-m", "pytest", "test_it.py")
 

@@ -76,7 +76,9 @@ def test_aws_cli(shell):
     ]
     sqs("send-message-batch", QueueUrl=url, Entries=entries)
     assert drain(url) == "ab"
-    assert "NonExistentQueue" in shell.run("aws", "sqs", "get-queue-url", "--queue-name", "missing", status=254)
+    assert "NonExistentQueue" in shell.run(
+        "aws", "sqs", "get-queue-url", "--queue-name", "missing", status=254
+    )
     assert shell.depths() == TOURED
 
 
@@ -86,10 +88,20 @@ def test_celery_runs_tasks_with_retries_and_a_countdown(shell):
     shell.variables |= {"NOTES": notes, "PYTHONPATH": HERE, "PYTHONDONTWRITEBYTECODE": 1}
     began = time.time()
     shell.run(python, HERE / "celery_tasks.py")
-    worker = ["worker", "--queues", "celery,tasks.fifo", "--concurrency", "2", "--without-mingle", "--without-gossip"]
+    worker = [
+        "worker",
+        "--queues",
+        "celery,tasks.fifo",
+        "--concurrency",
+        "2",
+        "--without-mingle",
+        "--without-gossip",
+    ]
     with shell.start(python, "-m", "celery", "--quiet", "--app", "celery_tasks", *worker) as process:
         try:
-            while len(runs := [line.split() for line in notes.read_text().splitlines()]) < 6 or any(shell.depths().values()):
+            while len(runs := [line.split() for line in notes.read_text().splitlines()]) < 6 or any(
+                shell.depths().values()
+            ):
                 assert process.poll() is None
                 time.sleep(0.2)
         finally:

@@ -33,7 +33,9 @@ def test_the_example_applies_plans_empty_takes_an_update_and_destroys(new_shell)
     kind = {"kind": {"DataType": "String", "StringValue": "order"}}
     sns.publish(TopicArn=topic["TopicArn"], Message="one pizza", MessageAttributes=kind)
     deadline = time.monotonic() + PATIENCE_S
-    while not logs.filter_log_events(logGroupName="/aws/lambda/shop", filterPattern='"Got one pizza"')["events"]:
+    while not logs.filter_log_events(logGroupName="/aws/lambda/shop", filterPattern='"Got one pizza"')[
+        "events"
+    ]:
         assert time.monotonic() < deadline
         time.sleep(0.2)
 
