@@ -218,6 +218,16 @@ bool data_directory_change_key(struct arena *a, const struct data_directory *d, 
     return true;
 }
 
+const char *data_directory_journal_path(struct arena *a, const char *path, unsigned shard) {
+    return path_join(a, path, shard ? arena_printf(a, JOURNAL "-%u", shard).ptr : JOURNAL);
+}
+
+unsigned data_directory_shards(struct arena *a, const char *path) {
+    unsigned count = 0;
+    while (!path_is_missing(data_directory_journal_path(a, path, count))) count++;
+    return count;
+}
+
 bool data_directory_exists(struct arena *a, const char *path) {
     return !path_is_missing(path_join(a, path, MANIFEST));
 }

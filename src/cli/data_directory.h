@@ -5,7 +5,8 @@
  *   master.key.next  its successor, while the master key is being changed
  *   sluice.lock  locked by the one process that may write
  *   cluster      only on a node of a cluster, whose copy the journal then is
- *   journal/     the broker's */
+ *   journal/     the broker's; with several shards, the first one's
+ *   journal-K/   that of shard K, from 1 on */
 #pragma once
 
 #include "cli/manifest.h"
@@ -50,6 +51,10 @@ struct data_directory *data_directory_open(struct arena *a, const struct data_di
  * a crash it is sealed under the old key or the new, and a key that is kept inside is found either way. */
 MUST_USE bool data_directory_change_key(struct arena *a, const struct data_directory *directory,
                                         const struct master_key *key, struct error *error);
+
+const char *data_directory_journal_path(struct arena *a, const char *path, unsigned shard);
+/* How many journals it holds, counted from shard 0 up to the first that is missing. */
+unsigned data_directory_shards(struct arena *a, const char *path);
 
 /* Whether it has been set up. */
 bool data_directory_exists(struct arena *a, const char *path);
