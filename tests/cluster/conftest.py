@@ -50,14 +50,14 @@ def new_nats(stack):
 
 @pytest.fixture
 def new_cluster(request, stack):
-    """new_cluster(*flags, nats=the shared one, env={}) gives a cluster with no nodes yet."""
+    """new_cluster(*flags, nats=the shared one, env={}, shards=1) gives a cluster with no nodes yet."""
 
-    def create(*flags, nats=None, env=None):
+    def create(*flags, nats=None, env=None, shards=1):
         name = f"test{uuid.uuid4().hex[:8]}"
+        servers = nats or request.getfixturevalue("shared_nats")
+        cluster = Cluster(new_home(stack), Loopback(), servers, name, flags, env, shards)
         if not nats:
-            nats = request.getfixturevalue("shared_nats")
-            stack.callback(nats.ask, f"$JS.API.STREAM.DELETE.{name}-0")
-        cluster = Cluster(new_home(stack), Loopback(), nats, name, flags, env)
+            stack.callback(cluster.delete_streams)
         stack.callback(cluster.show_logs)  # pytest keeps them only for a failure
         return stack.enter_context(contextlib.closing(cluster))
 

@@ -104,7 +104,7 @@ def test_an_answer_from_what_is_not_a_node_is_not_passed_on(new_cluster, stack):
     owner = cluster.add_node(env={"SLUICE_ADVERTISE": f"http://127.0.0.1:{impostor.server_port}"})
     wait_until(owner.start().is_healthy, "the owner serves")
     standby = cluster.add_node().start()
-    wait_until(lambda: "is ready" in standby.log, "the standby listens")
+    wait_until(lambda: "is ready" in standby.output, "the standby listens")
 
     def answer():
         reply = clients.signed_request("GET", standby.endpoint + "/health", signed=False)

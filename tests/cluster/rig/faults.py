@@ -4,7 +4,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from rig.processes import wait_until
+from rig.processes import kill_all, wait_until
 
 LEASE_S = 3
 SKEW_S_MAX = 600  # more than a deduplication window, and less than a signature allows
@@ -22,7 +22,8 @@ def put_on_other_machines(nodes, home):
     source = Path(__file__).with_name("other_machine.c")
     subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True)
     for node in nodes:
-        node.env |= {"LD_PRELOAD": library, "ASAN_OPTIONS": "verify_asan_link_order=0:handle_abort=1"}
+        node.env["LD_PRELOAD"] = library
+        node.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
 
 
 def linger(draw):
@@ -136,8 +137,6 @@ def lose_replies_to_appends(cluster, draw):
 @fault
 def restart_everything(cluster, draw):
     everything = [*cluster.nodes, *cluster.nats.servers]
-    for process in everything:
-        process.process.kill()
+    kill_all(everything)
     for process in draw.sample(everything, len(everything)):
-        process.kill()
         process.start()

@@ -1,5 +1,6 @@
 """The processes of a test cluster."""
 
+import contextlib
 import http.client
 import json
 import os
@@ -8,20 +9,24 @@ import shutil
 import signal
 import socket
 import ssl
-import subprocess
 import time
 import urllib.request
+import zlib
 from pathlib import Path
 
 import requests
 
 from support import clients
-from support.server import BINARY, PATIENCE_S, REPOSITORY, assert_no_sanitizer_report, environment
+from support.process import PATIENCE_S, Process
+from support.queues import Queue, unique_name
+from support.server import BINARY, REPOSITORY, Endpoint, environment
 
 NATS_SERVER = Path(os.environ.get("NATS_SERVER", REPOSITORY / "build" / "bin" / "nats-server")).resolve()
 MASTER_KEY = "5a" * 32
 NATS_PORT, ROUTE_PORT, NODE_PORT = 14222, 16222, 19324
+STANDBYS = 2  # of each shard
 ONE_TRY = {"retries": {"total_max_attempts": 1}}
+SHOW_EVERY_CRASH = "handle_abort=1:handle_sigill=1:handle_sigtrap=1"  # libnats aborts without a word
 LOGINS = {
     "SLUICE_NATS_USER": "sluice",
     "SLUICE_NATS_PASSWORD": "made-up",
@@ -36,6 +41,11 @@ def wait_until(condition, what, patience_s=PATIENCE_S):
         assert time.monotonic() < deadline, f"Gave up waiting until {what}."
         time.sleep(0.05)
     return result
+
+
+def shard_of_queue(name, shards):
+    """As docs/cluster.md gives it. Stored data depends on it, so it must never change."""
+    return zlib.crc32(name.encode()) % shards
 
 
 class Loopback:
@@ -54,47 +64,24 @@ class Loopback:
         return []
 
 
-class Process:
+class Machine(Process):
+    """A process with an address of its own. It is a failure if one ends unasked."""
+
     def __init__(self, home, network):
-        self.home = Path(home)
+        super().__init__(home)
         self.home.mkdir(parents=True)
-        self.name = self.home.name
         self.network = network
         self.address = network.new_address()
-        self.data = self.home / "data"
-        self.process = None
-
-    @property
-    def log(self):
-        return (self.home / "log").read_text(errors="replace")
-
-    @property
-    def running(self):
-        return self.process is not None and self.process.poll() is None
 
     def launch(self, command, env):
-        assert not self.running
-        with (self.home / "log").open("ab") as log:
-            self.process = subprocess.Popen(
-                [*self.network.launcher(self.address), *map(str, command)],
-                env=env,
-                cwd=self.home,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
-        return self
+        return super().launch([*self.network.launcher(self.address), *command], env)
 
-    def wait(self):
-        status = self.process.wait(PATIENCE_S)
-        self.process = None
-        assert_no_sanitizer_report(self.log)
-        return status
+    def assert_alive(self):
+        assert self.running, self.obituary(self.wait())
 
     def kill(self):
-        if self.process:
-            self.process.kill()
-            self.wait()
+        status = super().kill()
+        assert status in (None, -signal.SIGKILL), self.obituary(status)
 
     def pause(self):
         self.process.send_signal(signal.SIGSTOP)
@@ -107,7 +94,15 @@ class Process:
         shutil.rmtree(self.data)
 
 
-class NatsServer(Process):
+def kill_all(machines):
+    """All at once, and every one even if another turns out to have crashed."""
+    with contextlib.ExitStack() as stack:
+        for machine in (machine for machine in machines if machine.process):
+            machine.process.kill()
+            stack.callback(machine.kill)
+
+
+class NatsServer(Machine):
     @property
     def url(self):
         return f"nats://{self.address}:{NATS_PORT}"
@@ -149,11 +144,12 @@ class NatsServer(Process):
         return None
 
 
-class Node(Process):
+class Node(Machine, Endpoint):
     def __init__(self, home, network, flags, env):
         super().__init__(home, network)
         self.flags = list(flags)
-        self.env = {"SLUICE_MASTER_KEY": MASTER_KEY, "SLUICE_RUNTIME_DIR": self.home / "run", **LOGINS, **env}
+        self.env = {"SLUICE_MASTER_KEY": MASTER_KEY, "SLUICE_RUNTIME_DIR": self.home / "run", **LOGINS}
+        self.env |= {"ASAN_OPTIONS": SHOW_EVERY_CRASH, **env}
         self.binary = BINARY
         self.authority = None  # of its certificate
         self.endpoint = f"http://{self.address}:{NODE_PORT}"
@@ -164,21 +160,13 @@ class Node(Process):
         env = environment(self.home, {"SLUICE_ADVERTISE": self.endpoint, **self.env})
         return self.launch([self.binary, "serve", *own, *self.flags], env)
 
-    def stop(self):
-        self.process.send_signal(signal.SIGTERM)
-        try:
-            status = self.wait()
-        finally:
-            self.kill()
-        assert status == 0, f"{self.name} exited with {status}:\n{self.log[-4000:]}"
-
     def refusal(self):
         """The log of a start that must fail."""
         assert self.start().wait() != 0, self.log
         return self.log
 
     def is_healthy(self):
-        assert self.running, f"{self.name} has ended with {self.process.returncode}:\n{self.log[-4000:]}"
+        self.assert_alive()
         trust = ssl.create_default_context(cafile=self.authority) if self.authority else None
         opener = urllib.request.build_opener(
             urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=trust)
@@ -192,13 +180,12 @@ class Node(Process):
     def client(self, service="sqs", **options):
         """It retries as applications do, since a busy machine can make any owner look silent."""
         options.setdefault("retries", {"total_max_attempts": 10, "mode": "standard"})
-        return clients.make_client(lambda: self.endpoint, service, **options)
+        return super().client(service, **options)
 
     def describe(self):
         """DescribeCluster's result, or None if the cluster cannot answer."""
         try:
-            request = clients.json_request("DescribeCluster", {})
-            reply = clients.signed_request("POST", self.endpoint + "/", timeout_s=5, **request)
+            reply = self.request(timeout_s=5, **clients.json_request("DescribeCluster", {}))
         except requests.RequestException:
             return None
         return reply.json() if reply.status_code == 200 else None
@@ -227,14 +214,14 @@ class NatsCluster:
         return wait_until(answer, f"NATS answers {subject}")
 
     def close(self):
-        for server in self.servers:
-            server.kill()
+        kill_all(self.servers)
 
 
 class Cluster:
-    def __init__(self, home, network, nats, name="sluice", flags=(), env=None):
+    def __init__(self, home, network, nats, name="sluice", flags=(), env=None, shards=1):
         self.home, self.network, self.nats, self.name = Path(home), network, nats, name
-        self.flags = ["--cluster", nats.urls, "--cluster-name", name, *flags]
+        self.flags = ["--cluster", nats.urls, "--cluster-name", name, "--shards", str(shards), *flags]
+        self.shards = shards
         self.env = env or {}
         self.nodes = []
 
@@ -262,37 +249,68 @@ class Cluster:
     def describe(self, node=None):
         return wait_until((node or self.live_nodes[0]).describe, "the cluster describes itself")
 
-    def owner(self, asking=None):
-        url = self.describe(asking)["Shards"][0]["Owner"]
-        return next(node for node in self.nodes if node.endpoint == url)
+    def owners(self, asking=None):
+        """Of each shard in turn, with None for one that has no owner."""
+        nodes = {node.endpoint: node for node in self.nodes}
+        return [nodes.get(shard.get("Owner")) for shard in self.describe(asking)["Shards"]]
 
-    def roles(self):
-        """The owner, and then the standbys."""
-        owner = self.owner()
+    def owner(self, shard=0, asking=None):
+        return wait_until(lambda: self.owners(asking)[shard], f"shard {shard} has an owner")
+
+    def roles(self, shard=0):
+        """The shard's owner, and then the other nodes."""
+        owner = self.owner(shard)
         return owner, *(node for node in self.live_nodes if node is not owner)
 
+    def await_balance(self):
+        """Until every shard has a live owner, and no node has two more than another. Gives the owners."""
+
+        def balanced():
+            owners = self.owners()
+            counts = [owners.count(node) for node in self.live_nodes]
+            return sum(counts) == self.shards and max(counts) - min(counts) < 2 and owners
+
+        owners = wait_until(balanced, "the shards are spread evenly")
+        self.await_service()
+        return owners
+
     def await_no_lag(self):
-        def caught_up():
-            lags = {node["Url"]: node["LagBytes"] for node in self.describe()["Nodes"]}
-            return all(lags.get(node.endpoint) == 0 for node in self.live_nodes)
+        def caught_up(shard):
+            live = {node.endpoint for node in self.live_nodes}
+            lags = [standby["LagBytes"] for standby in shard["Standbys"] if standby["Url"] in live]
+            return len(lags) >= min(STANDBYS, len(live) - 1) and not any(lags)
 
-        wait_until(caught_up, "every standby has caught up")
+        def shards():
+            described = self.describe()
+            standbys = [node for node in described["Nodes"] if node.get("Role") == "standby"]
+            return [{"Standbys": standbys} | shard for shard in described["Shards"]]
 
-    def stream(self):
-        return self.nats.ask(f"$JS.API.STREAM.INFO.{self.name}-0")
+        wait_until(lambda: all(map(caught_up, shards())), "every standby has caught up")
 
-    def nats_leader(self):
-        name = wait_until(lambda: self.stream()["cluster"].get("leader"), "the stream has a leader")
+    def name_on(self, shard, fifo=False):
+        """A new name for a queue that is to live on that shard."""
+        names = iter(lambda: unique_name(fifo), None)
+        return next(name for name in names if shard_of_queue(name, self.shards) == shard)
+
+    def queue_on(self, shard, sqs=None, *, fifo=False, **attributes):
+        sqs = sqs or self.live_nodes[0].client()
+        return Queue.create(sqs, self.name_on(shard, fifo), fifo=fifo, **attributes)
+
+    def stream(self, shard=0):
+        return self.nats.ask(f"$JS.API.STREAM.INFO.{self.name}-{shard}")
+
+    def delete_streams(self):
+        for shard in range(self.shards):
+            self.nats.ask(f"$JS.API.STREAM.DELETE.{self.name}-{shard}")
+
+    def nats_leader(self, shard=0):
+        name = wait_until(lambda: self.stream(shard)["cluster"].get("leader"), "the stream has a leader")
         return next(server for server in self.nats.servers if server.name == name)
 
     def close(self):
-        for node in self.nodes:
-            if node.process:
-                node.process.kill()
-        for node in self.nodes:
-            node.kill()
+        kill_all(self.nodes)
 
     def show_logs(self):
-        for node in (node for node in self.nodes if (node.home / "log").exists()):
+        for node in self.nodes:
             lines = [line for line in node.log.splitlines() if line.startswith("2") and " audit " not in line]
             print(node.name, *lines[-15:], sep="\n  ")
