@@ -19,7 +19,7 @@ static int64_t parse_time_ms(struct slice text) {
 void follower_close(struct follower *f) {
     if (f->copy) copy_close(f->copy);
     buffer_free(&f->frame);
-    *f = (struct follower){f->shard, f->disk};
+    *f = (struct follower){f->shard, f->disk, f->segment_bytes};
 }
 
 static const struct value *describe(const struct follower *f, struct arena *a, struct error *error) {
@@ -41,7 +41,7 @@ static bool resume(struct follower *f, struct error *error) {
     const struct value *info = describe(f, &a, error);
     f->nats_to_steady_ms = system_steady_ms() - parse_time_ms(value_text(info, "ts"));
     uint64_t first_held = first_sequence(info);
-    f->copy = info ? copy_open(f->disk, 0, error) : NULL;
+    f->copy = info ? copy_open(f->disk, f->segment_bytes, error) : NULL;
     bool ok = f->copy && (!copy_end(f->copy) ||
                           stream_first_of(&f->shard->stream, &a, copy_last_segment(f->copy), &first, error));
     arena_free(&a);

@@ -9,6 +9,7 @@
 struct follower {
     const struct shard *shard;
     struct disk *disk;
+    uint32_t segment_bytes;    /* as in journal_options */
     struct journal_copy *copy; /* NULL until a step has found where to go on from */
 
     uint64_t sequence;  /* of the last entry taken */
