@@ -11,6 +11,7 @@ static bool open_on_disk(struct journal *j, struct error *error) {
     j->open_files = open_files_new(j->disk);
     if (!journal_recover(j, error)) return false;
     if (j->disk->read_only) return true;
+    spares_make_room_to_drain(j);
     spares_measure(j);
     /* With room on the disk, appends run ahead of the spares, and starting need not wait for any. */
     while (j->last_allowed[JOURNAL_GROW] <= j->open && spares_step(j)) continue;

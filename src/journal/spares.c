@@ -99,6 +99,23 @@ bool spares_step(struct journal *j) {
     return worked;
 }
 
+static void drop_summary(struct journal *j, uint64_t number) {
+    struct segment *segment = segment_get(j, number);
+    if (!segment->summary_bytes || file_remove(j->disk, file_name(FILE_SUMMARY, number)) < 0) return;
+    j->summary_bytes -= segment->summary_bytes;
+    segment->summary_bytes = 0;
+}
+
+void spares_make_room_to_drain(struct journal *j) {
+    if (!j->options.max_bytes) return;
+    uint64_t budget_last = j->kept - 1 + j->options.max_bytes / j->segment_bytes;
+    for (uint64_t number = j->kept; j->options.replica && number < j->open; number++)
+        if (space_budget_last(j, 0) < MIN(last_reserved(j), budget_last)) drop_summary(j, number);
+    if (j->open <= budget_last) return;
+    spares_measure(j);
+    while (j->secured < last_reserved(j) && space_free_segments(j) > 0 && create_next(j) == 0) continue;
+}
+
 int spares_claim(struct journal *j, uint64_t number) {
     journal_lock(j);
     uint64_t last = number + space_reserve(j, JOURNAL_GROW) + 1;

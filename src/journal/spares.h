@@ -14,3 +14,6 @@ int spares_claim(struct journal *j, uint64_t number);
 /* Asks for a spare to be filled with zeroes, which makes syncs to it quicker. Does not block. */
 void spares_want_prewritten(struct journal *j, uint64_t number);
 bool spares_prewrite_step(struct journal *j);
+/* At the start. A copy comes without spares, and perhaps with summaries in their place. It needs its
+ * reserves, even if it is over max_bytes. */
+void spares_make_room_to_drain(struct journal *j);
