@@ -1,9 +1,10 @@
-/* The journal's promises, as scenarios on a simulated disk. */
+/* The journal's promises, as scenarios on a simulated disk, or on JetStream (see support/jetstream.h). */
 #include <errno.h>
 #include <stdio.h>
 
 #include "journal/files.h"
 #include "journal/frame.h"
+#include "support/jetstream.h"
 #include "support/sim_disk.h"
 #include "support/test.h"
 
@@ -19,6 +20,10 @@ enum {
 
 struct world {
     struct sim_disk *sim;
+    struct jetstream *stream;   /* NULL where the disk is the back end */
+    bool loses_disk;            /* at each restart */
+    struct sim_disk at_opening; /* the counts as the journal was last opened */
+    uint64_t used_at_opening;
     struct journal_options options;
     struct journal *j;
     struct error error;
@@ -49,7 +54,11 @@ static bool try_restart(struct world *w) {
     w->options.random++;
     w->replayed = w->replayed_from = 0;
     w->error = (struct error){0};
-    w->j = journal_open(&w->options, &w->error);
+    if (w->loses_disk) jetstream_lose_copy(&w->sim->disk);
+    if (w->stream) w->options.replica = jetstream_take_over(w->stream, &w->sim->disk, &w->error);
+    w->at_opening = *w->sim;
+    w->used_at_opening = sim_disk_used_bytes(w->sim);
+    if (!w->stream || w->options.replica) w->j = journal_open(&w->options, &w->error);
     return w->j;
 }
 
@@ -59,16 +68,16 @@ static void restart(struct world *w) {
 }
 
 static void expect_refusal(struct world *w, const char *words) {
-    uint64_t writes = w->sim->writes, used = sim_disk_used_bytes(w->sim);
     assert_false(try_restart(w));
     if (!strstr(w->error.message, words)) fail_msg("\"%s\" lacks \"%s\"", w->error.message, words);
-    assert_int_equal(w->sim->writes, writes);
-    assert_int_equal(sim_disk_used_bytes(w->sim), used);
+    assert_int_equal(w->sim->writes, w->at_opening.writes);
+    assert_int_equal(sim_disk_used_bytes(w->sim), w->used_at_opening);
 }
 
 static int set_up(void **state) {
     struct world *w = *state = NEW(struct world);
     w->sim = sim_disk_new(1);
+    w->stream = jetstream_new(SEGMENT);
     w->options = (struct journal_options){.disk = &w->sim->disk,
                                           .segment_bytes = SEGMENT,
                                           .replay = replay,
@@ -78,10 +87,17 @@ static int set_up(void **state) {
     return 0;
 }
 
+static int set_up_to_lose_disk(void **state) {
+    set_up(state);
+    ((struct world *)*state)->loses_disk = true;
+    return 0;
+}
+
 static int tear_down(void **state) {
     struct world *w = *state;
     stop(w);
     uint64_t bad_reads = w->sim->reads_of_files_being_written;
+    jetstream_free(w->stream);
     sim_disk_free(w->sim);
     free(w);
     return bad_reads != 0;
@@ -192,8 +208,9 @@ SCENARIO(a_commit_is_one_write_and_one_sync_and_an_idle_journal_does_nothing) {
     commit_each(w, 1, SMALL);
     commit(w);
     assert_int_equal(w->sim->writes - before.writes, 1);
-    assert_int_equal(w->sim->syncs - before.syncs, 1);
-    assert_int_equal(w->sim->calls - before.calls, 2);
+    uint64_t syncs = w->stream ? 0 : 1; /* JetStream does its own */
+    assert_int_equal(w->sim->syncs - before.syncs, syncs);
+    assert_int_equal(w->sim->calls - before.calls, 1 + syncs);
     assert_int_equal(w->wakes, 0);
     assert_false(journal_maintain(w->j));
 }
@@ -389,16 +406,25 @@ SCENARIO(a_log_over_a_lowered_limit_can_drain) {
     commit_each(w, 3, LARGE);
 }
 
+SCENARIO(so_can_a_copy_of_it_that_has_no_spares) {
+    commit_each(w, 59, LARGE);
+    stop(w);
+    for (uint64_t spare = 21; exists(w, SEGMENT_FILE(spare)); spare++) remove_file(w, SEGMENT_FILE(spare));
+    w->options.max_bytes = 8 * SEGMENT;
+    restart(w);
+    assert_false(try_append(w, SMALL, JOURNAL_GROW));
+    assert_in_range(commit_until_refused(w, JOURNAL_DRAIN), 3, 6);
+}
+
 /* Summaries. */
 
 SCENARIO(a_restart_reads_summaries_instead_of_old_bodies) {
     commit_each(w, 150, LARGE);
     maintain(w);
     assert_false(exists(w, SUMMARY_FILE(1)));
-    w->sim->bytes_read = 0;
     restart(w);
     assert_int_equal(w->replayed, 150);
-    assert_in_range(w->sim->bytes_read, SEGMENT, 5 * SEGMENT);
+    assert_in_range(w->sim->bytes_read - w->at_opening.bytes_read, SEGMENT, 5 * SEGMENT);
 }
 
 SCENARIO(a_bad_summary_is_ignored_and_rebuilt) {
@@ -515,17 +541,53 @@ SCENARIO(a_newer_format_or_another_segment_size_is_refused) {
     expect_refusal(w, "0000000001.journal: written in format 2 by a newer Sluice");
 }
 
+/* On JetStream, in place of the scenarios of damage and of a failed sync: the files are only a copy. */
+
+SCENARIO(damage_to_the_copy_is_mended_or_reported_and_the_stream_has_it_all) {
+    struct rng rng = {1};
+    commit_each(w, 11, LARGE);
+    for (int round = 0; round < 24; round++) {
+        stop(w);
+        uint64_t position = w->records[rng_below(&rng, w->count)].position, number = position / SEGMENT;
+        if (exists(w, SUMMARY_FILE(number))) remove_file(w, SUMMARY_FILE(number));
+        if (round % 3 == 0) sim_disk_flip_bit(w->sim, SEGMENT_FILE(number), position % SEGMENT);
+        if (round % 3 == 1) sim_disk_truncate(w->sim, SEGMENT_FILE(number), position % SEGMENT);
+        if (round % 3 == 2) remove_file(w, SEGMENT_FILE(number));
+        if (!try_restart(w)) {
+            assert_non_null(strstr(w->error.message, SEGMENT_FILE(number)));
+            jetstream_lose_copy(&w->sim->disk);
+            restart(w);
+        }
+        assert_int_equal(w->replayed, 11);
+        expect_payloads_from(w, 0);
+    }
+}
+
+SCENARIO(a_replaced_owner_makes_nothing_durable) {
+    commit_each(w, 2, SMALL);
+    struct sim_disk *other = sim_disk_new(2);
+    assert_non_null(jetstream_take_over(w->stream, &other->disk, &w->error));
+    sim_disk_free(other);
+
+    uint64_t durable = journal_durable(w->j), writes = w->sim->writes;
+    assert_true(try_append(w, SMALL, JOURNAL_GROW));
+    journal_seal(w->j);
+    assert_false(journal_sync(w->j, &w->error));
+    assert_ptr_equal(w->error.kind, &ERROR_UNAVAILABLE);
+    assert_int_equal(journal_durable(w->j), durable);
+    assert_int_equal(w->sim->writes, writes);
+    restart(w);
+    assert_int_equal(w->replayed, 2);
+}
+
 #define RUN(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_checksum_is_crc32c),
+    struct CMUnitTest on_any_back_end[] = {
         RUN(synced_records_survive_a_power_cut_and_unsynced_ones_do_not),
         RUN(a_commit_is_one_write_and_one_sync_and_an_idle_journal_does_nothing),
         RUN(the_largest_append_fits_in_a_segment),
         RUN(only_the_latest_two_segments_are_cached_and_a_long_log_takes_few_descriptors),
-        RUN(a_failed_sync_names_the_file_and_makes_nothing_durable),
-        RUN(in_memory_everything_is_durable_at_once_and_the_limit_holds),
         RUN(a_trimmed_segment_goes_only_when_the_trim_is_durable_and_its_holds_are_released),
         RUN(frames_in_a_recycled_file_are_neither_replayed_nor_taken_for_damage),
         RUN(a_drained_backlog_gives_its_space_back),
@@ -536,8 +598,14 @@ int main(void) {
         RUN(so_does_the_smallest_limit),
         RUN(a_disk_that_another_program_fills_refuses_appends_until_it_has_room),
         RUN(a_log_over_a_lowered_limit_can_drain),
+        RUN(so_can_a_copy_of_it_that_has_no_spares),
         RUN(a_restart_reads_summaries_instead_of_old_bodies),
+    };
+    const struct CMUnitTest on_a_disk[] = {
+        cmocka_unit_test(the_checksum_is_crc32c),
         RUN(a_bad_summary_is_ignored_and_rebuilt),
+        RUN(a_failed_sync_names_the_file_and_makes_nothing_durable),
+        RUN(in_memory_everything_is_durable_at_once_and_the_limit_holds),
         RUN(any_flipped_bit_in_a_synced_frame_is_damage),
         RUN(damage_across_two_segments_is_not_taken_for_a_torn_tail),
         RUN(a_torn_tail_is_cut_and_what_lay_past_it_never_returns),
@@ -546,5 +614,15 @@ int main(void) {
         RUN(a_segment_from_another_copy_is_refused),
         RUN(a_newer_format_or_another_segment_size_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const struct CMUnitTest on_jetstream[] = {
+        RUN(a_bad_summary_is_ignored_and_rebuilt),
+        RUN(damage_to_the_copy_is_mended_or_reported_and_the_stream_has_it_all),
+        RUN(a_replaced_owner_makes_nothing_durable),
+    };
+    int failed = cmocka_run_group_tests(on_any_back_end, NULL, NULL);
+    if (!jetstream_is_given()) return failed + cmocka_run_group_tests(on_a_disk, NULL, NULL);
+    failed += cmocka_run_group_tests(on_jetstream, NULL, NULL);
+    for (size_t i = 0; i < COUNT_OF(on_any_back_end); i++)
+        on_any_back_end[i].setup_func = set_up_to_lose_disk;
+    return failed + cmocka_run_group_tests(on_any_back_end, NULL, NULL);
 }

@@ -1,10 +1,12 @@
 /* Random work, faults and crashes against a model: a list of the records appended.
- * With two arguments, runs that many seeds from that first one. */
+ * With two arguments, runs that many seeds from that first one. It runs on JetStream too: see
+ * support/jetstream.h. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "base/bytes.h"
 #include "journal/journal.h"
+#include "support/jetstream.h"
 #include "support/sim_disk.h"
 #include "support/test.h"
 
@@ -24,6 +26,7 @@ struct held {
 struct world {
     struct rng rng;
     struct sim_disk *sim;
+    struct jetstream *stream; /* NULL where the disk is the back end */
     struct journal_options options;
     struct journal *j;
     bool faulty;        /* a fault is armed or has struck */
@@ -113,11 +116,13 @@ static void crash(struct world *w) {
     while (!w->j && !w->broken) {
         w->crashes++;
         (rng_one_in(&w->rng, 3) ? sim_disk_kill : sim_disk_cut_power)(w->sim);
+        if (w->stream && rng_one_in(&w->rng, 3)) jetstream_lose_copy(&w->sim->disk);
         w->faulty = false;
         if (rng_one_in(&w->rng, 3)) arm_fault(w);
         w->options.random = rng_next(&w->rng);
         w->replayed_from = w->replayed_to = 0;
-        w->j = journal_open(&w->options, &w->error);
+        if (w->stream) w->options.replica = jetstream_take_over(w->stream, &w->sim->disk, &w->error);
+        if (!w->stream || w->options.replica) w->j = journal_open(&w->options, &w->error);
         expect(w, w->j || w->faulty, "recovery succeeds on a working disk");
     }
     if (w->j) check_replay(w);
@@ -184,6 +189,7 @@ static void hold_another(struct world *w) {
 
 static void maintain(struct world *w) {
     for (uint64_t steps = 1 + rng_below(&w->rng, 6); steps && journal_maintain(w->j); steps--) continue;
+    if (w->stream) jetstream_purge(w->stream);
 }
 
 static const struct {
@@ -209,6 +215,7 @@ static bool run_seed(uint64_t seed, bool skip_syncs, uint64_t *crashes) {
     w->rng.state = seed;
     w->sim = sim_disk_new(seed);
     w->sim->skip_syncs = skip_syncs;
+    w->stream = jetstream_new(SEGMENT);
     w->options = (struct journal_options){
         .disk = &w->sim->disk, .segment_bytes = SEGMENT, .replay = replay, .context = w};
     uint64_t limit = 6 * SEGMENT + rng_below(&w->rng, 16 * SEGMENT);
@@ -223,6 +230,7 @@ static bool run_seed(uint64_t seed, bool skip_syncs, uint64_t *crashes) {
         print_error("seed %" PRIu64 " broke \"%s\"; latest error: %s\n", seed, w->broken, w->error.message);
     }
     *crashes += w->crashes;
+    jetstream_free(w->stream);
     sim_disk_free(w->sim);
     free(w);
     return held;
@@ -241,6 +249,7 @@ static void no_crash_breaks_a_promise(void **state) {
 }
 
 TEST(a_disk_that_skips_syncs_is_caught) {
+    if (jetstream_is_given()) skip(); /* which is durable without the disk */
     uint64_t crashes = 0;
     for (uint64_t seed = 0; seed < 10; seed++) assert_false(run_seed(seed, true, &crashes));
 }
