@@ -39,7 +39,7 @@ def shared_nats():
 
 @pytest.fixture
 def new_nats(stack):
-    """new_nats(count=3, sync="always", room="2GB", extra="", start=True) gives the test its own NATS."""
+    """new_nats(start=True, count=3, **settings) gives the test its own NATS; see NatsServer.configure."""
 
     def create(start=True, **settings):
         nats = stack.enter_context(contextlib.closing(NatsCluster(new_home(stack), Loopback(), **settings)))

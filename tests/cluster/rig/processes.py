@@ -33,6 +33,13 @@ LOGINS = {
     "SLUICE_NATS_SYSTEM_USER": "system",
     "SLUICE_NATS_SYSTEM_PASSWORD": "made-up-too",
 }
+ACCOUNTS = """
+    accounts {
+      SLUICE { jetstream: enabled, users: [{user: sluice, password: made-up}] }
+      SYSTEM { users: [{user: system, password: made-up-too}] }
+    }
+    system_account: SYSTEM
+"""
 
 
 def wait_until(condition, what, patience_s=PATIENCE_S):
@@ -107,18 +114,14 @@ class NatsServer(Machine):
     def url(self):
         return f"nats://{self.address}:{NATS_PORT}"
 
-    def configure(self, peers, *, sync="always", room="2GB", extra=""):
+    def configure(self, peers, *, sync="always", room="2GB", logins=ACCOUNTS, extra=""):
         routes = ", ".join(f"nats://{peer.address}:{ROUTE_PORT}" for peer in peers)
         (self.home / "nats.conf").write_text(f"""
             server_name: {self.name}
             listen: {self.address}:{NATS_PORT}
             jetstream {{ store_dir: "{self.data}", sync_interval: {sync}, max_file_store: {room} }}
             cluster {{ name: test, listen: {self.address}:{ROUTE_PORT}, routes: [{routes}] }}
-            accounts {{
-              SLUICE {{ jetstream: enabled, users: [{{user: sluice, password: made-up}}] }}
-              SYSTEM {{ users: [{{user: system, password: made-up-too}}] }}
-            }}
-            system_account: SYSTEM
+            {logins}
             {extra}
         """)
 
