@@ -41,6 +41,7 @@ struct surroundings {
     const char *data_path;         /* the data directory; NULL when nothing is kept on disk */
     const char *endpoint;          /* by which this machine's processes reach the server */
     const char *public_endpoint;   /* by which others do, as far as the server knows */
+    struct mirror *mirror;         /* that keeps history on a cluster's other nodes; NULL on a single node */
 };
 
 /* Both from a thread that may block, while the broker's chores run and no caller's call is under way. An API

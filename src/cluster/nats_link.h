@@ -5,7 +5,7 @@
 
 #include "cluster/nats.h"
 
-enum nats_inbox { NATS_ANNOUNCEMENTS, NATS_REPLIES, NATS_INBOXES };
+enum nats_inbox { NATS_ANNOUNCEMENTS, NATS_REPLIES, NATS_REQUESTS, NATS_INBOXES };
 
 /* It lasts as long as its link. So do the subscriptions that are put here, since libnats 3.4 aborts if one
  * is destroyed while a message for it is arriving. */
