@@ -19,7 +19,7 @@ static int64_t parse_time_ms(struct slice text) {
 void follower_close(struct follower *f) {
     if (f->copy) copy_close(f->copy);
     buffer_free(&f->frame);
-    *f = (struct follower){f->shard, f->disk, f->segment_bytes};
+    *f = (struct follower){f->shard, f->disk, f->observer, f->segment_bytes};
 }
 
 static const struct value *describe(const struct follower *f, struct arena *a, struct error *error) {
@@ -55,6 +55,7 @@ static bool resume(struct follower *f, struct error *error) {
 
 static enum copy_result take_lease(struct follower *f, struct slice bytes) {
     struct lease lease;
+    if (f->observer) return COPY_OK;
     if (!lease_decode(f->shard, bytes, &lease) || lease.epoch < f->lease.epoch) return COPY_DAMAGED;
     /* An owner that died part-way through a segment's first frame leaves leases before the whole one. */
     if (f->end && lease.end != f->end) return COPY_GAP;
@@ -79,6 +80,7 @@ static enum copy_result take_piece(struct follower *f, const struct stream_entry
     f->frame.len = 0;
     enum copy_result result = copy_add(f->copy, frame, error);
     if (result != COPY_OK) return result;
+    if (f->observer) f->observer->took_frame(f->observer, frame);
 
     int64_t now_ms = system_steady_ms(),
             stored_ms = parse_time_ms(entry->stored_at) + f->nats_to_steady_ms + 1000;
@@ -98,6 +100,7 @@ struct reading {
 static bool take_entry(void *context, const struct stream_entry *entry) {
     struct reading *r = context;
     struct follower *f = r->follower;
+    if (f->observer && !f->observer->wants(f->observer, entry->sequence)) return false;
     r->sequence = entry->sequence;
     r->result = entry->is_lease ? take_lease(f, entry->bytes) : take_piece(f, entry, r->error);
     if (r->result != COPY_OK) return false;

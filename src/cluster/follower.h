@@ -5,12 +5,19 @@
 #include "cluster/lease.h"
 #include "journal/copy.h"
 
+/* For one who copies a stream and will never own it. Leases are then passed over, so no key is needed. */
+struct follower_observer {
+    bool (*wants)(struct follower_observer *, uint64_t sequence); /* false ends the step before that entry */
+    void (*took_frame)(struct follower_observer *, struct slice frame);
+};
+
 /* The fields are for reading. Times are steady ones. */
 struct follower {
     const struct shard *shard;
     struct disk *disk;
-    uint32_t segment_bytes;    /* as in journal_options */
-    struct journal_copy *copy; /* NULL until a step has found where to go on from */
+    struct follower_observer *observer; /* may be NULL */
+    uint32_t segment_bytes;             /* as in journal_options */
+    struct journal_copy *copy;          /* NULL until a step has found where to go on from */
 
     uint64_t sequence;  /* of the last entry taken */
     uint64_t end;       /* of the frames up to there. The copy may go further */

@@ -81,7 +81,7 @@ struct replica *jetstream_take_over(struct jetstream *js, struct disk *disk, str
     js->shard.run++;
     js->owner = owner_new(&js->shard);
 
-    struct follower f = {&js->shard, disk, js->segment_bytes};
+    struct follower f = {&js->shard, disk, .segment_bytes = js->segment_bytes};
     bool claimed = follow_and_claim(&f, js->owner, error);
     if (claimed) assert_int_equal(copy_end(f.copy), f.end);
     follower_close(&f);
