@@ -7,19 +7,21 @@ import shutil
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from rig import namespaces
-from rig.faults import FAULTS, LEASE_S, put_on_other_machines
-from rig.history import Delivery, Send, violations
+from rig.faults import FAULTS, LEASE_S, NODES_MAX, put_on_other_machines
+from rig.history import Delivery, Rejection, Send, Write, violations
 from rig.processes import Cluster, NatsCluster
 from rig.workload import Workload
 
 from support.server import BINARY
 
 FENCE = b"Nats-Expected-Last-Sequence"
+CHECK_EVERY = 10  # faults, so that a long run ends near the one that did harm
 
 
 def build_without_fence(home):
@@ -46,29 +48,44 @@ def strike(cluster, workload, arguments):
         time.sleep(draw.random())
         began = time.monotonic()
         FAULTS[name](cluster, draw)
-        if not arguments.without_fence:
-            cluster.await_service(patience_s=120)
+        cluster.await_service(patience_s=120)
         print(f"{number:4} {name}: {time.monotonic() - began:.1f} s", flush=True)
+        if number % CHECK_EVERY == 0 and (workload.surprises or violations(workload.history, drained=False)):
+            return
+
+
+def strike_until_harm(cluster, workload, arguments):
+    """An owner that was paused in mid-append gives up when it wakes, with or without a fence."""
+    draw = random.Random(arguments.seed)
+    for number in range(1, (arguments.faults or 20) + 1):
+        cluster.await_service()
+        workload.await_progress()
+        FAULTS["pause_owner_until_replaced"](cluster, draw)
+        print(f"{number:4} pause_owner_until_replaced", flush=True)
+        if violations(workload.history, drained=False):
+            return
 
 
 def run(home, arguments):
     network = namespaces.Namespaces()
     nats = NatsCluster(home, network)
-    cluster = Cluster(home, network, nats, flags=["--lease", str(LEASE_S)])
+    cluster = Cluster(home, network, nats, flags=["--lease", str(LEASE_S)], shards=arguments.shards)
     try:
         nats.start()
-        put_on_other_machines([cluster.add_node() for _ in range(3)], home)
+        put_on_other_machines([cluster.add_node() for _ in range(NODES_MAX)], home)
         binary = build_without_fence(home) if arguments.without_fence else BINARY
         for node in cluster.nodes:
             node.binary = binary
+        for node in cluster.nodes[: 2 if arguments.without_fence else 3]:
             node.start()
             cluster.await_service()
         workload = Workload(cluster, arguments.seed)
-        strike(cluster, workload, arguments)
         if arguments.without_fence:
+            strike_until_harm(cluster, workload, arguments)
             return workload.history, violations(workload.history, drained=False)
+        strike(cluster, workload, arguments)
         history = workload.finish()
-        for node in cluster.nodes:
+        for node in cluster.live_nodes:
             node.stop()
         return history, violations(history) + workload.surprises
     except AssertionError:
@@ -83,6 +100,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, help="how many; default: one of each kind")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+    parser.add_argument("--shards", type=int, default=1)
     parser.add_argument("--only", nargs="+", choices=FAULTS, metavar="KIND", help=", ".join(FAULTS))
     parser.add_argument("--without-fence", action="store_true", help="to see the checker catch that")
     parser.add_argument("--keep", action="store_true", help="leave the logs and data behind")
@@ -101,8 +119,10 @@ def main():
     sends = history.of(Send)
     print(
         f"{len(history.calls)} calls: {sum(send.ok for send in sends)} sends acknowledged, "
-        f"{sum(not send.ok for send in sends)} failed, {len(history.of(Delivery))} deliveries"
+        f"{sum(not send.ok for send in sends)} failed, {len(history.of(Write))} edits, "
+        f"{len(history.of(Rejection))} rejections"
     )
+    print("Deliveries:", dict(Counter(delivery.queue for delivery in history.of(Delivery))))
     print(*problems[:50], f"{len(problems)} violations", sep="\n")
     return 1 if problems else 0
 

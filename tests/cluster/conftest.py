@@ -1,6 +1,7 @@
 """Fixtures for tests of a cluster. They need nats-server, which scripts/install-nats builds."""
 
 import contextlib
+import functools
 import shutil
 import tempfile
 import uuid
@@ -48,20 +49,26 @@ def new_nats(stack):
     return create
 
 
+def make_cluster(request, stack, *flags, nats=None, env=None, shards=1):
+    servers = nats or request.getfixturevalue("shared_nats")
+    cluster = Cluster(new_home(stack), Loopback(), servers, f"test{uuid.uuid4().hex[:8]}", flags, env, shards)
+    if not nats:
+        stack.callback(cluster.delete_streams)
+    stack.callback(cluster.show_logs)  # pytest keeps them only for a failure
+    return stack.enter_context(contextlib.closing(cluster))
+
+
 @pytest.fixture
 def new_cluster(request, stack):
     """new_cluster(*flags, nats=the shared one, env={}, shards=1) gives a cluster with no nodes yet."""
+    return functools.partial(make_cluster, request, stack)
 
-    def create(*flags, nats=None, env=None, shards=1):
-        name = f"test{uuid.uuid4().hex[:8]}"
-        servers = nats or request.getfixturevalue("shared_nats")
-        cluster = Cluster(new_home(stack), Loopback(), servers, name, flags, env, shards)
-        if not nats:
-            stack.callback(cluster.delete_streams)
-        stack.callback(cluster.show_logs)  # pytest keeps them only for a failure
-        return stack.enter_context(contextlib.closing(cluster))
 
-    return create
+@pytest.fixture(scope="module")
+def new_module_cluster(request):
+    """The same, for a file's tests to share."""
+    with contextlib.ExitStack() as stack:
+        yield functools.partial(make_cluster, request, stack)
 
 
 @pytest.fixture

@@ -32,10 +32,6 @@ def test_no_kind_of_fault_breaks_a_promise():
 
 
 def test_the_checker_catches_a_build_without_the_fence():
-    """The woken owner does harm only if a request reaches it before it sees that it was replaced."""
-    for seed in range(1, 11):
-        said, status = chaos("--seed", str(seed), "--without-fence", "--only", "pause_owner_until_replaced")
-        caught = any(f"\n{kind}: " in said for kind in ("stale", "returned", "held twice", "out of order"))
-        if caught:
-            break
-    assert caught and status == 1, said
+    said, status = chaos("--seed", "1", "--shards", "1", "--without-fence")
+    assert any(f"\n{kind}: " in said for kind in ("stale", "returned", "held twice", "out of order")), said
+    assert status == 1, said

@@ -1,17 +1,16 @@
 """A standby gets a request served as if the owner had taken it."""
 
-import http.client
 import http.server
-import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
-from rig.processes import NODE_PORT, ONE_TRY, wait_until
+from rig.processes import ONE_TRY, wait_until
 
 from support import clients
+from support.identities import User, allow
 from support.queues import Queue, bodies
 
 
@@ -55,35 +54,18 @@ def test_a_long_poll_is_woken_and_one_that_is_abandoned_takes_nothing(pair):
     assert bodies(queue.receive()) == ["second"]
 
 
-def call_from(source, node, action, members, key, extra_headers=None):
-    request = clients.json_request(action, members)
-    signing = {"key": key["AccessKeyId"], "secret": key["SecretAccessKey"]}
-    headers = clients.sign("POST", node.endpoint + "/", **request, **signing) | (extra_headers or {})
-    connection = http.client.HTTPConnection(node.address, NODE_PORT, source_address=(source, 0))
-    try:
-        connection.request("POST", "/", request["body"], headers)
-        return connection.getresponse().status
-    finally:
-        connection.close()
-
-
 def test_the_caller_and_its_address_are_kept_and_cannot_be_forged(pair):
     owner, standby = pair
-    iam, queue = standby.client("iam"), Queue.create(owner.client())
-    user = iam.create_user(UserName="worker")["User"]
-    key = iam.create_access_key(UserName="worker")["AccessKey"]
     only_there = {"IpAddress": {"aws:SourceIp": "127.0.0.77/32"}}
-    statement = {"Effect": "Allow", "Action": "sqs:SendMessage", "Resource": "*", "Condition": only_there}
-    policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
-    iam.put_user_policy(UserName="worker", PolicyName="send", PolicyDocument=policy)
+    user, queue = User(standby, allow("sqs:SendMessage", Condition=only_there)), Queue.create(owner.client())
 
     send = {"QueueUrl": queue.url, "MessageBody": "hello"}
     forged = {"X-Sluice-Forwarded": "0" * 80 + "00127.0.0.77"}
-    assert call_from("127.0.0.78", standby, "SendMessage", send, key) == 403
-    assert call_from("127.0.0.78", standby, "SendMessage", send, key, forged) == 403
-    assert call_from("127.0.0.78", owner, "SendMessage", send, key, forged) == 403
-    assert call_from("127.0.0.77", standby, "SendMessage", send, key) == 200
-    assert [message["Attributes"]["SenderId"] for message in queue.receive()] == [user["UserId"]]
+    assert standby.status_from("127.0.0.78", "SendMessage", send, user) == 403
+    assert standby.status_from("127.0.0.78", "SendMessage", send, user, forged) == 403
+    assert owner.status_from("127.0.0.78", "SendMessage", send, user, forged) == 403
+    assert standby.status_from("127.0.0.77", "SendMessage", send, user) == 200
+    assert [message["Attributes"]["SenderId"] for message in queue.receive()] == [user.id]
 
 
 class Impostor(http.server.BaseHTTPRequestHandler):

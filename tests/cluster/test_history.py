@@ -1,7 +1,7 @@
 """The checker finds each kind of broken promise, and passes what faults may cause."""
 
 import pytest
-from rig.history import Delete, Delivery, History, Read, Send, Write, violations
+from rig.history import Delete, Delivery, History, Read, Rejection, Send, Write, violations
 
 SENT = Send(0, 1, True, "m")
 TAKEN = Delivery(2, 3, True, "m", "id", 1)
@@ -12,6 +12,9 @@ GROUP = [
     Delete(8, 9, True, "g/0"),
     Delete(10, 11, True, "g/1"),
 ]
+IN_A = [Delivery(2, 3, True, "m", "id", 1, queue="a"), Delete(4, 5, True, "m", "a")]
+IN_B = [Delivery(6, 7, True, "m", "other", 1, queue="b"), Delete(8, 9, True, "m", "b")]
+REJECTED = Rejection(1, 2, True, "m")
 
 
 @pytest.mark.parametrize(
@@ -27,6 +30,12 @@ GROUP = [
         ("held twice", [SENT, TAKEN, Delivery(9, 10, True, "m", "id", 1), DELETED]),
         ("out of order", [*GROUP, Delivery(3, 4, True, "g/1", "id", 1)]),
         ("stale", [Write(0, 1, True, 7), Read(2, 3, True, 6)]),
+        ("lost", [Send(0, 1, True, "m", ("a", "b")), *IN_A]),
+        ("lost", [Send(0, 1, False, "m", ("a", "b")), *IN_A]),
+        ("lost", [Send(0, 1, False, "m"), REJECTED]),
+        ("forged", [Send(0, 1, True, "m", ("a",)), *IN_A, *IN_B]),
+        ("stayed", [SENT, REJECTED, REJECTED, TAKEN, DELETED]),
+        ("stale", [Write(0, 1, True, 2, "key"), Write(0, 1, True, 1, "queue"), Read(2, 3, True, 1, "key")]),
     ],
 )
 def test_a_broken_promise_is_found(kind, calls):
@@ -43,6 +52,10 @@ def test_a_broken_promise_is_found(kind, calls):
         [*GROUP, Delivery(3, 4, True, "g/1", "id", 1, behind="g/0")],
         [*GROUP, Delivery(3, 8.5, True, "g/1", "id", 1)],
         [Write(0, 3, True, 7), Read(2, 4, True, 6)],
+        [Send(0, 1, True, "m", ("a", "b")), *IN_A, *IN_B],
+        [Send(0, 1, False, "m", ("a", "b"))],
+        [SENT, REJECTED, TAKEN, DELETED],
+        [Write(0, 1, True, 2, "key"), Read(2, 3, True, 1, "queue")],
     ],
 )
 def test_what_a_fault_excuses_is_passed(calls):

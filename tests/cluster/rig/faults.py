@@ -7,6 +7,7 @@ from pathlib import Path
 from rig.processes import kill_all, wait_until
 
 LEASE_S = 3
+NODES_MIN, NODES_MAX = 2, 5
 SKEW_S_MAX = 600  # more than a deduplication window, and less than a signature allows
 FAULTS = {}
 
@@ -31,38 +32,51 @@ def linger(draw):
     time.sleep(draw.uniform(0.2, 2 * LEASE_S))
 
 
+def some_shard(cluster, draw):
+    return draw.randrange(cluster.shards)
+
+
+def some_owner(cluster, draw):
+    return cluster.owner(some_shard(cluster, draw))
+
+
+def some_leader(cluster, draw):
+    return cluster.nats_leader(some_shard(cluster, draw))
+
+
 def others(processes, one):
     return [process for process in processes if process is not one]
 
 
 @fault
 def kill_owner(cluster, draw):
-    owner = cluster.owner()
+    owner = some_owner(cluster, draw)
     owner.kill()
     time.sleep(draw.uniform(0, LEASE_S))
     owner.start()
 
 
 @fault
-def stop_owner(cluster, _draw):
-    owner = cluster.owner()
+def stop_owner(cluster, draw):
+    owner = some_owner(cluster, draw)
     owner.stop()
     owner.start()
 
 
 @fault
 def pause_owner(cluster, draw):
-    owner = cluster.owner()
+    owner = some_owner(cluster, draw)
     owner.pause()
     linger(draw)
     owner.resume()
 
 
 @fault
-def pause_owner_until_replaced(cluster, _draw):
-    owner, standby, *_ = cluster.roles()
+def pause_owner_until_replaced(cluster, draw):
+    shard = some_shard(cluster, draw)
+    owner, standby, *_ = cluster.roles(shard)
     owner.pause()
-    wait_until(lambda: cluster.owner(asking=standby) is not owner, "another node has taken over")
+    wait_until(lambda: cluster.owner(shard, asking=standby) is not owner, "another node has taken over")
     time.sleep(1)
     owner.resume()
     time.sleep(2)
@@ -70,7 +84,7 @@ def pause_owner_until_replaced(cluster, _draw):
 
 @fault
 def lose_a_disk(cluster, draw):
-    node = draw.choice(cluster.nodes)
+    node = draw.choice(cluster.live_nodes)
     node.lose_disk()
     node.start()
 
@@ -86,7 +100,7 @@ def skew_clocks(cluster, draw):
 
 @fault
 def kill_nats_leader(cluster, draw):
-    leader = cluster.nats_leader()
+    leader = some_leader(cluster, draw)
     leader.kill()
     linger(draw)
     leader.start()
@@ -94,7 +108,7 @@ def kill_nats_leader(cluster, draw):
 
 @fault
 def pause_nats_leader(cluster, draw):
-    leader = cluster.nats_leader()
+    leader = some_leader(cluster, draw)
     leader.pause()
     linger(draw)
     leader.resume()
@@ -103,14 +117,15 @@ def pause_nats_leader(cluster, draw):
 @fault
 def cut_owner_from_nats(cluster, draw):
     """Clients and the other nodes still reach it."""
-    cluster.network.partition([cluster.owner()], cluster.nats.servers)
+    cluster.network.partition([some_owner(cluster, draw)], cluster.nats.servers)
     linger(draw)
     cluster.network.heal()
 
 
 @fault
 def cut_off_owner_with_nats_leader(cluster, draw):
-    owner, leader = cluster.owner(), cluster.nats_leader()
+    shard = some_shard(cluster, draw)
+    owner, leader = cluster.owner(shard), cluster.nats_leader(shard)
     cluster.network.partition(
         [owner, leader], others(cluster.nodes, owner) + others(cluster.nats.servers, leader)
     )
@@ -120,7 +135,7 @@ def cut_off_owner_with_nats_leader(cluster, draw):
 
 @fault
 def cut_nats_leader_from_its_peers(cluster, draw):
-    leader = cluster.nats_leader()
+    leader = some_leader(cluster, draw)
     cluster.network.partition([leader], others(cluster.nats.servers, leader))
     time.sleep(draw.uniform(1, 10))
     cluster.network.heal()
@@ -128,15 +143,58 @@ def cut_nats_leader_from_its_peers(cluster, draw):
 
 @fault
 def lose_replies_to_appends(cluster, draw):
-    owner = cluster.owner()
-    cluster.network.mute(draw.choice([[cluster.nats_leader()], cluster.nats.servers]), [owner])
+    shard = some_shard(cluster, draw)
+    owner, leader = cluster.owner(shard), cluster.nats_leader(shard)
+    cluster.network.mute(draw.choice([[leader], cluster.nats.servers]), [owner])
     time.sleep(draw.uniform(0.5, LEASE_S))
     cluster.network.heal()
 
 
 @fault
+def cut_owner_from_other_nodes(cluster, draw):
+    """All still reach NATS, so each keeps its shards."""
+    owner = some_owner(cluster, draw)
+    cluster.network.partition([owner], others(cluster.nodes, owner))
+    linger(draw)
+    cluster.network.heal()
+
+
+@fault
+def kill_owner_while_its_replies_to_nodes_are_lost(cluster, draw):
+    """So what it has taken from other shards is sent again, to the next owner."""
+    owner = some_owner(cluster, draw)
+    cluster.network.mute([owner], others(cluster.nodes, owner))
+    time.sleep(draw.uniform(0.5, LEASE_S))
+    owner.kill()
+    cluster.network.heal()
+    owner.start()
+
+
+@fault
+def join_or_leave(cluster, draw):
+    count = len(cluster.live_nodes)
+    if count < draw.randint(NODES_MIN + 1, NODES_MAX):
+        draw.choice([node for node in cluster.nodes if not node.process]).start()
+    else:
+        leaver = draw.choice(cluster.live_nodes)
+        draw.choice([leaver.stop, leaver.kill])()
+    cluster.await_balance()
+
+
+@fault
+def kill_a_node_while_shards_move(cluster, draw):
+    returner = some_owner(cluster, draw)
+    returner.stop()
+    returner.start()
+    time.sleep(draw.uniform(0, 2))
+    victim = draw.choice(cluster.live_nodes)
+    victim.kill()
+    victim.start()
+
+
+@fault
 def restart_everything(cluster, draw):
-    everything = [*cluster.nodes, *cluster.nats.servers]
+    everything = [*cluster.live_nodes, *cluster.nats.servers]
     kill_all(everything)
     for process in draw.sample(everything, len(everything)):
         process.start()

@@ -18,7 +18,15 @@ class Call:
 
 @dataclass
 class Send(Call):
-    name: str  # "GROUP/NUMBER" in the FIFO queue, where a send is repeated until it succeeds
+    name: str  # "GROUP/NUMBER" in a FIFO queue or topic, where a send is repeated until it succeeds
+    queues: tuple[str, ...] = ("",)  # where it must end up, perhaps by way of a topic or a dead-letter queue
+
+
+@dataclass
+class Rejection(Call):
+    """A receive from a queue that allows only one, so that the message must move on."""
+
+    name: str
 
 
 @dataclass
@@ -28,21 +36,25 @@ class Delivery(Call):
     count: int
     intact: bool = True
     behind: str | None = None  # the message of its group just before it in the same reply
+    queue: str = ""
 
 
 @dataclass
 class Delete(Call):
     name: str
+    queue: str = ""
 
 
 @dataclass
 class Write(Call):
     value: int  # rises, and one is written only when the one before has succeeded
+    register: str = ""
 
 
 @dataclass
 class Read(Call):
     value: int
+    register: str = ""
 
 
 @dataclass
@@ -53,17 +65,22 @@ class History:
     def of(self, kind):
         return [call for call in self.calls if isinstance(call, kind)]
 
-    def by_name(self, kind):
-        groups = defaultdict(list)
-        for call in self.of(kind):
-            groups[call.name].append(call)
-        return groups
+
+def grouped(calls, member):
+    groups = defaultdict(list)
+    for call in calls:
+        groups[getattr(call, member)].append(call)
+    return groups
 
 
-def _lost(sends, deletes):
+def _lost(sends, deletes, delivered_anywhere):
     for name, tries in sends.items():
-        if any(send.ok for send in tries) and name not in deletes:
+        if name in deletes:
+            continue
+        if any(send.ok for send in tries):
             yield f"lost: {name} was acknowledged, and is gone though nobody deleted it"
+        elif name in delivered_anywhere:
+            yield f"lost: {name} was seen in another queue, and is gone though nobody deleted it"
 
 
 def _forged(sends, deliveries):
@@ -100,6 +117,12 @@ def _out_of_order(deliveries, deletes):
             yield f"out of order: {name} was delivered before {earlier} was deleted"
 
 
+def _stayed(rejections):
+    for name, copies in rejections.items():
+        if len(copies) > 1:
+            yield f"stayed: {name} was delivered again, and not moved to its dead-letter queue"
+
+
 def _stale(writes, reads):
     acknowledged = sorted((write for write in writes if write.ok), key=lambda write: write.end)
     latest = 0
@@ -107,17 +130,31 @@ def _stale(writes, reads):
         while acknowledged and acknowledged[0].end < read.start:
             latest = acknowledged.pop(0).value
         if read.value < latest:
-            yield f"stale: a read gave {read.value} after {latest} was acknowledged"
+            yield f"stale: a read of {read.register} gave {read.value} after {latest} was acknowledged"
+
+
+def _in_queue(history, queue, drained):
+    sends = grouped((send for send in history.of(Send) if queue in send.queues), "name")
+    deliveries, deletes = (
+        grouped((call for call in history.of(kind) if call.queue == queue), "name")
+        for kind in (Delivery, Delete)
+    )
+    if drained:
+        yield from _lost(sends, deletes, {call.name for call in history.of(Delivery | Rejection)})
+    yield from _forged(sends, deliveries)
+    yield from _returned(deliveries, deletes)
+    yield from _held_twice(deliveries, history.visibility_s)
+    yield from _out_of_order(deliveries, deletes)
 
 
 def violations(history, drained=True):
-    """A loss shows only in a history that ends with both queues drained."""
-    sends, deliveries, deletes = (history.by_name(kind) for kind in (Send, Delivery, Delete))
+    """A loss shows only in a history that ends with every queue drained."""
+    history = History(history.visibility_s, list(history.calls))  # clients may still be adding to it
+    queues = {queue for send in history.of(Send) for queue in send.queues}
+    queues |= {delivery.queue for delivery in history.of(Delivery)}
+    writes, reads = (grouped(history.of(kind), "register") for kind in (Write, Read))
     return [
-        *(_lost(sends, deletes) if drained else []),
-        *_forged(sends, deliveries),
-        *_returned(deliveries, deletes),
-        *_held_twice(deliveries, history.visibility_s),
-        *_out_of_order(deliveries, deletes),
-        *_stale(history.of(Write), history.of(Read)),
+        *(f"{text} ({queue})" for queue in sorted(queues) for text in _in_queue(history, queue, drained)),
+        *_stayed(grouped(history.of(Rejection), "name")),
+        *(text for register in reads for text in _stale(writes[register], reads[register])),
     ]

@@ -185,6 +185,15 @@ class Node(Machine, Endpoint):
         options.setdefault("retries", {"total_max_attempts": 10, "mode": "standard"})
         return super().client(service, **options)
 
+    def status_from(self, source, action, members, signer, extra_headers=None):
+        """Of an SQS call that comes from that address."""
+        request = clients.json_request(action, members)
+        headers = clients.sign("POST", self.endpoint + "/", **request, key=signer.key, secret=signer.secret)
+        connection = http.client.HTTPConnection(self.address, NODE_PORT, source_address=(source, 0))
+        with contextlib.closing(connection):
+            connection.request("POST", "/", request["body"], headers | (extra_headers or {}))
+            return connection.getresponse().status
+
     def describe(self):
         """DescribeCluster's result, or None if the cluster cannot answer."""
         try:
