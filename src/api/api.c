@@ -178,10 +178,12 @@ struct api *api_new(const struct api_options *options) {
         api->records[i] = allocate_zeroed(count * sizeof(struct action_record));
     }
     api->access = access_new(&api->options);
+    move_tasks_set_guard(options->broker, sqs_move_task_may_go_on, api);
     return api;
 }
 
 void api_free(struct api *api) {
+    move_tasks_set_guard(api->options.broker, NULL, NULL);
     access_free(api->access);
     monitor_free(api->monitor);
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) free(api->records[i]);

@@ -8,6 +8,7 @@
 #include "base/latency.h"
 #include "broker/dedup_index.h"
 #include "broker/messages.h"
+#include "broker/move_task.h"
 #include "broker/record.h"
 #include "journal/journal.h"
 #include "queue/queue.h"
@@ -157,6 +158,8 @@ struct broker {
     struct ordered queue_timers, poll_timers;
     uint64_t poll_serial, recheck_version;
     int64_t moves_due_ms, tick_due_ms;
+    move_guard *move_guard; /* under catalog_lock */
+    void *move_guard_context;
     bool no_waiting;
 };
 

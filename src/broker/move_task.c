@@ -22,6 +22,7 @@ static struct tasks read_tasks(const struct document *document) {
             .destination = value_text(v, "Destination"),
             .rate = (int)value_int(v, "Rate", 0),
             .linked_only = value_bool(v, "LinkedOnly", false),
+            .starter = value_text(v, "Starter"),
             .moved = value_int(v, "Moved", 0),
             .to_move = value_int(v, "ToMove", 0),
             .started_wall_ms = value_int(v, "Started", 0),
@@ -40,6 +41,7 @@ static struct change change_for(struct arena *a, struct slice source, const stru
         value_add_text(a, v, "Destination", task->destination);
         value_add_int(a, v, "Rate", task->rate);
         value_add_bool(a, v, "LinkedOnly", task->linked_only);
+        if (task->status == MOVE_RUNNING) value_add_text(a, v, "Starter", task->starter);
         value_add_int(a, v, "Moved", task->moved);
         value_add_int(a, v, "ToMove", task->to_move);
         value_add_int(a, v, "Started", task->started_wall_ms);
@@ -54,6 +56,20 @@ size_t move_task_list(struct broker *b, struct arena *holder, const struct docum
     return tasks.count;
 }
 
+static void make_tasks_due(struct broker *b) {
+    broker_lock(b);
+    tick_by(b, b->moves_due_ms = b->now_ms);
+    broker_unlock(b);
+}
+
+void move_tasks_set_guard(struct broker *b, move_guard *guard, void *context) {
+    catalog_lock(b);
+    b->move_guard = guard;
+    b->move_guard_context = context;
+    catalog_unlock(b);
+    if (guard) make_tasks_due(b);
+}
+
 bool move_task_start(struct broker *b, const struct document *source, struct move_task *task,
                      struct error *error) {
     struct queue_stats stats;
@@ -64,6 +80,7 @@ bool move_task_start(struct broker *b, const struct document *source, struct mov
                                task->destination,
                                task->rate,
                                task->linked_only,
+                               task->starter,
                                .to_move = (int64_t)stats.available,
                                .started_wall_ms = broker_wall_ms(b)};
 
@@ -74,10 +91,7 @@ bool move_task_start(struct broker *b, const struct document *source, struct mov
     struct change change = change_for(&a, source->name, &tasks);
     bool started = catalog_commit(b, &change, 1, error);
     arena_free(&a);
-
-    broker_lock(b);
-    tick_by(b, b->moves_due_ms = b->now_ms);
-    broker_unlock(b);
+    make_tasks_due(b);
     return started;
 }
 
@@ -118,8 +132,10 @@ static enum move_status move_one(struct broker *b, struct live_queue *source, st
 static void step(struct broker *b, struct arena *a, struct live_queue *source, struct tasks *tasks) {
     struct move_task *task = &tasks->list[0];
     int count = task->rate ? MAX(task->rate / STEPS_PER_SECOND, 1) : UNLIMITED_STEP;
+    size_t document_bytes = TASKS_DOCUMENT_BYTES_MAX + 2 * task->starter.len; /* escaped */
     catch_up(b, source);
-    if (!begin_records(b, (size_t)count * RECORD_BYTES_MAX + TASKS_DOCUMENT_BYTES_MAX, JOURNAL_GROW)) {
+    if (!begin_records(b, (size_t)count * RECORD_BYTES_MAX + document_bytes, JOURNAL_GROW)) {
+        task->status = MOVE_RUNNING;
         tasks->next_step_ms = b->now_ms + RETRY_MS;
         return;
     }
@@ -129,7 +145,7 @@ static void step(struct broker *b, struct arena *a, struct live_queue *source, s
     struct error never;
     struct change change = change_for(a, source->document->name, tasks);
     struct stored_document *progress = document_prepare(b, &change, &never);
-    ASSERT(progress && document_record_bytes(progress) <= TASKS_DOCUMENT_BYTES_MAX);
+    ASSERT(progress && document_record_bytes(progress) <= document_bytes);
     add_document_record(b, progress);
 }
 
@@ -140,13 +156,18 @@ int64_t run_move_tasks(struct broker *b) {
     struct document_page page = catalog_list(b, &a, MOVE_TASKS_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
     for (size_t i = 0; i < page.count; i++) {
         struct tasks tasks = read_tasks(page.documents[i]);
-        if (tasks.list[0].status != MOVE_RUNNING) continue;
+        struct move_task *task = &tasks.list[0];
+        if (task->status != MOVE_RUNNING || (task->starter.ptr && !b->move_guard)) continue;
+        bool due = tasks.next_step_ms <= broker_now_ms(b);
+        const struct document *queue = catalog_get(b, &a, QUEUE_KIND, page.documents[i]->name);
+        if (due && queue && task->starter.ptr && !b->move_guard(b->move_guard_context, queue, task))
+            task->status = MOVE_FORBIDDEN;
         broker_lock(b);
         /* A salvage may have kept a queue's tasks and lost the queue. */
         struct live_queue *source = live_queue_named(b, page.documents[i]->name);
-        if (source && tasks.next_step_ms <= b->now_ms) step(b, &a, source, &tasks);
+        if (source && due) step(b, &a, source, &tasks);
         broker_unlock(b);
-        if (source && tasks.list[0].status == MOVE_RUNNING) due_ms = MIN(due_ms, tasks.next_step_ms);
+        if (source && task->status == MOVE_RUNNING) due_ms = MIN(due_ms, tasks.next_step_ms);
     }
     catalog_unlock(b);
     arena_free(&a);

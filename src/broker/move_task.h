@@ -23,8 +23,14 @@ struct move_task {
     /* With no destination: its starter was only checked against the queues that dead-letter into this one, so
      * it fails at a message from any other, or one that came later. */
     bool linked_only;
+    struct slice starter; /* JSON for the guard, kept while it runs; absent if nobody need be asked */
     int64_t moved, to_move, started_wall_ms;
 };
+
+/* Asked before each step, under catalog_lock alone, whether a task's starter still may move these messages.
+ * It may set `linked_only`. While a broker has no guard, the tasks that have a starter wait. */
+typedef bool move_guard(void *context, const struct document *source, struct move_task *task);
+void move_tasks_set_guard(struct broker *b, move_guard *guard, void *context);
 
 /* Newest first; only the first can be running. The names live in `holder`. */
 size_t move_task_list(struct broker *b, struct arena *holder, const struct document *source,
@@ -32,8 +38,7 @@ size_t move_task_list(struct broker *b, struct arena *holder, const struct docum
 
 /* Both under catalog_lock, which also holds tasks still. They fail only as catalog_commit does. */
 
-/* No task of `source` may be running. Reads `destination`, `rate` and `linked_only`, and fills in the rest.
- */
+/* No task of `source` may be running. Fills in `id`, `status` and all after `starter`. */
 MUST_USE bool move_task_start(struct broker *b, const struct document *source, struct move_task *task,
                               struct error *error);
 /* Stops the running task of `source` at once. */

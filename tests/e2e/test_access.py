@@ -233,13 +233,21 @@ def test_a_redrive_policy_is_no_way_into_a_queue(server, new_queue):
     mine.set(RedrivePolicy=guarded.redrive_policy(5))
 
 
+def fail_until(source, dead, count):
+    def dead_letters():
+        source.call("receive_message", MaxNumberOfMessages=10)
+        return dead.counts()[0]
+
+    eventually(lambda: dead_letters() == count)
+
+
 @pytest.fixture
 def dead_letter(new_queue):
     """A source queue, and its dead-letter queue with one message from it."""
     dead = new_queue()
     source = new_queue(RedrivePolicy=dead.redrive_policy(), VisibilityTimeout=0)
     send(source)
-    eventually(lambda: source.call("receive_message") is not None and dead.counts()[0])
+    fail_until(source, dead, 1)
     return source, dead
 
 
@@ -278,6 +286,49 @@ def test_a_move_task_does_not_reach_a_former_source_either(server, new_queue, de
     assert finished_task(sqs, dead)["FailureReason"] == "AccessDenied"
     assert (source.counts()[0], dead.counts()[0]) == (0, 1)
     dead.sqs.start_message_move_task(SourceArn=dead.arn)
+    assert finished_task(sqs, dead)["Status"] == "COMPLETED"
+
+
+@pytest.mark.parametrize(
+    ("revoked", "to_source"), [("sending", True), ("draining", False), ("key", True), ("by the queue", False)]
+)
+def test_a_revocation_stops_a_running_move_task(new_server, revoked, to_source):
+    server = new_server()
+    sqs, iam = server.client(), server.client("iam")
+    dead = Queue.create(sqs)
+    source = Queue.create(sqs, RedrivePolicy=dead.redrive_policy(), VisibilityTimeout=0)
+    for _ in range(10):
+        source.call("send_message_batch", Entries=[{"Id": str(i), "MessageBody": "x"} for i in range(10)])
+    fail_until(source, dead, 100)
+    only_from_here = {"IpAddress": {"aws:SourceIp": "127.0.0.1"}, "Bool": {"aws:SecureTransport": False}}
+    draining, sending = allow(DRAINING, dead.arn, Condition=only_from_here), allow("sqs:Send*", source.arn)
+    user = User(server, draining, sending)
+    destination = {} if to_source else {"DestinationArn": source.arn}
+    user.client().start_message_move_task(SourceArn=dead.arn, MaxNumberOfMessagesPerSecond=1, **destination)
+    server.crash_and_restart()
+    before = source.counts()[0]
+    eventually(lambda: source.counts()[0] > before)
+
+    {
+        "sending": lambda: user.grant(draining),
+        "draining": lambda: user.grant(sending),
+        "key": lambda: iam.update_access_key(UserName=user.name, AccessKeyId=user.key, Status="Inactive"),
+        "by the queue": lambda: source.set(Policy=policy(deny("sqs:SendMessage", Principal={"AWS": user.arn}))),
+    }[revoked]()
+    moved = source.counts()[0]
+    task = finished_task(sqs, dead)
+    assert (task["Status"], task["FailureReason"]) == ("FAILED", "AccessDenied")
+    assert (source.counts()[0], dead.counts()[0]) == (moved, 100 - moved)
+    assert f'audit denied {{"who":"{user.arn}"' in server.log
+
+
+def test_a_move_task_holds_the_largest_session(server, dead_letter):
+    source, dead = dead_letter
+    role = Role(server, trusting({"AWS": ROOT}), allow("sqs:*"))
+    sqs = role.assume(Policy=policy(allow("sqs:*", ["*", "arn:aws:sqs:*:*:" + '"' * 900]))).client()
+    source.call("send_message", MessageBody="second")
+    fail_until(source, dead, 2)
+    sqs.start_message_move_task(SourceArn=dead.arn, MaxNumberOfMessagesPerSecond=10)
     assert finished_task(sqs, dead)["Status"] == "COMPLETED"
 
 

@@ -85,10 +85,10 @@ void world_kill(struct world *w) {
     if (!w->broker) return;
     broker_stop_waiting(w->broker);
     world_run_tasks(w);
+    arena_free(&w->arena);
     broker_close(w->broker);
     w->broker = NULL;
     sim_disk_kill(w->disk);
-    arena_free(&w->arena);
 }
 
 void world_cut_power(struct world *w) {

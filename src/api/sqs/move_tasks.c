@@ -1,6 +1,7 @@
 /* Starting, cancelling and listing the tasks that take messages out of a dead-letter queue. */
 #include "api/access.h"
 #include "api/sqs/extensions.h"
+#include "api/sqs/sqs.h"
 #include "base/json.h"
 #include "broker/move_task.h"
 
@@ -84,6 +85,44 @@ static bool read_destination(struct request *r, struct move_task *task) {
     return true;
 }
 
+/* All that policies can ask about the caller. */
+static struct slice describe_starter(const struct request *r) {
+    struct value *starter = identity_to_value(r->arena, &r->call->caller);
+    value_add_text(r->arena, starter, "From", r->call->source_ip);
+    value_add_bool(r->arena, starter, "Outside", r->call->path.ptr);
+    value_add_bool(r->arena, starter, "Secure", r->call->secure);
+    return json_text(r->arena, starter);
+}
+
+static bool require_going_on(struct request *r, struct move_task *task) {
+    if (!access_require(r, "sqs:StartMessageMoveTask", queue_arn(r, r->resource_name), r->resource) ||
+        !require_draining(r))
+        return false;
+    if (task->destination.ptr)
+        return require_sending_to(r, task->destination,
+                                  catalog_get(r->broker, r->arena, QUEUE_KIND, task->destination));
+    return require_sending_back(r, &task->linked_only);
+}
+
+/* Asks what would be asked if the starter made its request again. Calls of the guard take turns, so the
+ * absent executor can stand for a thread. */
+bool sqs_move_task_may_go_on(void *context, const struct document *source, struct move_task *task) {
+    static const struct action GOING_ON = {"StartMessageMoveTask"};
+    struct api *api = context;
+    struct arena a = {0};
+    struct error error;
+    const struct value *starter = json_parse(&a, task->starter, &error);
+    struct call call = {.caller = identity_from_value(starter),
+                        .path = value_bool(starter, "Outside", false) ? S("/") : NO_SLICE,
+                        .source_ip = value_text(starter, "From"),
+                        .secure = value_bool(starter, "Secure", false)};
+    struct request r = {api,    api_options(api), api_options(api)->broker,      &GOING_ON,         &call, &a,
+                        &error, &SQS_SERVICE,     .resource_name = source->name, .resource = source};
+    bool allowed = require_going_on(&r, task);
+    arena_free(&a);
+    return allowed;
+}
+
 bool sqs_start_message_move_task(struct request *r) {
     const char *rate_name = "MaxNumberOfMessagesPerSecond";
     int64_t rate = value_int(r->input, rate_name, 0);
@@ -91,7 +130,7 @@ bool sqs_start_message_move_task(struct request *r) {
         return refuse_value(r->error, NO_SLICE, rate_name,
                             "You must enter a number that's between 1 and 500.");
 
-    struct move_task task = {.rate = (int)rate}, earlier[MOVE_TASKS_KEPT];
+    struct move_task task = {.rate = (int)rate, .starter = describe_starter(r)}, earlier[MOVE_TASKS_KEPT];
     if (!require_draining(r)) return false;
     if (!is_dead_letter_queue(r))
         return refuse(r->error, &ERROR_INVALID_PARAMETER,
