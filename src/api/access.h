@@ -47,6 +47,8 @@ struct credentials {
 /* Credentials for a child process, which sign as `identity` until they are withdrawn or the server stops. */
 struct credentials access_lend(struct api *api, struct arena *a, const struct identity *identity);
 void access_withdraw(struct api *api, struct slice key_id);
+/* Whether a key has the form of such, which only the API that lent it can check. */
+bool access_is_lent(struct slice key_id);
 
 /* Whose an access key is, and its secret. `token` is absent for a permanent key. Fails if the key is unknown,
  * disabled or expired. On the executor's thread, which then takes no lock until the catalog changes. The

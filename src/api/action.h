@@ -45,6 +45,9 @@ struct resource_type {
     struct slice (*arn)(const struct request *r);
     /* Adds the service's own condition keys, such as sns:Protocol, as text. May be NULL. */
     void (*condition_keys)(const struct request *r, struct value *keys);
+    /* For a queue: its name, from input that is not yet fitted. In a cluster the action runs on that queue's
+     * shard, unless it edits the catalog. All others run on the home shard. */
+    struct slice (*queue_name)(const struct call *call);
 };
 
 enum action_flags {
@@ -57,6 +60,8 @@ enum action_flags {
     ACTION_AUDITED = 64,  /* changes settings outside the catalog; edits of the catalog are audited anyway */
     ACTION_DRAINS = 128,  /* frees space, so on a full disk it waits for room and runs again */
     ACTION_BY_LINK = 256, /* also for IDENTITY_NOBODY, whose token the handler checks */
+    ACTION_LONG_POLL = 512,        /* a caller who leaves gets an empty result */
+    ACTION_EDITS_OWN_SHARD = 1024, /* what it edits is kept only on its queue's shard */
 };
 
 struct action {
@@ -90,12 +95,15 @@ struct service {
     /* Before the server stops taking requests: lets child processes finish, which may still call it. May
      * block, for seconds. */
     void (*drain)(void *state);
+    bool on_every_shard; /* else it starts only on a cluster's home shard */
     /* If set, sees each request that succeeded, once its result is durable. */
     void (*succeeded)(const struct request *r);
 };
 
 /* NULL past the last. */
 const struct service *api_service(size_t index);
+/* NULL if there is none. Sets *service if there is one of that name. */
+const struct action *api_find_action(const struct call *call, const struct service **service);
 /* An action's calls since the server started. */
 struct action_record {
     struct latency latency;

@@ -10,6 +10,7 @@
 #include "api/sns/sns.h"
 #include "api/sqs/sqs.h"
 #include "api/sts/sts.h"
+#include "broker/shards.h"
 #include "monitor/monitor.h"
 
 /* Alarms act on groups, and workers may invoke functions, so those stop in that order. */
@@ -43,7 +44,7 @@ const struct service *api_service(size_t index) {
     return index < COUNT_OF(SERVICES) ? SERVICES[index] : NULL;
 }
 
-static const struct action *find_action(const struct call *call, const struct service **service) {
+const struct action *api_find_action(const struct call *call, const struct service **service) {
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
         if (!slice_is(call->service, SERVICES[i]->wire.name)) continue;
         *service = SERVICES[i];
@@ -150,7 +151,7 @@ static void start_call(struct dispatcher *dispatcher, struct call *call) {
     running->started = latency_start();
     call->error.kind = NULL;
     *r = (struct request){api, &api->options, api->options.broker, NULL, call, call->arena, &call->error};
-    r->action = find_action(call, &r->service);
+    r->action = api_find_action(call, &r->service);
 
     if (!r->action)
         error_set(r->error, &ERROR_INVALID_ACTION, "The action %.*s is not valid for this endpoint.",
@@ -191,9 +192,10 @@ void api_free(struct api *api) {
 }
 
 bool api_start(struct api *api, const struct surroundings *surroundings, struct error *error) {
-    monitor_start(api->monitor, surroundings->data_path);
+    bool is_home = api->options.sharding.index == HOME_SHARD;
+    if (is_home) monitor_start(api->monitor, surroundings->data_path);
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
-        if (!SERVICES[i]->start) continue;
+        if (!SERVICES[i]->start || !(is_home || SERVICES[i]->on_every_shard)) continue;
         api->states[i] = SERVICES[i]->start(api, surroundings, error);
         if (!api->states[i]) return false;
     }

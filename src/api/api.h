@@ -24,6 +24,7 @@ struct api_options {
     bool audit;                            /* log denials and changes */
     const char *root_key_id, *root_secret; /* borrowed */
     struct cluster_view *cluster;          /* borrowed; NULL on a single node */
+    struct sharding sharding;              /* the broker's */
     struct resetter *resetter;             /* borrowed; NULL unless nothing is kept on disk */
     const struct code_policy *code;        /* borrowed; see workers/confinement.h */
 };

@@ -35,6 +35,7 @@ struct passage {
     struct slice secret; /* of the claim's key */
     bool is_link;
     char request_id[UUID_TEXT_LEN];
+    struct dispatcher *dispatcher; /* which may outlast the gateway */
     struct call call;
 };
 
@@ -244,13 +245,12 @@ static bool check_scope(struct passage *p) {
 
 static void abandon(struct http_exchange *x) {
     struct passage *p = x->context;
-    struct dispatcher *dispatcher = p->gateway->options.dispatcher;
-    dispatcher->abandon(dispatcher, &p->call);
+    p->dispatcher->abandon(p->dispatcher, &p->call);
 }
 
 static void dispatch(struct passage *p) {
     struct http_exchange *x = p->exchange;
-    struct dispatcher *dispatcher = p->gateway->options.dispatcher;
+    p->dispatcher = p->gateway->options.dispatcher;
     p->call.executor = x->executor;
     p->call.service = slice_of(p->service->name);
     p->call.path = sigv4_normal_path(x->arena, x->path);
@@ -259,7 +259,7 @@ static void dispatch(struct passage *p) {
     p->call.done = respond;
     x->context = p;
     x->on_client_left = abandon;
-    dispatcher->call(dispatcher, &p->call);
+    p->dispatcher->call(p->dispatcher, &p->call);
 }
 
 static bool speaks_wrong_json(const struct passage *p) {
@@ -286,6 +286,17 @@ size_t gateway_body_limit(void *gateway, struct http_exchange *x) {
     if (console_takes(x)) return console_body_limit(gateway ? &p->gateway->options : NULL, x);
     if (!names_known_key(p)) return HTTP_STRANGERS_BODY_BYTES_MAX;
     return service_body_limit(service_of_scope(p->claim.service));
+}
+
+bool gateway_only_dispatches(struct http_exchange *x) {
+    if (is_plain_route(x)) return true;
+    struct passage *p = passage_new(NULL, x);
+    UNUSED bool refused_by_any = claim_read(x->arena, &p->http, &p->claim, &p->call.error);
+    const struct service_wire *queues = service_of_scope(S("sqs"));
+    bool is_for_queues = p->protocol == &PROTOCOL_JSON
+                             ? p->service == queues
+                             : p->protocol == &PROTOCOL_QUERY && service_of_scope(p->claim.service) == queues;
+    return is_for_queues && !console_takes(x) && !access_is_lent(p->claim.key_id);
 }
 
 /* A topic's link bears a token in place of a signature. */

@@ -25,3 +25,7 @@ void gateway_free(struct gateway *gateway);
 size_t gateway_body_limit(void *gateway, struct http_exchange *x);
 void gateway_handle(void *gateway, struct http_exchange *x);
 void gateway_reject(void *gateway, struct http_exchange *x, int status, const char *reason);
+
+/* Whether any shard of a cluster knows enough to take the request, and has done its part when gateway_handle
+ * returns: a call to the queues, or a health check. */
+bool gateway_only_dispatches(struct http_exchange *x);

@@ -7,20 +7,12 @@ static void get_health(struct http_exchange *x) {
     http_respond(x, 200);
 }
 
-/* For GET and HEAD. Each sees to its own authentication, if it needs any. */
-static const struct {
-    const char *path;
-    void (*respond)(struct http_exchange *);
-} ROUTES[] = {
-    {"/health", get_health},
-};
+bool is_plain_route(const struct http_exchange *x) {
+    return slice_is(x->path, "/health") && (slice_is(x->method, "GET") || slice_is(x->method, "HEAD"));
+}
 
 bool plain_route_respond(struct http_exchange *x) {
-    if (!slice_is(x->method, "GET") && !slice_is(x->method, "HEAD")) return false;
-    for (size_t i = 0; i < COUNT_OF(ROUTES); i++) {
-        if (!slice_is(x->path, ROUTES[i].path)) continue;
-        ROUTES[i].respond(x);
-        return true;
-    }
-    return false;
+    if (!is_plain_route(x)) return false;
+    get_health(x);
+    return true;
 }

@@ -5,3 +5,4 @@
 
 /* Responds and returns true if the request is for one of them. */
 bool plain_route_respond(struct http_exchange *x);
+bool is_plain_route(const struct http_exchange *x);

@@ -13,6 +13,8 @@ enum dialect {
     DIALECT_CONFIG, /* as people write it: any scalar may be text. Unknown members are refused */
 };
 
+#define TO_SHARD(index) ((index) + 1)
+
 struct call {
     /* Set by the caller. All of it, and the call itself, must live until `done`. */
     struct arena *arena;
@@ -29,6 +31,7 @@ struct call {
     struct slice source_ip;         /* the client's address as text; absent for the server's own parts */
     bool secure;                    /* the client used TLS */
     struct budget *delivery_budget; /* for received messages, until the arena is freed; NULL for no bound */
+    uint32_t shard; /* TO_SHARD, for the server's own calls to one of a cluster's; else its input decides */
     /* Runs once on the executor, never inside the dispatcher's `call`, when all that the result reflects is
      * durable. */
     void (*done)(struct call *);

@@ -11,7 +11,7 @@ static void apply_clock(struct broker *b, const struct record *record) {
 /* False only for a record that this version cannot have written. */
 static bool apply(struct broker *b, const struct record *record, const struct journal_record *stored) {
     note_growth(b, record, stored->payload_len);
-    b->next_sequence = MAX(b->next_sequence, record->sequence + 1);
+    use_sequences_to(b, record->sequence);
     switch (record->kind) {
     case RECORD_CLOCK: apply_clock(b, record); return true;
     case RECORD_MESSAGE: apply_message(b, record, stored); return true;
@@ -23,6 +23,7 @@ static bool apply(struct broker *b, const struct record *record, const struct jo
     case RECORD_EPOCH: return apply_epoch(b, record, stored->position);
     case RECORD_ATTEMPT: return apply_attempt(b, record, stored->position);
     case RECORD_DEDUPLICATION: return apply_deduplication(b, record, stored->position);
+    case RECORD_WATERMARK: return apply_watermark(b, record, stored->position);
     default: return false;
     }
 }

@@ -61,6 +61,8 @@ static int64_t harmless_part(const struct broker *b, int64_t stopped_ms) {
  * word, since one that stayed open across a night's stop would swallow a new message. */
 static void resume_time(struct broker *b, int64_t stopped_ms_max) {
     const int64_t believable_ms = 90L * 24 * 3600 * 1000;
+    /* A dead letter from another shard may be older than this one. */
+    const int64_t first_ms = b->sharding.count > 1 ? believable_ms : 1;
     const struct record *last = &b->recorded_clock;
     int64_t steady_ms = b->clock->steady_ms(b->clock);
     bool same_boot = last->boot_id && last->boot_id == b->clock->boot_id;
@@ -72,7 +74,7 @@ static void resume_time(struct broker *b, int64_t stopped_ms_max) {
 
     int64_t counted_ms = same_boot ? harmless_part(b, stopped_ms) : 0;
     b->dedup.lead_ms += MIN(stopped_ms - counted_ms, DEDUP_WINDOW_MS + 1000);
-    b->steady_to_now_ms = MAX(b->now_ms + counted_ms, 1) - steady_ms;
+    b->steady_to_now_ms = MAX(b->now_ms + counted_ms, first_ms) - steady_ms;
     b->recorded_clock.time_ms = 0; /* so that the first write records all this */
 }
 
@@ -91,7 +93,7 @@ static void finish_recovery(struct broker *b, const struct broker_options *optio
         if (store->orphaned) store_drop(b, store);
     }
     resume_time(b, options->stopped_ms_max);
-    b->next_sequence = first_sequence(b, options->salt);
+    use_sequences_to(b, first_sequence(b, options->salt));
     start_own_epoch(b, options->salt);
 
     broker_lock(b);
@@ -109,6 +111,7 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
     struct broker *b = NEW(struct broker);
     b->clock = options->clock;
     b->replica = options->replica;
+    b->sharding = options->sharding;
     b->segment_bytes = options->segment_bytes ? options->segment_bytes : JOURNAL_SEGMENT_BYTES;
     b->queue_memory = QUEUE_MEMORY_EMPTY;
     b->lowest_stamp = UINT64_MAX;
@@ -149,6 +152,8 @@ void broker_close(struct broker *b) {
     free_documents(b);
     LIST_EACH(link, &b->all_stores) store_drop(b, CONTAINER_OF(link, struct store, of_broker));
     LIST_EACH(link, &b->blob_stores) store_drop(b, CONTAINER_OF(link, struct store, of_broker));
+    LIST_EACH(link, &b->outboxes.stores) store_drop(b, CONTAINER_OF(link, struct store, of_broker));
+    free_watermarks(b);
     free_dropped_messages(b, SIZE_MAX);
     while (attempts_expire(b, NEVER) != NEVER) continue;
     dedup_free(b);

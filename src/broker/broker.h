@@ -24,10 +24,19 @@ enum broker_chore {
     BROKER_CHORES,
 };
 
+enum { SHARDS_MAX = 64 };
+
+/* Which of a cluster's shards a broker is: see shards.h. All zeroes is a single server's. */
+struct sharding {
+    uint32_t index, count;
+    bool (*is_shared)(const char *kind); /* whether every shard needs such documents, as it does queues' */
+};
+
 struct broker_options {
     struct disk *disk;       /* the journal's directory, borrowed; NULL keeps nothing on disk */
     struct replica *replica; /* in a cluster, where another broker may take the journal over; borrowed */
     int64_t stopped_ms_max;  /* at most this long has passed since the last write; 0 leaves it to the clock */
+    struct sharding sharding; /* the same for as long as the journal lives */
     uint64_t max_disk_bytes;
     uint32_t segment_bytes;    /* 0 for the default */
     const struct clock *clock; /* borrowed */

@@ -111,7 +111,8 @@ void catalog_unlock(struct broker *b) { pthread_mutex_unlock(&b->catalog_writer)
 
 int64_t catalog_new_id(struct broker *b) {
     pthread_mutex_lock(&b->lock);
-    uint64_t id = b->next_sequence++;
+    uint64_t id = b->next_sequence;
+    use_sequences_to(b, id);
     pthread_mutex_unlock(&b->lock);
     return (int64_t)id;
 }
@@ -233,9 +234,33 @@ static bool drops_messages(const struct broker *b, const struct document *before
            (!after->value || queue_settings(after)->store != q->store->id);
 }
 
+/* What the other shards need of a commit: each box after its length. */
+static struct slice shared_part(const struct broker *b, struct arena *a, struct stored_document **prepared,
+                                size_t count) {
+    struct buffer boxes = {0};
+    if (b->sharding.count <= 1 || b->sharding.index != HOME_SHARD) return NO_SLICE;
+    for (size_t i = 0; i < count; i++) {
+        const char *kind = prepared[i]->document.kind;
+        if (strcmp(kind, QUEUE_KIND) != 0 && !b->sharding.is_shared(kind)) continue;
+        put_uint(buffer_room(&boxes, 4), prepared[i]->box.len, 4);
+        boxes.len += 4;
+        buffer_add(&boxes, prepared[i]->box);
+    }
+    return arena_take_buffer(a, &boxes);
+}
+
+/* Takes the documents, whatever the result. `mark` is set for a change that the home shard has already made.
+ */
 static bool commit_prepared(struct broker *b, struct stored_document **prepared, size_t count,
-                            struct error *error) {
-    size_t bytes = 0, added = 0, replaced = 0;
+                            const struct record *mark, struct error *error) {
+    struct arena a = {0};
+    uint64_t stamp = 0;
+    struct slice shared = shared_part(b, &a, prepared, count);
+    size_t bytes = RECORD_BYTES_MAX, added = 0, replaced = 0;
+    if (shared.len) {
+        shared = seal_payload(b, &a, shared, &stamp);
+        bytes += shared.len + (size_t)b->sharding.count * RECORD_BYTES_MAX;
+    }
     enum journal_need small_need = JOURNAL_DRAIN;
     broker_lock(b);
     for (size_t i = 0; i < count; i++) {
@@ -246,13 +271,17 @@ static bool commit_prepared(struct broker *b, struct stored_document **prepared,
         replaced += before ? stored_of(before)->box.len : 0;
         if (drops_messages(b, before, &prepared[i]->document)) small_need = JOURNAL_DROP;
     }
-    bool fits = bytes + RECORD_BYTES_MAX <= journal_append_max(b->journal);
-    enum journal_need need = replaced && added <= replaced + SMALL_GROWTH_BYTES ? small_need : JOURNAL_GROW;
+    bool fits = bytes + RECORD_BYTES_MAX <= journal_append_max(b->journal) && shared.len <= CONTENT_BYTES_MAX;
+    bool is_small = mark || (replaced && added <= replaced + SMALL_GROWTH_BYTES);
     /* The clock's record keeps the ids that these documents hold from being issued again. */
-    bool begun = fits && begin_records_with_clock(b, bytes, need);
+    bool begun = fits && begin_records_with_clock(b, bytes, is_small ? small_need : JOURNAL_GROW);
     for (size_t i = 0; begun && i < count; i++) add_document_record(b, prepared[i]);
+    if (begun && shared.len) post_to_all_shards(b, shared, stamp);
+    if (begun && mark) add_record(b, mark, NO_SLICE);
     broker_unlock(b);
 
+    arena_free(&a);
+    for (size_t i = 0; !begun && i < count; i++) release(prepared[i]);
     if (!fits) return refuse(error, &ERROR_INVALID_PARAMETER, "The change is too large to make at once.");
     return begun || refuse(error, &ERROR_UNAVAILABLE, DISK_FULL_MESSAGE);
 }
@@ -261,9 +290,26 @@ bool catalog_commit(struct broker *b, const struct change *changes, size_t count
     struct stored_document **prepared = allocate(count * sizeof(void *));
     size_t ready = 0;
     while (ready < count && (prepared[ready] = document_prepare(b, &changes[ready], error))) ready++;
-    bool committed = ready == count && commit_prepared(b, prepared, count, error);
-    for (size_t i = 0; !committed && i < ready; i++) release(prepared[i]);
+    for (size_t i = 0; ready < count && i < ready; i++) release(prepared[i]);
+    bool committed = ready == count && commit_prepared(b, prepared, count, NULL, error);
     free(prepared);
+    return committed;
+}
+
+bool commit_shared_changes(struct broker *b, struct slice changes, const struct record *mark,
+                           struct error *error) {
+    struct buffer list = {0};
+    bool may_revoke = false;
+    for (struct reader r = {changes}; r.rest.len;) {
+        struct stored_document *d = open_document(b, read_bytes(&r, read_uint(&r, 4)), error);
+        ASSERT(d); /* it came sealed from a holder of the same key */
+        may_revoke |= !is_queue(&d->document);
+        buffer_add(&list, slice_at(&d, sizeof(void *)));
+    }
+    bool committed =
+        commit_prepared(b, (struct stored_document **)list.ptr, list.len / sizeof(void *), mark, error);
+    buffer_free(&list);
+    if (committed && may_revoke) broker_recheck_polls(b);
     return committed;
 }
 
@@ -281,7 +327,7 @@ bool catalog_copy(struct broker *to, struct broker *from, struct error *error) {
     for (size_t i = 0; i < count; i++)
         documents[i] = hold(&holder, ordered_next(&from->documents_by_name, &cursor));
     /* The documents hold ids, which `to` must not issue again. */
-    to->next_sequence = MAX(to->next_sequence, from->next_sequence);
+    use_sequences_to(to, from->next_sequence);
     pthread_mutex_unlock(&from->lock);
 
     bool copied = true;

@@ -10,6 +10,7 @@
 #include "broker/messages.h"
 #include "broker/move_task.h"
 #include "broker/record.h"
+#include "broker/shards.h"
 #include "journal/journal.h"
 #include "queue/queue.h"
 
@@ -59,6 +60,7 @@ struct live_queue {
     const struct queue_settings *settings;
     uint64_t catalog_version; /* at its last change */
     struct store *store;
+    bool is_remote; /* another shard's: `store` is the outbox for that one, and nothing below is used */
     struct list polls;
     struct queue_traffic traffic;
     struct unreported activity;
@@ -76,10 +78,20 @@ struct epoch {
     uint8_t salt[KEY_LEN], key[KEY_LEN];
 };
 
+/* The id of the outbox for a shard, and of the watermark for what comes from it. */
+static inline uint64_t lane_id(uint32_t shard, enum lane lane) { return 1 + (uint64_t)shard * LANES + lane; }
+static inline bool is_lane_id(uint64_t id) { return id >= 1 && id <= lane_id(SHARDS_MAX - 1, LANES - 1); }
+
+struct watermark {
+    struct pin pin;
+    uint64_t lane, sequence;
+};
+
 struct broker {
     /* Fixed once open. */
     struct journal *journal;
     struct replica *replica;
+    struct sharding sharding;
     uint32_t segment_bytes;
     const struct clock *clock;
     int64_t steady_to_now_ms;
@@ -152,6 +164,14 @@ struct broker {
     } watch;
     struct list backlog_watches;
 
+    struct {
+        struct list stores;
+        _Atomic uint64_t latest[SHARDS_MAX * LANES];
+        void (*on_parcel)(void *context, uint32_t shard, enum lane lane);
+        void *context;
+    } outboxes;
+    struct watermark watermarks[SHARDS_MAX * LANES]; /* they change only under the catalog's lock too */
+
     struct table attempts;
     struct list attempts_by_age;
 
@@ -169,6 +189,13 @@ void broker_lock(struct broker *b);
 /* First serves the long polls of the queues that were touched, so that they share the change's sync. */
 void broker_unlock(struct broker *b);
 void broker_wake(struct broker *b, enum broker_chore chore); /* needs no lock */
+
+/* Each shard has every Nth sequence, so that no two make the same MessageId. */
+static inline void use_sequences_to(struct broker *b, uint64_t last) {
+    if (last < b->next_sequence) return;
+    uint64_t count = b->sharding.count;
+    b->next_sequence = last + 1 + (count > 1 ? (b->sharding.index + count - (last + 1) % count) % count : 0);
+}
 
 /* apply.c: the only way in which durable state changes. */
 
@@ -212,6 +239,10 @@ void apply_delay(struct broker *b, const struct record *record);
 /* The queue that a document, perhaps a stale one, stands for; NULL if it was deleted. */
 struct live_queue *live_queue_of(const struct broker *b, const struct document *document);
 struct live_queue *live_queue_named(const struct broker *b, struct slice name);
+/* The same for a queue that is only to get messages, and so may be another shard's. */
+struct live_queue *destination_by_id(const struct broker *b, uint64_t id);
+struct live_queue *destination_of(const struct broker *b, const struct document *document);
+struct live_queue *destination_named(const struct broker *b, struct slice name);
 /* Either may be NULL. */
 void queue_document_replaced(struct broker *b, const struct document *before, const struct document *after);
 /* Marks a queue whose polls or timer may need attention before the lock is released. */
@@ -259,6 +290,27 @@ size_t document_record_bytes(const struct stored_document *prepared);
 void add_document_record(struct broker *b, struct stored_document *prepared);
 MUST_USE bool replay_document(struct broker *b, const struct record *record, uint64_t position);
 void free_documents(struct broker *b);
+/* Under the catalog's lock alone. Commits the content of a parcel from the home shard along with `mark`. */
+MUST_USE bool commit_shared_changes(struct broker *b, struct slice changes, const struct record *mark,
+                                    struct error *error);
+
+/* send.c */
+
+/* Takes the lock itself. broker_send, with one more record in its append unless that is NULL. */
+MUST_USE enum broker_status send_and_record(struct broker *b, struct arena *scratch, struct send *sends,
+                                            size_t count, const struct record *last);
+
+/* outbox.c */
+
+struct store *outbox_of(struct broker *b, uint32_t shard, enum lane lane);
+void note_parcel(struct broker *b, const struct store *outbox, uint64_t sequence);
+/* Into each LANE_CATALOG. Takes the payload's bytes, and RECORD_BYTES_MAX for each shard. */
+void post_to_all_shards(struct broker *b, struct slice sealed, uint64_t stamp);
+
+/* inbox.c */
+
+MUST_USE bool apply_watermark(struct broker *b, const struct record *record, uint64_t position);
+void free_watermarks(struct broker *b);
 
 /* blob.c */
 

@@ -3,33 +3,48 @@
 #include "base/bytes.h"
 #include "broker/internal.h"
 
+struct live_queue *destination_by_id(const struct broker *b, uint64_t id) {
+    return TABLE_ITEM(table_find(&b->queues, scramble(id)), struct live_queue, link);
+}
+
+struct live_queue *destination_of(const struct broker *b, const struct document *document) {
+    return destination_by_id(b, queue_settings(document)->id);
+}
+
+struct live_queue *destination_named(const struct broker *b, struct slice name) {
+    const struct document *document = document_find(b, QUEUE_KIND, name);
+    return document ? destination_of(b, document) : NULL;
+}
+
+static struct live_queue *if_local(struct live_queue *q) { return q && !q->is_remote ? q : NULL; }
+
 struct live_queue *live_queue_of(const struct broker *b, const struct document *document) {
-    return TABLE_ITEM(table_find(&b->queues, scramble(queue_settings(document)->id)), struct live_queue,
-                      link);
+    return if_local(destination_of(b, document));
 }
 
 struct live_queue *live_queue_named(const struct broker *b, struct slice name) {
-    const struct document *document = document_find(b, QUEUE_KIND, name);
-    return document ? live_queue_of(b, document) : NULL;
+    return if_local(destination_named(b, name));
 }
 
 void touch_queue(struct broker *b, struct live_queue *q) {
-    if (q->is_touched) return;
+    if (q->is_touched || q->is_remote) return;
     q->is_touched = true;
     list_push(&b->touched_queues, &q->touched);
 }
 
 static void delete_queue(struct broker *b, struct live_queue *q) {
-    if (q->is_touched) list_remove(&b->touched_queues, &q->touched);
-    note_deletion(b, q);
-    unschedule_queue(b, q);
-    store_drop(b, q->store);
+    if (!q->is_remote) {
+        if (q->is_touched) list_remove(&b->touched_queues, &q->touched);
+        note_deletion(b, q);
+        unschedule_queue(b, q);
+        store_drop(b, q->store);
+    }
     table_remove(&b->queues, &q->link);
     free(q);
 }
 
 void queue_document_replaced(struct broker *b, const struct document *before, const struct document *after) {
-    struct live_queue *q = before ? live_queue_of(b, before) : NULL;
+    struct live_queue *q = before ? destination_of(b, before) : NULL;
     const struct queue_settings *settings = after ? queue_settings(after) : NULL;
     if (q) end_polls(b, q, BROKER_RECHECK);
     if (q && (!settings || settings->id != q->settings->id)) {
@@ -43,12 +58,17 @@ void queue_document_replaced(struct broker *b, const struct document *before, co
         q->due_ms = NEVER;
         q->may_be_watched = b->backlog_watches.first;
         table_add(&b->queues, &q->link, scramble(settings->id));
-    } else if (q->store->id != settings->store) {
+        uint32_t shard =
+            settings->hidden ? b->sharding.index : shard_of_queue(after->name, b->sharding.count);
+        q->is_remote = shard != b->sharding.index;
+        if (q->is_remote) q->store = outbox_of(b, shard, LANE_MESSAGES);
+    } else if (!q->is_remote && q->store->id != settings->store) {
         store_drop(b, q->store);
     }
     q->document = after;
     q->settings = settings;
     q->catalog_version = b->catalog_version;
+    if (q->is_remote) return;
     q->store = store_ensure(b, settings->store, settings->fifo);
     q->store->owner = q;
     touch_queue(b, q);

@@ -29,6 +29,14 @@ struct slice broker_message_id(const struct broker *b, struct arena *a, uint64_t
 /* The other way. False for an id that this broker did not make. */
 bool broker_message_identity(const struct broker *b, struct slice id, uint64_t *identity);
 
+/* What a dead letter or a redriven message brings along from another shard. Zeroes where it has none. */
+struct past {
+    uint64_t identity;
+    int64_t age_ms, first_received_wall_ms, redriven_wall_ms;
+    uint32_t receive_count;
+    struct slice source;
+};
+
 struct send {
     const struct document *queue;
     struct slice content;          /* neighbours with the very same slice share one stored copy */
@@ -39,8 +47,9 @@ struct send {
     /* Tells apart messages that share their content: unless it is 0, readers find it in place of the
      * content's last VARIANT_WIDTH bytes. It stays with the message wherever that moves. */
     uint16_t variant;
-    uint32_t size;  /* the message's bytes as metrics count them, if not the content's */
-    bool duplicate; /* result: nothing was enqueued */
+    uint32_t size;           /* the message's bytes as metrics count them, if not the content's */
+    const struct past *past; /* if set, this is a move: it is not delayed, nor counted as sent */
+    bool duplicate;          /* result: nothing was enqueued */
 };
 
 /* A send with no queue is a gate, by which a FIFO topic deduplicates. It is given a `sequence` from

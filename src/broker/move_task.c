@@ -115,7 +115,7 @@ static enum move_status move_one(struct broker *b, struct live_queue *source, st
 
     struct slice name = task->destination.ptr ? task->destination : slice_of(message_history(m).source);
     if (!name.ptr) return MOVE_SOURCE_UNKNOWN;
-    struct live_queue *destination = live_queue_named(b, name);
+    struct live_queue *destination = destination_named(b, name);
     if (!destination || destination->settings->fifo != source->settings->fifo) return MOVE_DESTINATION_GONE;
     if (task->linked_only && (m->sequence > task->id ||
                               !slice_equal(destination->settings->dead_letter_queue, source->document->name)))

@@ -15,7 +15,7 @@ static struct live_queue *dead_letter_target(const struct broker *b, const struc
     if (!q->settings->dead_letter_queue.len) return NULL;
     struct history history = message_history(m);
     if (!history.received_ms || history.receive_count < (uint32_t)q->settings->max_receive_count) return NULL;
-    struct live_queue *target = live_queue_named(b, q->settings->dead_letter_queue);
+    struct live_queue *target = destination_named(b, q->settings->dead_letter_queue);
     bool accepts = target && target->settings->fifo == q->settings->fifo &&
                    queue_accepts_dead_letters(target->settings, q->document->name);
     return accepts ? target : NULL;

@@ -16,6 +16,7 @@ enum record_kind {
     RECORD_EPOCH,         /* the salt of the key for payloads from a stamp on */
     RECORD_ATTEMPT,       /* what a ReceiveRequestAttemptId returned */
     RECORD_DEDUPLICATION, /* deduplication entries carried forward */
+    RECORD_WATERMARK,     /* the last parcel taken from one lane of another shard */
     RECORD_KINDS,
 };
 

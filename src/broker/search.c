@@ -140,7 +140,7 @@ static enum broker_status take_out_group(struct broker *b, const struct search *
                                          const struct sighting *sightings, size_t count,
                                          const struct document *destination, int64_t *done) {
     struct live_queue *q = live_queue_of(b, search->queue);
-    struct live_queue *to = destination ? live_queue_of(b, destination) : NULL;
+    struct live_queue *to = destination ? destination_of(b, destination) : NULL;
     if (!q || (destination && !to)) return BROKER_NO_QUEUE;
     if (!begin_records(b, count * RECORD_BYTES_MAX, to ? JOURNAL_GROW : JOURNAL_DRAIN))
         return BROKER_DISK_FULL;

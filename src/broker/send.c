@@ -33,7 +33,7 @@ static bool shares_content(const struct send *sends, size_t i) {
 
 /* The most that the records can take. */
 static size_t record_bytes(const struct send *sends, size_t count) {
-    size_t bytes = (count + 1) * RECORD_BYTES_MAX;
+    size_t bytes = (count + 2) * RECORD_BYTES_MAX;
     for (size_t i = 0; i < count; i++)
         if (!shares_content(sends, i)) bytes += sends[i].content.len + CIPHER_TAG_LEN;
     return bytes;
@@ -60,9 +60,13 @@ static void seal_sends(struct broker *b, struct arena *scratch, const struct sen
 static bool find_queues(struct broker *b, const struct send *sends, struct sealed_send *sealed,
                         size_t count) {
     for (size_t i = 0; i < count; i++) {
-        struct live_queue *q = sealed[i].queue = sends[i].queue ? live_queue_of(b, sends[i].queue) : NULL;
+        struct live_queue *q = sealed[i].queue = sends[i].queue ? destination_of(b, sends[i].queue) : NULL;
         if (sends[i].queue && !q) return false;
-        if (!sends[i].deduplication_id.len) continue;
+        if (q && q->is_remote) { /* its own shard sees to the rest */
+            sealed[i].group = q->settings->id;
+            sealed[i].key = (struct dedup_key){0};
+        }
+        if (!sends[i].deduplication_id.len || (q && q->is_remote)) continue;
         /* Ids are the store's own, so a purge forgets them. The hash is never 0, which a record reads as
          * "none". */
         sealed[i].key.hash = (sealed[i].key.hash ^ scramble(q ? q->store->id : 0)) | (uint64_t)1 << 32;
@@ -84,6 +88,20 @@ static bool pass_gate(struct broker *b, struct send *gate, struct dedup_key key)
     return true;
 }
 
+static int delay_of(const struct live_queue *q, const struct send *send) {
+    if (q->is_remote || send->past) return 0;
+    return q->settings->fifo || send->delay_s == USE_QUEUE_SETTING ? q->settings->delay_s : send->delay_s;
+}
+
+static void add_past(struct record *record, const struct past *past) {
+    record->time_ms -= (uint64_t)past->age_ms;
+    record->identity = past->identity;
+    record->receive_count = past->receive_count;
+    record->first_received_wall_ms = (uint64_t)past->first_received_wall_ms;
+    record->redriven_wall_ms = (uint64_t)past->redriven_wall_ms;
+    record->text = past->source;
+}
+
 static void enqueue(struct broker *b, struct send *sends, const struct sealed_send *sealed, size_t count) {
     struct journal_record payload_holder = {0};
     uint64_t held_stamp = 0;
@@ -101,15 +119,14 @@ static void enqueue(struct broker *b, struct send *sends, const struct sealed_se
             note_activity(b, q);
             continue;
         }
-        int delay_s = q->settings->fifo || sends[i].delay_s == USE_QUEUE_SETTING ? q->settings->delay_s
-                                                                                 : sends[i].delay_s;
+        int delay_s = delay_of(q, &sends[i]);
         struct record record = {
             RECORD_MESSAGE,
             .store = q->store->id,
             .sequence = sends[i].sequence = b->next_sequence,
             .time_ms = b->now_ms,
             .stamp = sealed[i].stamp + sends[i].variant,
-            .fifo = q->settings->fifo,
+            .fifo = q->store->messages.fifo,
             .internal = q->settings->hidden,
             .group = sealed[i].group,
             .visible_at_ms = delay_s ? b->now_ms + delay_s * 1000L : 0,
@@ -122,6 +139,7 @@ static void enqueue(struct broker *b, struct send *sends, const struct sealed_se
             record.scheduled = true;
             record.time_ms = record.visible_at_ms;
         }
+        if (sends[i].past) add_past(&record, sends[i].past);
         if (sealed[i].stamp == held_stamp) {
             record.payload_at = payload_holder.payload_at;
             record.payload_len = payload_holder.payload_len;
@@ -130,12 +148,13 @@ static void enqueue(struct broker *b, struct send *sends, const struct sealed_se
             payload_holder = add_record(b, &record, sealed[i].payload);
             held_stamp = sealed[i].stamp;
         }
-        note_sent(q, sends[i].size ? sends[i].size : (uint32_t)sends[i].content.len);
+        if (!sends[i].past) note_sent(q, sends[i].size ? sends[i].size : (uint32_t)sends[i].content.len);
         touch_queue(b, q);
     }
 }
 
-enum broker_status broker_send(struct broker *b, struct arena *scratch, struct send *sends, size_t count) {
+enum broker_status send_and_record(struct broker *b, struct arena *scratch, struct send *sends, size_t count,
+                                   const struct record *last) {
     struct sealed_send *sealed = ARENA_ARRAY(scratch, struct sealed_send, count);
     size_t bytes = record_bytes(sends, count);
     ASSERT(bytes + RECORD_BYTES_MAX <= journal_append_max(b->journal));
@@ -146,6 +165,11 @@ enum broker_status broker_send(struct broker *b, struct arena *scratch, struct s
                                 : !begin_records(b, bytes, JOURNAL_GROW) ? BROKER_DISK_FULL
                                                                          : BROKER_OK;
     if (status == BROKER_OK) enqueue(b, sends, sealed, count);
+    if (status == BROKER_OK && last) add_record(b, last, NO_SLICE);
     broker_unlock(b);
     return status;
+}
+
+enum broker_status broker_send(struct broker *b, struct arena *scratch, struct send *sends, size_t count) {
+    return send_and_record(b, scratch, sends, count, NULL);
 }

@@ -9,6 +9,10 @@ struct store *store_find(const struct broker *b, uint64_t id) {
     return TABLE_ITEM(table_find(&b->stores, scramble(id)), struct store, link);
 }
 
+static struct list *list_of(struct broker *b, const struct store *store) {
+    return is_lane_id(store->id) ? &b->outboxes.stores : store->is_blob ? &b->blob_stores : &b->all_stores;
+}
+
 struct store *store_ensure(struct broker *b, uint64_t id, bool fifo) {
     struct store *store = store_find(b, id);
     if (store) return store;
@@ -16,14 +20,14 @@ struct store *store_ensure(struct broker *b, uint64_t id, bool fifo) {
     store->id = id;
     store->messages = (struct queue){&b->queue_memory, fifo};
     table_add(&b->stores, &store->link, scramble(id));
-    list_push(&b->all_stores, &store->of_broker);
+    list_push(list_of(b, store), &store->of_broker);
     return store;
 }
 
 void store_drop(struct broker *b, struct store *store) {
     store->owner = NULL;
     table_remove(&b->stores, &store->link);
-    list_remove(store->is_blob ? &b->blob_stores : &b->all_stores, &store->of_broker);
+    list_remove(list_of(b, store), &store->of_broker);
     list_push(&b->dropped_stores, &store->of_broker);
     broker_wake(b, BROKER_MAINTAIN);
 }
@@ -107,8 +111,8 @@ struct record describe_move(struct broker *b, const struct message *m, const str
         .from_sequence = m->sequence,
         .store = to->store->id,
         .sequence = b->next_sequence,
-        .fifo = to->settings->fifo,
-        .group = message_group(m),
+        .fifo = to->store->messages.fifo,
+        .group = to->is_remote ? to->settings->id : message_group(m),
         .time_ms = b->now_ms,
     };
 }
@@ -133,6 +137,7 @@ static void add_message(struct broker *b, struct store *store, const struct reco
     fields.sequence = record->sequence;
     fields.enqueued_ms = record->time_ms;
     track_payload(b, queue_add(&store->messages, &fields, record->group, &history));
+    if (is_lane_id(store->id)) note_parcel(b, store, record->sequence);
 }
 
 void apply_message(struct broker *b, const struct record *record, const struct journal_record *stored) {

@@ -104,13 +104,16 @@ static void make_private(const char *path) {
         log_warning("Cannot make %s private: %s.", path, strerror(errno));
 }
 
+static bool make_journal(struct arena *a, const char *path, struct error *error) {
+    return directory_make(path, error) && file_create(path_join(a, path, NOT_BEGUN_MARK), error);
+}
+
 static bool set_up(struct opening *o) {
     struct data_directory *d = o->directory;
     d->manifest = o->options->manifest ? *o->options->manifest
                                        : manifest_generate(o->arena, o->options->account, o->options->region);
     return (o->master.source || master_key_generate(o->master_key_path, &o->master, o->error)) &&
-           directory_make(d->journal_path, o->error) &&
-           file_create(path_join(o->arena, d->journal_path, NOT_BEGUN_MARK), o->error) &&
+           make_journal(o->arena, d->journal_path, o->error) &&
            file_replace(o->manifest_path, manifest_encode(o->arena, &d->manifest, &o->master), o->error);
 }
 
@@ -220,6 +223,11 @@ bool data_directory_change_key(struct arena *a, const struct data_directory *d, 
 
 const char *data_directory_journal_path(struct arena *a, const char *path, unsigned shard) {
     return path_join(a, path, shard ? arena_printf(a, JOURNAL "-%u", shard).ptr : JOURNAL);
+}
+
+bool data_directory_add_journal(struct arena *a, const char *path, unsigned shard, struct error *error) {
+    const char *journal = data_directory_journal_path(a, path, shard);
+    return !path_is_missing(journal) || make_journal(a, journal, error);
 }
 
 unsigned data_directory_shards(struct arena *a, const char *path) {

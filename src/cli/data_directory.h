@@ -53,6 +53,9 @@ MUST_USE bool data_directory_change_key(struct arena *a, const struct data_direc
                                         const struct master_key *key, struct error *error);
 
 const char *data_directory_journal_path(struct arena *a, const char *path, unsigned shard);
+/* An empty one, unless it is there. */
+MUST_USE bool data_directory_add_journal(struct arena *a, const char *path, unsigned shard,
+                                         struct error *error);
 /* How many journals it holds, counted from shard 0 up to the first that is missing. */
 unsigned data_directory_shards(struct arena *a, const char *path);
 

@@ -6,16 +6,17 @@
 #include "base/clock.h"
 #include "base/encoding.h"
 #include "base/log.h"
+#include "broker/shards.h"
 #include "cli/files.h"
 #include "cluster/fitness.h"
 #include "journal/copy.h"
 #include "journal/journal.h"
 
-/* The stream's metadata. */
+/* The metadata of the home shard's stream. */
 #define MANIFEST_KEY "sluice.manifest"
 #define DATA_KEY_ID "sluice.data-key-id"
 #define ACCESS_ID "sluice.access-id"
-#define SEED_END "sluice.seed-end"
+#define SEED_ENDS "sluice.seed-ends" /* one for each shard, separated by spaces */
 
 #define MARKER "cluster"
 
@@ -29,12 +30,11 @@ static const char *from_environment(const char *name) {
 bool cluster_settings_check(struct cluster_settings *s, struct error *error) {
     static const char NAME_CHARACTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
     struct nats_options *nats = &s->nats;
-    if (s->shards > 1)
-        return complain(error,
-                        "--shards above 1 is not implemented: a cluster has one shard, with one owner.");
     if (!nats->urls)
-        return !(s->advertise || s->name || s->lease_s || s->new_keys) ||
-               complain(error, "--advertise, --cluster-name, --lease and --new-keys go only with --cluster.");
+        return !(s->advertise || s->name || s->shards || s->lease_s || s->new_keys) ||
+               complain(
+                   error,
+                   "--advertise, --cluster-name, --shards, --lease and --new-keys go only with --cluster.");
     if (!s->advertise)
         return complain(error, "--cluster needs --advertise, the URL at which other nodes reach this one.");
     if (strlen(s->advertise) > NODE_URL_MAX)
@@ -61,6 +61,7 @@ struct attempt {
     struct arena *arena;
     const struct joining *given;
     struct membership *membership; /* its directory is NULL while there is none */
+    struct shard *home;
     struct master_key master;
     bool servers_checked;
     struct error *error;
@@ -124,6 +125,35 @@ static bool find_journal_end(const char *path, uint64_t *end, struct error *erro
     return copy != NULL;
 }
 
+static bool check_room(struct attempt *t, uint32_t count) {
+    const int64_t least = INT64_C(64) * MIB * count, allowed = t->membership->max_disk_bytes;
+    if (!allowed || allowed >= least) return true;
+    if (allowed == t->given->max_disk_bytes)
+        return complain(t->error, "--max-disk must be at least 64M for each of the %u shards.", count);
+    return complain(t->error, "JetStream has room for %d MiB on each server, and Sluice needs %d.",
+                    (int)(allowed / 3 * 4 / MIB), (int)(least / 3 * 4 / MIB + 1));
+}
+
+/* So that no journal is opened as a shard that it is not, which would take its queues for others'. */
+static bool check_journal_count(struct attempt *t, uint32_t count) {
+    const struct data_directory *directory = t->membership->directory;
+    uint32_t held = directory ? data_directory_shards(t->arena, directory->path) : count;
+    uint64_t end = 0;
+    if (held == count) return true;
+    if (!find_journal_end(directory->journal_path, &end, t->error)) return false;
+    return (held < count && !end) ||
+           complain(t->error,
+                    "%s holds %u shard(s), and the cluster '%s' has %u. To join, give this node an empty "
+                    "--data. To "
+                    "found a cluster with this data, back it up and run 'sluice restore --shards %u'.",
+                    directory->path, held, t->given->cluster->name, count, count);
+}
+
+static struct stream stream_of(const struct attempt *t, uint32_t shard) {
+    return (struct stream){t->home->stream.nats, t->home->stream.name, shard};
+}
+
+/* The home shard's stream comes last, so that a cluster that has it has had them all. */
 static bool found_cluster(struct attempt *t) {
     const struct data_directory *directory = t->membership->directory;
     const struct data_directory_options *options = &t->given->directory;
@@ -133,14 +163,27 @@ static bool found_cluster(struct attempt *t) {
             "NATS has no stream for the cluster '%s', of which %s is a copy. If the stream is lost for "
             "good, remove %s on the last owner and start that node first.",
             t->given->cluster->name, directory->path, marker_path(t->arena, directory->path));
-    uint64_t end = 0;
-    if (directory && !find_journal_end(directory->journal_path, &end, t->error)) return false;
+    uint32_t held = directory ? data_directory_shards(t->arena, directory->path) : 0,
+             count = t->given->cluster->shards ? (uint32_t)t->given->cluster->shards : MAX(held, 1);
+    if (!check_journal_count(t, count) || !check_room(t, count)) return false;
+    struct slice ends = S("");
+    for (uint32_t shard = 0; shard < count; shard++) {
+        uint64_t end = 0;
+        struct stream stream = stream_of(t, shard);
+        if (shard < held &&
+            !find_journal_end(data_directory_journal_path(t->arena, directory->path, shard), &end, t->error))
+            return false;
+        if (shard != HOME_SHARD &&
+            !stream_create(&stream, t->arena, value_new(t->arena, VALUE_OBJECT), t->error))
+            return false;
+        ends = arena_printf(t->arena, "%s%s%lu", ends.ptr, shard ? " " : "", end);
+    }
     struct manifest manifest =
         directory ? directory->manifest : manifest_generate(t->arena, options->account, options->region);
     struct value *metadata = value_new(t->arena, VALUE_OBJECT);
     put_keys(t, metadata, &manifest);
-    value_set_text(t->arena, metadata, SEED_END, arena_int(t->arena, (int64_t)end));
-    return stream_create(&t->membership->shard.stream, t->arena, metadata, t->error);
+    value_set_text(t->arena, metadata, SEED_ENDS, ends);
+    return stream_create(&t->home->stream, t->arena, metadata, t->error);
 }
 
 static bool check_same_data(struct attempt *t, const struct value *metadata) {
@@ -160,7 +203,7 @@ static bool replace_keys(struct attempt *t, struct value *config) {
     if (!directory)
         return complain(t->error, "--new-keys needs the data directory of one of the cluster's nodes.");
     put_keys(t, value_get(config, "metadata"), &directory->manifest);
-    return stream_update(&t->membership->shard.stream, t->arena, config, t->error);
+    return stream_update(&t->home->stream, t->arena, config, t->error);
 }
 
 static bool check_given(struct attempt *t, const char *flag, const char *kept, const char *given) {
@@ -168,13 +211,63 @@ static bool check_given(struct attempt *t, const char *flag, const char *kept, c
            complain(t->error, "The cluster has the %s %s, which cannot change to %s.", flag, kept, given);
 }
 
+static void close_nats(void *nats) { nats_close(nats); }
+
+/* Each shard has connections of its own, which follow its stream's leader. */
+static bool connect_shard(struct attempt *t, struct stream *stream) {
+    if (stream->nats) return true;
+    stream->nats = nats_connect(&t->given->cluster->nats, t->error);
+    if (stream->nats) arena_defer(t->arena, close_nats, stream->nats);
+    return stream->nats != NULL;
+}
+
+static bool check_shard(struct attempt *t, struct stream *stream) {
+    const struct value *info = connect_shard(t, stream) ? stream_describe(stream, t->arena, t->error) : NULL;
+    if (info && !value_has_members(info))
+        return complain(t->error, "NATS has lost the stream of shard %u of the cluster '%s'.", stream->shard,
+                        stream->name);
+    return info && check_stream(value_get(info, "config"), t->error);
+}
+
+/* The home shard has all that they share. */
+static bool adopt_shards(struct attempt *t, struct slice ends) {
+    struct shard *shards = t->membership->shards;
+    uint32_t count = 0;
+    int64_t end, given = t->given->cluster->shards;
+    for (struct slice text; count < SHARDS_MAX && slice_next(&ends, ' ', &text) && slice_to_int(text, &end);
+         count++) {
+        struct stream stream = {shards[count].stream.nats, t->home->stream.name, count};
+        shards[count] = *t->home;
+        shards[count].stream = stream;
+        shards[count].seed_end = (uint64_t)end;
+    }
+    if (given && given != count)
+        return complain(
+            t->error,
+            "The cluster has %u shard%s, which cannot change to --shards %d. For another number, back it "
+            "up, and found a new cluster from 'sluice restore --shards %d'.",
+            count, count == 1 ? "" : "s", (int)given, (int)given);
+    bool ok = check_journal_count(t, count) && check_room(t, count);
+    for (uint32_t shard = 0; ok && shard < count; shard++) {
+        shards[shard].count = count;
+        ok = shard == HOME_SHARD || check_shard(t, &shards[shard].stream);
+    }
+    return ok;
+}
+
+static bool make_journals(struct attempt *t) {
+    for (uint32_t shard = 0; shard < t->home->count; shard++)
+        if (!data_directory_add_journal(t->arena, t->membership->directory->path, shard, t->error))
+            return false;
+    return true;
+}
+
 static bool adopt(struct attempt *t, const struct value *metadata) {
     struct membership *m = t->membership;
     struct data_directory_options options = t->given->directory;
     struct manifest manifest;
-    int64_t seed_end;
     const char *what = arena_printf(t->arena, "the cluster '%s'", t->given->cluster->name).ptr;
-    if (!slice_to_int(value_text(metadata, SEED_END), &seed_end))
+    if (!value_text(metadata, SEED_ENDS).len)
         return complain(t->error, "NATS has a stream by the name of %s that is not Sluice's.", what);
     if (!manifest_decode(t->arena, what, value_text(metadata, MANIFEST_KEY), &t->master, &manifest,
                          t->error) ||
@@ -189,11 +282,11 @@ static bool adopt(struct attempt *t, const struct value *metadata) {
 
     uint8_t key[KEY_LEN];
     hmac(slice_at(manifest.data_key, KEY_LEN), S("cluster"), key);
-    hmac_prepare(&m->shard.key, slice_at(key, KEY_LEN));
-    m->shard.seed_end = (uint64_t)seed_end;
+    hmac_prepare(&t->home->key, slice_at(key, KEY_LEN));
+    if (!adopt_shards(t, value_text(metadata, SEED_ENDS))) return false;
     options.manifest = &manifest;
     if (!m->directory) m->directory = data_directory_open(t->arena, &options, t->error);
-    return m->directory &&
+    return m->directory && make_journals(t) &&
            file_replace(marker_path(t->arena, m->directory->path),
                         arena_printf(t->arena, "This directory is a copy of %s.\n", what), t->error);
 }
@@ -214,26 +307,17 @@ static bool check_as_system(struct attempt *t, int64_t *room) {
 
 /* A full JetStream would refuse deletes and leases too, and so could never drain. */
 static bool check_settings_and_room(struct attempt *t) {
-    const int64_t least = INT64_C(64) * MIB, given = t->given->max_disk_bytes;
+    const int64_t given = t->given->max_disk_bytes;
     int64_t room = INT64_MAX;
-    if (!check_account(t->membership->shard.stream.nats, &room, t->error) || !check_as_system(t, &room))
-        return false;
-    int64_t usable = room / 4 * 3;
+    if (!check_account(t->home->stream.nats, &room, t->error) || !check_as_system(t, &room)) return false;
+    int64_t usable = MAX(room / 4 * 3, 1);
     t->membership->max_disk_bytes = room == INT64_MAX || (given && given < usable) ? given : usable;
-    return usable >= least ||
-           complain(t->error, "JetStream has room for %d MiB on each server, and Sluice needs %d.",
-                    (int)(room / MIB), (int)(least / 3 * 4 / MIB + 1));
+    return true;
 }
 
-static void close_nats(void *nats) { nats_close(nats); }
-
 static bool try_to_join(struct attempt *t) {
-    struct stream *stream = &t->membership->shard.stream;
-    if (!stream->nats) {
-        stream->nats = nats_connect(&t->given->cluster->nats, t->error);
-        if (!stream->nats) return false;
-        arena_defer(t->arena, close_nats, stream->nats);
-    }
+    struct stream *stream = &t->home->stream;
+    if (!connect_shard(t, stream)) return false;
     /* Before any stream is made, and again once there is a quorum, since servers may still be starting. */
     if (!check_servers(stream->nats, t->error)) return false;
     struct value *info = stream_describe(stream, t->arena, t->error);
@@ -276,11 +360,12 @@ static bool join_patiently(struct attempt *t) {
 const struct membership *cluster_join(struct arena *a, const struct joining *joining, struct error *error) {
     const struct cluster_settings *settings = joining->cluster;
     struct membership *m = ARENA_NEW(a, struct membership);
-    struct attempt t = {a, joining, m, .error = error};
+    m->shards = ARENA_ARRAY(a, struct shard, SHARDS_MAX);
+    struct attempt t = {a, joining, m, m->shards, .error = error};
     const struct data_directory_options *options = &joining->directory;
-    m->shard = (struct shard){
+    *t.home = (struct shard){
         .stream.name = settings->name, .url = settings->advertise, .lease_ms = settings->lease_s * 1000};
-    random_bytes(&m->shard.run, sizeof m->shard.run);
+    random_bytes(&t.home->run, sizeof t.home->run);
 
     bool ok =
         data_directory_master_key(a, options, &t.master, error) &&

@@ -10,7 +10,8 @@ struct cluster_settings {
     struct nats_options nats; /* `urls` is NULL on a single node */
     struct nats_login system_login;
     const char *advertise, *name;
-    int64_t shards, lease_s;
+    int64_t shards; /* 0 takes the cluster's */
+    int64_t lease_s;
     bool new_keys;
 };
 
@@ -26,7 +27,7 @@ struct joining {
 };
 
 struct membership {
-    struct shard shard;
+    struct shard *shards; /* as many as each one's `count` says */
     const struct data_directory *directory;
     int64_t max_disk_bytes; /* the given one, or less, so that JetStream never fills; 0 for no limit */
 };

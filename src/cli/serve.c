@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "broker/broker.h"
 #include "cli/commands.h"
 #include "cli/endpoint.h"
 #include "cli/files.h"
@@ -55,8 +56,8 @@ static const struct option options[] = {
      "Where the cluster's other nodes reach this one."},
     {"cluster-name", OPTION_TEXT, AT(cluster.name), "NAME", "SLUICE_CLUSTER_NAME",
      "Tells apart clusters that share NATS servers. Default: sluice"},
-    {"shards", OPTION_NUMBER, AT(cluster.shards), "COUNT", "SLUICE_SHARDS", "Only 1 is implemented.",
-     .min = 1},
+    {"shards", OPTION_NUMBER, AT(cluster.shards), "COUNT", "SLUICE_SHARDS",
+     "How many shards a new cluster spreads its queues over. Default: 1", .min = 1, .max = SHARDS_MAX},
     {"lease", OPTION_NUMBER, AT(cluster.lease_s), "SECONDS", "SLUICE_LEASE",
      "How long an owner may be silent before another node takes over. Default: 15", .min = 3, .max = 600},
     {"new-keys", OPTION_SWITCH, AT(cluster.new_keys), NULL, "SLUICE_NEW_KEYS",

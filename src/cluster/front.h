@@ -1,29 +1,17 @@
-/* The door of a cluster's node. It hands each request to this node's gateway if the node is the owner, and
- * else forwards it as it is, signature and all, to the one that is. While there is none, requests wait
- * briefly. */
+/* HTTP requests at a cluster's node. One for a queue goes through the gateway of any shard that the node
+ * serves, and any other through the home shard's. If the node has no such shard, it forwards the request as
+ * it is, signature and all. */
 #pragma once
 
-#include "api/gateway.h"
-#include "cluster/node.h"
+#include "cluster/router.h"
 
 /* All borrowed. */
-struct front_options {
+struct front {
     struct node *node;
-    const struct shard *shard;
-    struct gateway *const *gateway; /* read only while the node admits a request */
-    struct loop **loops;
-    size_t loop_count;
+    struct doors *doors;
+    struct router *router;
+    _Atomic bool is_open; /* until then /health fails */
 };
-
-struct front;
-
-/* These three are for a thread that is not one of the loops. */
-
-struct front *front_new(const struct front_options *options);
-/* What is still waiting or forwarded in a moment from now gets an error. */
-void front_drain(struct front *front);
-/* Once every request has its reply. */
-void front_free(struct front *front);
 
 /* An http_server's `body_limit`, `handle` and `reject`, with the front as their context. */
 size_t front_body_limit(void *front, struct http_exchange *x);

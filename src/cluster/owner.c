@@ -22,11 +22,12 @@ struct owner {
     const struct shard *shard;
 
     pthread_mutex_t appending; /* all below change under it */
-    uint64_t sequence, trim_segment;
+    uint64_t sequence, trim_segment, successor;
     int64_t renewed_ms;
     struct buffer piece;
     _Atomic bool holds;
     _Atomic uint64_t epoch, end;
+    _Atomic int64_t since_wall_ms;
     _Atomic int64_t confirmed_ms; /* when the latest append that succeeded was first sent */
     /* As of the latest lease, so that no purge takes that. */
     _Atomic uint64_t lease_sequence, lease_trim_segment;
@@ -49,7 +50,7 @@ static bool append(struct owner *o, uint64_t subject, struct slice bytes, struct
         return true;
     }
     if (atomic_exchange(&o->holds, false))
-        log_warning("This node no longer owns the shard: %s.", error->message);
+        log_warning("This node no longer owns shard %u: %s.", o->shard->stream.shard, error->message);
     error->kind = &ERROR_UNAVAILABLE;
     return false;
 }
@@ -57,7 +58,9 @@ static bool append(struct owner *o, uint64_t subject, struct slice bytes, struct
 static bool append_lease(struct owner *o, bool released, struct error *error) {
     const struct shard *shard = o->shard;
     struct lease lease = lease_of(shard, o->epoch, o->end);
+    lease.since_wall_ms = o->since_wall_ms;
     lease.released = released;
+    lease.successor = released ? o->successor : 0;
     struct arena a = {0};
     bool appended = append(o, STREAM_LEASES, lease_encode(shard, &a, &lease), error);
     arena_free(&a);
@@ -132,6 +135,8 @@ bool owner_claim(struct owner *o, uint64_t sequence, uint64_t end, struct error 
     o->epoch = sequence + 1;
     o->end = end;
     o->trim_segment = 0;
+    o->since_wall_ms = system_wall_ms();
+    o->hurry_ms = INT64_MAX;
     o->confirmed_ms = 0; /* so there is one try: the stream will show what became of it */
     bool claimed = append_lease(o, false, error);
     o->holds = claimed;
@@ -146,9 +151,10 @@ void owner_renew(struct owner *o) {
     pthread_mutex_unlock(&o->appending);
 }
 
-void owner_release(struct owner *o) {
+void owner_release(struct owner *o, uint64_t successor) {
     struct error logged;
     pthread_mutex_lock(&o->appending);
+    o->successor = successor;
     if (o->holds) append_lease(o, true, &logged);
     o->holds = false;
     pthread_mutex_unlock(&o->appending);
@@ -184,4 +190,5 @@ bool owner_is_sure(const struct owner *o) {
 }
 
 uint64_t owner_epoch(const struct owner *o) { return o->epoch; }
+int64_t owner_since_wall_ms(const struct owner *o) { return o->since_wall_ms; }
 uint64_t owner_end(const struct owner *o) { return o->end; }

@@ -18,8 +18,8 @@ struct replica *owner_replica(struct owner *o);
 MUST_USE bool owner_claim(struct owner *o, uint64_t sequence, uint64_t end, struct error *error);
 /* Renews the lease if that is due. */
 void owner_renew(struct owner *o);
-/* Lets another take over at once. */
-void owner_release(struct owner *o);
+/* Lets another take over at once: the node with that run, or any if it is 0. */
+void owner_release(struct owner *o, uint64_t successor);
 /* Removes from the stream what the journal has trimmed, and old leases. One thread at a time. */
 void owner_purge(struct owner *o, uint64_t stream_bytes);
 
@@ -32,4 +32,5 @@ bool owner_holds(const struct owner *o);
 /* It holds, and has proved that recently. */
 bool owner_is_sure(const struct owner *o);
 uint64_t owner_epoch(const struct owner *o);
+int64_t owner_since_wall_ms(const struct owner *o);
 uint64_t owner_end(const struct owner *o);

@@ -22,12 +22,13 @@ enum {
 };
 
 static const char *subject_of(const struct stream *s, struct arena *a, uint64_t subject) {
-    return subject == STREAM_LEASES ? arena_printf(a, "%s.0.leases", s->name).ptr
-                                    : arena_printf(a, "%s.0.frames.%" PRIu64, s->name, subject).ptr;
+    return subject == STREAM_LEASES
+               ? arena_printf(a, "%s.%u.leases", s->name, s->shard).ptr
+               : arena_printf(a, "%s.%u.frames.%" PRIu64, s->name, s->shard, subject).ptr;
 }
 
 static const char *api_subject(const struct stream *s, struct arena *a, const char *operation) {
-    return arena_printf(a, "$JS.API.%s.%s-0", operation, s->name).ptr;
+    return arena_printf(a, "$JS.API.%s.%s-%u", operation, s->name, s->shard).ptr;
 }
 
 static int64_t error_code(const struct value *answer) {
@@ -60,10 +61,10 @@ struct value *stream_describe(const struct stream *s, struct arena *a, struct er
 
 bool stream_create(const struct stream *s, struct arena *a, struct value *metadata, struct error *error) {
     struct slice text = arena_printf(a,
-                                     "{\"name\":\"%s-0\",\"subjects\":[\"%s.0.>\"],\"num_replicas\":%d,"
+                                     "{\"name\":\"%s-%u\",\"subjects\":[\"%s.%u.>\"],\"num_replicas\":%d,"
                                      "\"storage\":\"file\",\"retention\":\"limits\",\"discard\":\"new\","
                                      "\"deny_delete\":true,\"allow_direct\":true}",
-                                     s->name, s->name, STREAM_REPLICAS);
+                                     s->name, s->shard, s->name, s->shard, STREAM_REPLICAS);
     struct value *config = json_parse(a, text, error);
     if (!config) return false;
     value_append(config, S("metadata"), metadata);
@@ -107,8 +108,8 @@ bool stream_last_lease(const struct stream *s, struct arena *a, struct stream_en
 static enum append_result find_fate(const struct stream *s, struct arena *a, uint64_t *sequence,
                                     struct slice bytes, struct error *error) {
     struct stream_entry next;
-    struct slice request =
-        arena_printf(a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s.0.>\"}", *sequence + 1, s->name);
+    struct slice request = arena_printf(a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s.%u.>\"}",
+                                        *sequence + 1, s->name, s->shard);
     if (!get(s, a, request, &next, error)) return APPEND_UNKNOWN;
     if (!next.sequence) {
         error_set(error, &ERROR_UNAVAILABLE, "JetStream has not settled an earlier append");
@@ -167,8 +168,8 @@ bool stream_read(const struct stream *s, uint64_t sequence, bool (*take)(void *,
                  void *context, bool *more, struct error *error) {
     struct arena a = {0};
     struct slice body =
-        arena_printf(&a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s.0.>\",\"batch\":%d,\"max_bytes\":%d}",
-                     sequence, s->name, READ_ENTRIES_MAX, READ_BYTES_MAX);
+        arena_printf(&a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s.%u.>\",\"batch\":%d,\"max_bytes\":%d}",
+                     sequence, s->name, s->shard, READ_ENTRIES_MAX, READ_BYTES_MAX);
     bool ok = nats_ask_many(s->nats, &(struct nats_request){api_subject(s, &a, "DIRECT.GET"), body}, error) &&
               read_batch(s->nats, take, context, more, error);
     arena_free(&a);

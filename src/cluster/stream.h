@@ -11,6 +11,7 @@ enum { STREAM_REPLICAS = 3, STREAM_NAME_MAX = 40, STREAM_PAYLOAD_MIN = 64 * KIB 
 struct stream {
     struct nats *nats;
     const char *name; /* the cluster's */
+    uint32_t shard;
 };
 
 /* An entry's subject: a segment's number, or this. */

@@ -2,21 +2,12 @@
 
 #include <pthread.h>
 
-#include "base/bytes.h"
 #include "base/clock.h"
 
-enum { STANDBYS_MAX = 64, FORGET_MS = 60 * 60 * 1000, SURVEY_MS = 30 * 1000 };
-
-struct standby {
-    char url[NODE_URL_MAX + 1];
-    uint64_t end;
-    int64_t heard_ms;
-};
+enum { SURVEY_MS = 30 * 1000 };
 
 struct watch {
     const struct shard *shard;
-    struct arena arena;
-    const char *reports_subject;
     struct arena leader_arena;
     struct slice leader_name, leader_id;
     int64_t surveyed_ms;
@@ -27,7 +18,6 @@ struct watch {
     int64_t renewed_ms; /* when that lease was first seen */
     bool has_quorum;
     _Atomic int twin_renewals;
-    struct standby standbys[STANDBYS_MAX];
     struct arena quorum_arena;
     struct value *quorum;
 };
@@ -35,7 +25,6 @@ struct watch {
 struct watch *watch_new(const struct shard *shard) {
     struct watch *w = NEW(struct watch);
     w->shard = shard;
-    w->reports_subject = arena_printf(&w->arena, "%s.nodes", shard->stream.name).ptr;
     w->has_quorum = true;
     pthread_mutex_init(&w->mutex, NULL);
     return w;
@@ -44,7 +33,6 @@ struct watch *watch_new(const struct shard *shard) {
 void watch_free(struct watch *w) {
     arena_free(&w->quorum_arena);
     arena_free(&w->leader_arena);
-    arena_free(&w->arena);
     pthread_mutex_destroy(&w->mutex);
     free(w);
 }
@@ -77,41 +65,13 @@ struct route watch_route(struct watch *w) {
     int64_t silent_ms = system_steady_ms() - w->renewed_ms;
     bool is_another = lease->epoch && strcmp(lease->url, w->shard->url) != 0;
     struct route route = {w->has_quorum ? ROUTE_NO_OWNER : ROUTE_NO_QUORUM, lease->epoch,
+                          .since_wall_ms = lease->since_wall_ms,
                           .given_up = silent_ms > lease_give_up_ms(lease->lease_ms)};
     if (is_another && !lease->released && silent_ms < lease_doubt_ms(lease->lease_ms))
         route.kind = ROUTE_ELSEWHERE;
     memcpy(route.url, lease->url, sizeof route.url);
     pthread_mutex_unlock(&w->mutex);
     return route;
-}
-
-/* A report has the form of a lease, which authenticates it. With no epoch it could never pass for one. */
-void watch_report(struct watch *w, uint64_t end) {
-    struct arena a = {0};
-    struct lease report = lease_of(w->shard, 0, end);
-    nats_announce(w->shard->stream.nats, w->reports_subject, lease_encode(w->shard, &a, &report));
-    arena_free(&a);
-}
-
-static void note_report(struct watch *w, const struct lease *report) {
-    struct standby *place = w->standbys;
-    for (struct standby *s = w->standbys; s < w->standbys + STANDBYS_MAX; s++)
-        if (strcmp(place->url, report->url) != 0 &&
-            (strcmp(s->url, report->url) == 0 || s->heard_ms < place->heard_ms))
-            place = s;
-    *place = (struct standby){.end = report->end, .heard_ms = system_steady_ms()};
-    memcpy(place->url, report->url, sizeof place->url);
-}
-
-void watch_take_reports(struct watch *w) {
-    struct nats_message message;
-    struct lease report;
-    while (nats_hear(w->shard->stream.nats, w->reports_subject, &message)) {
-        if (!lease_decode(w->shard, message.body, &report)) continue;
-        pthread_mutex_lock(&w->mutex);
-        note_report(w, &report);
-        pthread_mutex_unlock(&w->mutex);
-    }
 }
 
 /* An append that goes straight to the leader is copied once less. */
@@ -130,6 +90,15 @@ static void move_to_leader(struct watch *w, struct slice name) {
         if (slice_equal(value_text(server, "name"), name)) w->leader_id = value_text(server, "id");
     }
     nats_prefer(nats, w->leader_id);
+}
+
+void watch_prefer_leader(struct watch *w) {
+    struct arena a = {0};
+    pthread_mutex_lock(&w->mutex);
+    struct slice name = arena_copy(&a, value_text(w->quorum, "Leader"));
+    pthread_mutex_unlock(&w->mutex);
+    if (name.len) move_to_leader(w, name);
+    arena_free(&a);
 }
 
 /* NATS itself takes minutes to say so. A silence of 0 means that this leader has never heard from it. */
@@ -172,31 +141,14 @@ uint64_t watch_quorum(struct watch *w) {
         arena_free(&w->quorum_arena);
         w->quorum = describe_quorum(&w->quorum_arena, group);
         pthread_mutex_unlock(&w->mutex);
-        move_to_leader(w, value_text(group, "leader"));
     }
     uint64_t bytes = (uint64_t)value_int(value_get(info, "state"), "bytes", -1);
     arena_free(&a);
     return bytes;
 }
 
-static void add_node(struct arena *a, struct value *nodes, const char *role, const struct standby *s,
-                     uint64_t end) {
-    struct value *node = value_add(a, nodes, NULL, VALUE_OBJECT);
-    value_add_text(a, node, "Url", arena_copy(a, slice_of(s->url)));
-    value_add_text(a, node, "Role", slice_of(role));
-    value_add_int(a, node, "LagBytes", (int64_t)(end - MIN(s->end, end)));
-    value_add_int(a, node, "LastSeenMsAgo", system_steady_ms() - s->heard_ms);
-}
-
-void watch_describe(struct watch *w, struct arena *a, uint64_t end, struct value *out) {
-    struct standby self = {.end = end, .heard_ms = system_steady_ms()};
-    struct value *nodes = value_add(a, out, "Nodes", VALUE_LIST);
-    put_bytes(self.url, slice_head(slice_of(w->shard->url), NODE_URL_MAX));
-    add_node(a, nodes, "owner", &self, end);
+void watch_describe(struct watch *w, struct arena *a, struct value *out) {
     pthread_mutex_lock(&w->mutex);
-    for (const struct standby *s = w->standbys; s < w->standbys + STANDBYS_MAX; s++)
-        if (s->url[0] && self.heard_ms - s->heard_ms < FORGET_MS && strcmp(s->url, self.url) != 0)
-            add_node(a, nodes, "standby", s, end);
     if (w->quorum) value_append(out, S("Quorum"), value_copy(a, w->quorum));
     pthread_mutex_unlock(&w->mutex);
 }

@@ -1,8 +1,24 @@
-/* What a node knows of the others: who owns the shard, and how far each standby and NATS replica has got. The
- * functions that block are each for one thread, and the rest for any. */
+/* What a node knows of a shard's stream: who owns it, and how its NATS replicas are. Safe on any thread,
+ * unless a function says otherwise. */
 #pragma once
 
-#include "cluster/node.h"
+#include "cluster/lease.h"
+
+enum route_kind {
+    ROUTE_HERE, /* though the host may not be ready */
+    ROUTE_ELSEWHERE,
+    ROUTE_NO_OWNER,
+    ROUTE_NO_QUORUM,
+};
+
+struct route {
+    enum route_kind kind;
+    /* Of the latest owner that is known. */
+    uint64_t epoch;
+    char url[NODE_URL_MAX + 1];
+    int64_t since_wall_ms;
+    bool given_up; /* it has been silent for so long that it will answer nothing */
+};
 
 struct watch;
 
@@ -11,18 +27,16 @@ void watch_free(struct watch *w);
 
 /* These block. */
 
-/* Asks the stream's leader for the latest lease. */
+/* Asks the stream's leader for the latest lease. One thread at a time. */
 void watch_owner(struct watch *w);
-/* A standby tells where its copy ends, and every node takes in what they have told. */
-void watch_report(struct watch *w, uint64_t end);
-void watch_take_reports(struct watch *w);
-/* Asks after the replicas, and moves the requests to their leader. Returns the stream's bytes, or UINT64_MAX.
- */
+/* Asks after the replicas. Returns the stream's bytes, or UINT64_MAX. */
 uint64_t watch_quorum(struct watch *w);
+/* Moves the requests to the leader that watch_quorum found. For the thread that reads the stream. */
+void watch_prefer_leader(struct watch *w);
 
 /* The lease keeps being renewed under this node's URL, by another process. */
 bool watch_sees_twin(struct watch *w);
 /* Never ROUTE_HERE. */
 struct route watch_route(struct watch *w);
-/* Adds Nodes, and Quorum once that is known. `end` is the owner's. */
-void watch_describe(struct watch *w, struct arena *a, uint64_t end, struct value *out);
+/* Adds Quorum, once that is known. */
+void watch_describe(struct watch *w, struct arena *a, struct value *out);

@@ -8,6 +8,7 @@
 #include "base/json.h"
 
 #define TEMPORARY_PREFIX "ASIA"
+#define LENT_PREFIX TEMPORARY_PREFIX "0" /* which is not a character of random ids */
 
 static const struct error_kind ERROR_EXPIRED_TOKEN = {"ExpiredToken",
                                                       "com.amazon.coral.service#ExpiredTokenException", 403};
@@ -33,9 +34,8 @@ static struct slice temporary_secret(struct broker *b, struct arena *a, struct s
 static struct credentials issue(struct broker *b, struct arena *a, const struct identity *identity,
                                 bool lent) {
     uint8_t key[KEY_LEN];
-    struct slice key_id = random_id(a, TEMPORARY_PREFIX, KEY_ID_LEN);
+    struct slice key_id = random_id(a, lent ? LENT_PREFIX : TEMPORARY_PREFIX, KEY_ID_LEN);
     struct value *content = identity_to_value(a, identity);
-    if (lent) value_add_bool(a, content, "Lent", true);
     struct slice plain = json_text(a, content);
     char *box = arena_alloc(a, plain.len + BOX_OVERHEAD);
     broker_derive_key(b, "session tokens", key);
@@ -68,6 +68,8 @@ struct credentials access_lend(struct api *api, struct arena *a, const struct id
     pthread_mutex_unlock(&access->loans_lock);
     return credentials;
 }
+
+bool access_is_lent(struct slice key_id) { return slice_starts_with(key_id, S(LENT_PREFIX)); }
 
 void access_withdraw(struct api *api, struct slice key_id) {
     struct access *access = api_access(api);
@@ -107,7 +109,7 @@ static struct key temporary_key(struct access *access, struct arena *a, struct s
     broker_derive_key(b, "session tokens", key);
     if (!box_open(key, key_id, box, plain)) return (struct key){0};
     const struct value *content = json_parse(a, slice_at(plain, box.len - BOX_OVERHEAD), &ignored);
-    if (value_bool(content, "Lent", false) && !is_on_loan(access, key_id)) return (struct key){0};
+    if (access_is_lent(key_id) && !is_on_loan(access, key_id)) return (struct key){0};
     struct identity identity = identity_from_value(content);
     if (rights_load(access->server, a, &identity)->lapsed) return (struct key){0};
     return (struct key){identity, temporary_secret(b, a, key_id)};

@@ -1,5 +1,6 @@
 /* The table of SQS actions, with the shapes of their inputs. */
 #include "api/sqs/extensions.h"
+#include "api/sqs/parcels.h"
 #include "api/sqs/sqs.h"
 
 #define QUEUE_URL \
@@ -64,7 +65,7 @@ static const struct field QUEUE_ONLY[] = {QUEUE_URL, {0}};
 
 static const struct action ACTIONS[] = {
     {"ReceiveMessage", sqs_receive_message, RECEIVE, "ReceiveMessage", &QUEUE_BY_URL,
-     ACTION_DEFERRED | ACTION_DRAINS},
+     ACTION_DEFERRED | ACTION_DRAINS | ACTION_LONG_POLL},
     {"SendMessage", sqs_send_message, SEND, "SendMessage", &QUEUE_BY_URL},
     {"DeleteMessage", sqs_delete_message, DELETE, "DeleteMessage", &QUEUE_BY_URL,
      ACTION_NO_RESULT | ACTION_DRAINS},
@@ -107,10 +108,10 @@ static const struct action ACTIONS[] = {
     {"StartMessageMoveTask", sqs_start_message_move_task,
      SHAPE({"SourceArn", VALUE_TEXT, .required = true}, {"DestinationArn", VALUE_TEXT},
            {"MaxNumberOfMessagesPerSecond", VALUE_INT}),
-     "StartMessageMoveTask", &QUEUE_BY_SOURCE_ARN, ACTION_EDITS_CATALOG},
+     "StartMessageMoveTask", &QUEUE_BY_SOURCE_ARN, ACTION_EDITS_CATALOG | ACTION_EDITS_OWN_SHARD},
     {"CancelMessageMoveTask", sqs_cancel_message_move_task,
      SHAPE({"TaskHandle", VALUE_TEXT, .required = true}), "CancelMessageMoveTask", &QUEUE_BY_TASK_HANDLE,
-     ACTION_EDITS_CATALOG},
+     ACTION_EDITS_CATALOG | ACTION_EDITS_OWN_SHARD},
     {"ListMessageMoveTasks", sqs_list_message_move_tasks,
      SHAPE({"SourceArn", VALUE_TEXT, .required = true}, {"MaxResults", VALUE_INT}), "ListMessageMoveTasks",
      &QUEUE_BY_SOURCE_ARN},
@@ -132,6 +133,7 @@ static const struct action ACTIONS[] = {
      "DeleteMessage", &QUEUE_BY_URL, ACTION_DEFERRED | ACTION_AUDITED},
     {"PauseQueue", sqs_pause_queue, QUEUE_ONLY, "SetQueueAttributes", &QUEUE_BY_URL, EDITS},
     {"ResumeQueue", sqs_resume_queue, QUEUE_ONLY, "SetQueueAttributes", &QUEUE_BY_URL, EDITS},
+    {"AcceptParcels", sqs_accept_parcels, PARCELS_SHAPE, .flags = ACTION_INTERNAL | ACTION_NO_RESULT},
     {0},
 };
 

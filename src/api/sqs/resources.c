@@ -36,14 +36,21 @@ static bool look_up(struct request *r, struct slice name) {
 
 static bool is_on_queue_path(const struct request *r) { return r->call->path.len > 1; }
 
-static bool locate_by_url(struct request *r) {
-    struct slice url = value_text(r->input, "QueueUrl");
-    if (!url.ptr && !is_on_queue_path(r))
-        return r->call->dialect == DIALECT_QUERY ? refuse_missing(r->error, "QueueUrl") : refuse_no_queue(r);
-    if (!url.ptr) url = r->call->path;
+static struct slice url_in(const struct call *call, const struct value *input) {
+    struct slice url = value_text(input, "QueueUrl");
+    if (!url.ptr) url = call->path;
     if (slice_ends_with(url, S("/"))) url.len--;
+    return url;
+}
 
-    struct slice name = slice_after_last(url, '/');
+static struct slice source_of_task(const struct value *handle) {
+    return name_in_arn(value_text(handle, "sourceArn"));
+}
+
+static bool locate_by_url(struct request *r) {
+    if (!value_text(r->input, "QueueUrl").ptr && !is_on_queue_path(r))
+        return r->call->dialect == DIALECT_QUERY ? refuse_missing(r->error, "QueueUrl") : refuse_no_queue(r);
+    struct slice url = url_in(r->call, r->input), name = slice_after_last(url, '/');
     if (name.len < url.len && !is_digits(slice_after_last(slice_head(url, url.len - name.len - 1), '/')))
         return refuse(r->error, &SQS_INVALID_ADDRESS, "The address %.*s/ is not valid for this endpoint.",
                       SLICE_ARG(r->call->endpoint));
@@ -70,7 +77,7 @@ static bool locate_by_task_handle(struct request *r) {
     const struct value *handle = task_handle_read(r->arena, value_text(r->input, "TaskHandle"));
     if (!handle)
         return refuse(r->error, &ERROR_INVALID_PARAMETER, "Value for parameter TaskHandle is invalid.");
-    return look_up(r, name_in_arn(value_text(handle, "sourceArn")));
+    return look_up(r, source_of_task(handle));
 }
 
 static bool refuse_no_source(struct request *r) {
@@ -80,9 +87,24 @@ static bool refuse_no_source(struct request *r) {
 
 static struct slice located_arn(const struct request *r) { return queue_arn(r, r->resource_name); }
 
-const struct resource_type QUEUE_BY_URL = {locate_by_url, refuse_no_queue, located_arn};
-const struct resource_type QUEUE_BY_NAME = {locate_by_name, refuse_no_queue, located_arn};
+static struct slice name_by_url(const struct call *call) {
+    return slice_after_last(url_in(call, call->input), '/');
+}
+static struct slice name_as_given(const struct call *call) { return value_text(call->input, "QueueName"); }
+static struct slice name_by_source_arn(const struct call *call) {
+    return name_in_arn(value_text(call->input, "SourceArn"));
+}
+static struct slice name_by_task_handle(const struct call *call) {
+    return source_of_task(task_handle_read(call->arena, value_text(call->input, "TaskHandle")));
+}
+
+const struct resource_type QUEUE_BY_URL = {locate_by_url, refuse_no_queue, located_arn,
+                                           .queue_name = name_by_url};
+const struct resource_type QUEUE_BY_NAME = {locate_by_name, refuse_no_queue, located_arn,
+                                            .queue_name = name_as_given};
 const struct resource_type QUEUE_TO_CREATE = {locate_to_create, NULL, located_arn};
-const struct resource_type QUEUE_BY_SOURCE_ARN = {locate_by_source_arn, refuse_no_source, located_arn};
-const struct resource_type QUEUE_BY_TASK_HANDLE = {locate_by_task_handle, refuse_no_source, located_arn};
+const struct resource_type QUEUE_BY_SOURCE_ARN = {locate_by_source_arn, refuse_no_source, located_arn,
+                                                  .queue_name = name_by_source_arn};
+const struct resource_type QUEUE_BY_TASK_HANDLE = {locate_by_task_handle, refuse_no_source, located_arn,
+                                                   .queue_name = name_by_task_handle};
 const struct resource_type ALL_QUEUES = {check_off_queue_path, NULL, located_arn};

@@ -1,0 +1,257 @@
+#include "cluster/couriers.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "api/sqs/parcels.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+enum { RETRY_MS = 100, RELEASE_STEP_MS = 2, COMPLAINT_MS = 10 * 1000, SETTLE_MS = 3000 };
+
+struct courier {
+    struct couriers *all;
+    uint32_t shard;
+    enum lane lane;
+    _Atomic uint64_t delivered;
+    uint64_t ripening, released; /* the first was delivered before the grace that is running began */
+    uv_timer_t retry, grace;
+    _Atomic bool is_woken;
+    struct task waking;
+    int64_t complain_at_ms; /* 0 while deliveries succeed */
+
+    /* From the start of a read to the end of its delivery. */
+    bool is_busy, is_calling;
+    struct arena arena;
+    struct task reading;
+    uint64_t latest; /* as it was before the read */
+    struct consignment consignment;
+    struct commit_wait wait;
+    struct call call;
+};
+
+struct couriers {
+    struct broker *broker;
+    struct sharding sharding;
+    struct loop *loop;
+    struct dispatcher *dispatcher;
+    bool is_stopping;
+    _Atomic size_t unfinished; /* deliveries, and timers that are not closed */
+    pthread_mutex_t guard;     /* of the two below */
+    struct list waits;
+    uint32_t failed_for_good; /* at this shard, unless 0 */
+    struct courier all[];
+};
+
+#define EACH_COURIER(c, couriers)             \
+    for (struct courier *c = (couriers)->all; \
+         c < (couriers)->all + (size_t)(couriers)->sharding.count * LANES; c++)
+
+static uint64_t latest_of(const struct courier *c) {
+    return outbox_latest(c->all->broker, c->shard, c->lane);
+}
+
+/* Waiting for the catalog to be shared. */
+
+static bool is_shared_to(struct couriers *all, uint64_t sequence) {
+    EACH_COURIER(c, all) {
+        if (c->lane == LANE_CATALOG && c->delivered < MIN(latest_of(c), sequence)) return false;
+    }
+    return true;
+}
+
+static uint64_t latest_change(struct couriers *all) {
+    uint64_t latest = 0;
+    EACH_COURIER(c, all) {
+        if (c->lane == LANE_CATALOG) latest = MAX(latest, latest_of(c));
+    }
+    return latest;
+}
+
+bool couriers_await_sharing(struct couriers *all, struct sharing_wait *wait) {
+    wait->sequence = latest_change(all);
+    pthread_mutex_lock(&all->guard);
+    bool is_shared = is_shared_to(all, wait->sequence);
+    wait->unreached_shard = is_shared ? 0 : all->failed_for_good;
+    if (wait->unreached_shard)
+        wait->executor->post(wait->executor, &wait->task);
+    else if (!is_shared)
+        list_push(&all->waits, &wait->link);
+    pthread_mutex_unlock(&all->guard);
+    return !is_shared;
+}
+
+static void review_waits(const struct courier *c, bool has_failed) {
+    struct couriers *all = c->all;
+    if (c->lane != LANE_CATALOG) return;
+    pthread_mutex_lock(&all->guard);
+    if (c->wait.lost) all->failed_for_good = c->shard;
+    LIST_EACH(link, &all->waits) {
+        struct sharing_wait *wait = CONTAINER_OF(link, struct sharing_wait, link);
+        bool is_shared = is_shared_to(all, wait->sequence);
+        if (!is_shared && !has_failed) continue;
+        wait->unreached_shard = is_shared ? 0 : c->shard;
+        list_remove(&all->waits, link);
+        wait->executor->post(wait->executor, &wait->task);
+    }
+    pthread_mutex_unlock(&all->guard);
+}
+
+void couriers_settle(struct couriers *all) {
+    uint64_t sequence = latest_change(all);
+    for (int waited_ms = 0; waited_ms < SETTLE_MS && !is_shared_to(all, sequence); waited_ms++) uv_sleep(1);
+}
+
+/* Removing what has been delivered. */
+
+static void on_ripe(uv_timer_t *grace);
+
+static void start_grace(struct courier *c) {
+    if (c->all->is_stopping || uv_is_active((uv_handle_t *)&c->grace) || c->released == c->delivered) return;
+    c->ripening = c->delivered;
+    uv_update_time(c->grace.loop);
+    uv_timer_start(&c->grace, on_ripe, OUTBOX_GRACE_MS + 1, 0);
+}
+
+static void on_ripe(uv_timer_t *grace) {
+    struct courier *c = CONTAINER_OF(grace, struct courier, grace);
+    if (outbox_release(c->all->broker, c->shard, c->lane, c->ripening)) {
+        c->released = c->ripening;
+        start_grace(c);
+    } else {
+        uv_timer_start(grace, on_ripe, RELEASE_STEP_MS, 0);
+    }
+}
+
+/* One delivery: read, wait until that is durable, and call. */
+
+static void proceed(struct courier *c);
+static void on_retry(uv_timer_t *retry) { proceed(CONTAINER_OF(retry, struct courier, retry)); }
+
+static void complain_if_lasting(struct courier *c) {
+    int64_t now_ms = system_steady_ms();
+    if (c->complain_at_ms && now_ms < c->complain_at_ms) return;
+    if (c->complain_at_ms)
+        log_warning("Shard %u keeps what it has for shard %u, and will try again: %s", c->all->sharding.index,
+                    c->shard, c->call.error.message);
+    c->complain_at_ms = now_ms + COMPLAINT_MS;
+}
+
+static void end_delivery(struct call *call) {
+    struct courier *c = CONTAINER_OF(call, struct courier, call);
+    struct couriers *all = c->all;
+    const struct consignment *sent = &c->consignment;
+    bool has_failed = call->error.kind || c->wait.lost || all->is_stopping;
+    if (!has_failed) {
+        c->delivered = sent->count ? sent->parcels[sent->count - 1].sequence : c->latest;
+        c->complain_at_ms = 0;
+        start_grace(c);
+    } else if (!c->wait.lost && !all->is_stopping) {
+        complain_if_lasting(c);
+        uv_timer_start(&c->retry, on_retry, RETRY_MS, 0);
+    }
+    review_waits(c, has_failed);
+    arena_free(&c->arena);
+    c->is_busy = c->is_calling = false;
+    proceed(c);
+    all->unfinished--;
+}
+
+static void on_durable(struct task *task) {
+    struct courier *c = CONTAINER_OF(task, struct courier, wait.task);
+    struct couriers *all = c->all;
+    c->is_calling = !c->call.error.kind && !c->wait.lost && !all->is_stopping && c->consignment.count;
+    if (!c->is_calling) {
+        end_delivery(&c->call);
+        return;
+    }
+    c->call = parcels_call(&c->arena, all->sharding.index, c->shard, c->lane, &c->consignment);
+    c->call.executor = c->wait.executor;
+    c->call.done = end_delivery;
+    all->dispatcher->call(all->dispatcher, &c->call);
+}
+
+static void on_read(struct task *task) {
+    struct courier *c = CONTAINER_OF(task, struct courier, reading);
+    c->wait = (struct commit_wait){{on_durable}, loop_executor(c->all->loop), c->consignment.position};
+    broker_await(c->all->broker, &c->wait);
+}
+
+static void read_outbox(struct task *task) {
+    struct courier *c = CONTAINER_OF(task, struct courier, reading);
+    struct executor *executor = loop_executor(c->all->loop);
+    UNUSED bool shown_by_error = outbox_read(c->all->broker, &c->arena, c->shard, c->lane, c->delivered,
+                                             &c->consignment, &c->call.error);
+    task->run = on_read;
+    executor->post(executor, task);
+}
+
+static void proceed(struct courier *c) {
+    struct executor *executor = loop_executor(c->all->loop);
+    if (c->is_busy || c->wait.lost || c->all->is_stopping || uv_is_active((uv_handle_t *)&c->retry)) return;
+    c->latest = latest_of(c);
+    if (c->latest <= c->delivered) return;
+    c->is_busy = true;
+    c->all->unfinished++;
+    c->call.error.kind = NULL;
+    c->reading.run = read_outbox;
+    executor->offload(executor, &c->reading);
+}
+
+static void on_woken(struct task *task) {
+    struct courier *c = CONTAINER_OF(task, struct courier, waking);
+    c->is_woken = false;
+    proceed(c);
+}
+
+static void wake(void *couriers, uint32_t shard, enum lane lane) {
+    struct courier *c = &((struct couriers *)couriers)->all[shard * LANES + lane];
+    struct executor *executor = loop_executor(c->all->loop);
+    if (!atomic_exchange(&c->is_woken, true)) executor->post(executor, &c->waking);
+}
+
+/* Starting and stopping. */
+
+static void start_on_loop(void *couriers) {
+    struct couriers *all = couriers;
+    outbox_watch(all->broker, wake, all);
+    EACH_COURIER(c, all) {
+        uv_timer_init(loop_uv(all->loop), &c->retry);
+        uv_timer_init(loop_uv(all->loop), &c->grace);
+        c->retry.data = c->grace.data = all;
+        all->unfinished += 2;
+        proceed(c);
+    }
+}
+
+struct couriers *couriers_start(struct broker *b, struct sharding sharding, struct loop *loop,
+                                struct dispatcher *dispatcher) {
+    size_t count = (size_t)sharding.count * LANES;
+    struct couriers *all = allocate_zeroed(sizeof *all + count * sizeof(struct courier));
+    *all = (struct couriers){b, sharding, loop, dispatcher, .guard = PTHREAD_MUTEX_INITIALIZER};
+    for (size_t i = 0; i < count; i++)
+        all->all[i] =
+            (struct courier){all, (uint32_t)(i / LANES), (enum lane)(i % LANES), .waking = {on_woken}};
+    loop_run_and_wait(loop, start_on_loop, all);
+    return all;
+}
+
+static void count_closed(uv_handle_t *timer) { ((struct couriers *)timer->data)->unfinished--; }
+
+static void stop_on_loop(void *couriers) {
+    struct couriers *all = couriers;
+    all->is_stopping = true;
+    EACH_COURIER(c, all) {
+        uv_close((uv_handle_t *)&c->retry, count_closed);
+        uv_close((uv_handle_t *)&c->grace, count_closed);
+        if (c->is_calling) all->dispatcher->abandon(all->dispatcher, &c->call);
+    }
+}
+
+void couriers_stop(struct couriers *all) {
+    outbox_watch(all->broker, NULL, NULL); /* so every wake-up is ahead of the next task */
+    loop_run_and_wait(all->loop, stop_on_loop, all);
+    while (all->unfinished) uv_sleep(1);
+    pthread_mutex_destroy(&all->guard);
+    free(all);
+}
