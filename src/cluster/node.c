@@ -131,10 +131,11 @@ void node_describe(struct node *n, struct arena *a, struct value *out) {
     struct value *shards = value_add(a, out, "Shards", VALUE_LIST),
                  *nodes = value_add(a, out, "Nodes", VALUE_LIST);
     size_t count;
-    const struct member *members = roster_list(n->roster, a, lease_doubt_ms(n->shards->lease_ms), &count);
+    struct member *members = roster_list(n->roster, a, lease_doubt_ms(n->shards->lease_ms), &count);
     for (uint32_t shard = 0; shard < n->count; shard++) {
         struct value *described = value_add(a, shards, NULL, VALUE_OBJECT);
         seat_describe(n->seats[shard], a, described);
+        members->ends[shard] = seat_state(n->seats[shard]).end; /* as it is now, not as last reported */
         describe_standbys(a, shard, members, count, value_add(a, described, "Standbys", VALUE_LIST));
     }
     members = roster_list(n->roster, a, FORGET_MS, &count);
