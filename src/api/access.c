@@ -39,7 +39,7 @@ static bool deny(struct request *r, const struct inquiry *inquiry, struct slice 
                  enum decision decision) {
     const struct error_kind *kind = r->service->access.denied;
     struct slice shown = as_shown(r, permission);
-    audit_denial(r->api, inquiry, permission, decision);
+    audit_denial(inquiry, permission, decision);
     return refuse(r->error, kind ? kind : &ERROR_ACCESS_DENIED,
                   "User: %.*s is not authorized to perform: %.*s on resource: %.*s %s",
                   SLICE_ARG(principal_name(inquiry->rights)), SLICE_ARG(shown),
@@ -80,7 +80,7 @@ bool access_guard(struct request *r) {
     struct slice permission = whole_permission(r);
     struct inquiry inquiry = inquiry_for(r, permission, request_arn(r), resource);
     if (!check_still_valid(r->server, caller, inquiry.rights->lapsed, r->error)) {
-        audit_denial(r->api, &inquiry, permission, NO_IDENTITY_ALLOWS);
+        audit_denial(&inquiry, permission, NO_IDENTITY_ALLOWS);
         return false;
     }
     if (closed) return deny(r, &inquiry, permission, NO_IDENTITY_ALLOWS);
@@ -138,7 +138,7 @@ bool access_admits(struct api *api, const struct identity *caller, const char *p
                               resource,
                               policy_of_resource(resource)};
     enum decision decision = decide(&inquiry);
-    if (decision != ALLOWED) audit_denial(api, &inquiry, slice_of(permission), decision);
+    if (decision != ALLOWED) audit_denial(&inquiry, slice_of(permission), decision);
     arena_free(&scratch);
     return decision == ALLOWED;
 }
@@ -159,7 +159,6 @@ bool access_assume_role(struct api *api, struct arena *a, const struct identity 
         *session = identity_copy(a, &made);
     } else {
         audit_denial(
-            api,
             &(struct inquiry){{&scratch, .resource = arn}, server, rights_load(server, &scratch, service)},
             S("sts:AssumeRole"), NO_RESOURCE_ALLOWS);
         error_set(error, &ERROR_ACCESS_DENIED, "The role %.*s cannot be assumed by %.*s: %s.",

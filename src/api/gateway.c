@@ -176,11 +176,8 @@ static bool is_host(struct slice host) {
     return host.len && host.len <= HOST_LEN_MAX;
 }
 
-static bool find_endpoint(struct passage *p) {
+static bool set_endpoint(struct passage *p, struct slice host) {
     const struct slice scheme = p->exchange->https ? S("https://") : S("http://");
-    const struct slice redirected_to = http_header(p->exchange, S("x-sluice-host"));
-    /* A function's request that was meant for Amazon keeps the Host that it signed. */
-    const struct slice host = redirected_to.ptr ? redirected_to : http_header(p->exchange, S("host"));
     p->call.endpoint = slice_of(p->gateway->options.public_url);
     if (p->call.endpoint.ptr) return true;
     if (!is_host(host))
@@ -190,6 +187,22 @@ static bool find_endpoint(struct passage *p) {
     memcpy(mempcpy(endpoint, scheme.ptr, scheme.len), host.ptr, host.len);
     p->call.endpoint = slice_at(endpoint, scheme.len + host.len);
     return true;
+}
+
+static bool find_endpoint(struct passage *p) { return set_endpoint(p, http_header(p->exchange, S("host"))); }
+
+/* A function's request that was meant for Amazon keeps the Host that it signed, and names the server in a
+ * header that is not signed. So that counts only with a key lent to a process here, which crosses no network.
+ */
+static bool follow_redirection(struct passage *p) {
+    if (!p->call.caller.service.ptr && !p->gateway->options.no_auth) return true;
+    struct slice host = http_header(p->exchange, S("x-sluice-host"));
+    return !host.ptr || set_endpoint(p, host);
+}
+
+static bool turn_away(struct passage *p) {
+    audit_stranger(&p->call, p->claim.key_id);
+    return false;
 }
 
 /* All of authentication that the head is enough for. */
@@ -214,8 +227,7 @@ static bool authenticate(struct passage *p) {
     bool genuine = identify(p) && (options->no_auth ||
                                    verifier_check(&p->gateway->verifiers[p->exchange->loop_index], &p->http,
                                                   &p->claim, p->secret, system_wall_ms(), &p->call.error));
-    if (!genuine) audit_stranger(&p->call, p->claim.key_id);
-    return genuine;
+    return genuine ? follow_redirection(p) : turn_away(p);
 }
 
 /* A compressed form does not show its service, so for those the signature's scope says. */
@@ -238,9 +250,10 @@ static bool decode(struct passage *p) {
 }
 
 static bool check_scope(struct passage *p) {
-    return p->gateway->options.no_auth || slice_is(p->claim.service, p->service->name) ||
-           refuse(&p->call.error, &ERROR_SIGNATURE_MISMATCH,
-                  "Credential should be scoped to correct service: '%s'. ", p->service->name);
+    if (p->gateway->options.no_auth || slice_is(p->claim.service, p->service->name)) return true;
+    error_set(&p->call.error, &ERROR_SIGNATURE_MISMATCH,
+              "Credential should be scoped to correct service: '%s'. ", p->service->name);
+    return turn_away(p);
 }
 
 static void abandon(struct http_exchange *x) {
@@ -274,6 +287,8 @@ static bool read_claim(struct passage *p) {
     p->call.error.kind = NULL;
     return true;
 }
+
+static bool require_claim(struct passage *p) { return read_claim(p) || turn_away(p); }
 
 static bool names_known_key(struct passage *p) {
     if (p->gateway) return read_claim(p) && find_endpoint(p) && identify(p);
@@ -327,12 +342,11 @@ static bool admit_scraper(struct passage *p) {
         (has_token && token.len && secret_equal(slice_trim(slice_skip(credentials, 7)), token)))
         return true;
     if (options->no_auth || (!has_token && (credentials.ptr || p->request.query.len)))
-        return read_claim(p) && find_endpoint(p) && authenticate(p);
+        return require_claim(p) && find_endpoint(p) && authenticate(p);
     error_set(&p->call.error, &ERROR_ACCESS_DENIED,
               "/metrics needs SLUICE_METRICS_TOKEN as a bearer token, or a signature, unless the server runs "
               "with --open-metrics.");
-    audit_stranger(&p->call, NO_SLICE);
-    return false;
+    return turn_away(p);
 }
 
 void gateway_handle(void *gateway, struct http_exchange *x) {
@@ -351,7 +365,7 @@ void gateway_handle(void *gateway, struct http_exchange *x) {
         return;
     }
 
-    bool claim_will_do = read_claim(p);
+    bool claim_will_do = require_claim(p);
     if (!p->protocol || speaks_wrong_json(p))
         respond_to_no_protocol(p);
     else if (claim_will_do && is_link(p))
@@ -376,5 +390,7 @@ void gateway_reject(void *gateway, struct http_exchange *x, int status, const ch
     /* A stranger's limit is low, and what the caller has to mend is the key. */
     if (status != 413 || console_takes(x) || names_known_key(p))
         error_set(&p->call.error, &kind, "%s", reason);
+    else
+        turn_away(p);
     respond(&p->call);
 }

@@ -282,3 +282,31 @@ def test_a_preflight_gets_no_cors_header(new_server):
     reply = new_server("--memory", "--no-auth").request("OPTIONS", headers=headers, signed=False)
     assert reply.status_code == 404
     assert not [name for name in reply.headers if name.lower().startswith("access-control")]
+
+
+def test_each_refused_signature_has_an_audit_line(new_server):
+    server = new_server("--memory")
+    good = signed(server, **LIST_JSON)
+    too_large = LIST_JSON | {"body": b" " * 100_000}
+    for number, (why, request) in enumerate(
+        [
+            ("IncompleteSignature", with_header(good, "Authorization", "AWS4-HMAC-SHA256 nonsense")),
+            ("MissingAuthenticationToken", with_header(good, "Authorization", None)),
+            ("SignatureDoesNotMatch", signed(server, service="sns", **LIST_JSON)),
+            ("SignatureDoesNotMatch", signed(server, minutes=20, **LIST_JSON)),
+            ("MissingAuthenticationToken", with_header(signed(server, **too_large), "Authorization", None)),
+            (
+                "IncompleteSignature",
+                {"method": "GET", "target": "/metrics", "headers": [("Authorization", "AWS4-HMAC-SHA256 x")]},
+            ),
+        ]
+    ):
+        assert send(server, **request)[0] in (400, 403)
+        assert re.findall(r'audit refused {"why":"(\w+)"', server.log)[number:] == [why]
+
+
+def test_an_unsigned_header_cannot_change_where_urls_lead(server):
+    queue = Queue.create(server.client())
+    request = signed(server, **json_request("GetQueueUrl", {"QueueName": queue.name}))
+    status, text = send(server, **with_header(request, "X-Sluice-Host", "elsewhere.invalid"))
+    assert status == 200 and f'"{queue.url}"' in text

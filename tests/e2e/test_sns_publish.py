@@ -169,7 +169,7 @@ def test_a_queue_that_has_not_agreed_gets_nothing_and_the_reason_is_kept(server,
     assert bodies(silent.drain()) == ["three"]
 
 
-def test_refusals_are_counted_exactly_and_do_not_flood_the_log(new_server):
+def test_each_refusal_is_counted_and_audited_but_warnings_do_not_flood_the_log(new_server):
     server = new_server("--memory")
     topic = Topic(server)
     subscription = topic.subscribe(Queue.create(topic.sqs).arn, RawMessageDelivery=True)
@@ -178,12 +178,9 @@ def test_refusals_are_counted_exactly_and_do_not_flood_the_log(new_server):
         topic.publish()
     periods = 1 + (time.monotonic() - began) // 10
     assert topic.status(subscription)["FailedDeliveries"] == "60"
-    assert " audit denied " in server.log
-    server.stop()
     denials = [json.loads(facts) for facts in re.findall(r"(?m)^\S+ audit denied (.*)$", server.log)]
     assert {(facts["who"], facts["for"]) for facts in denials} == {("sns.amazonaws.com", topic.arn)}
-    assert sum(facts.get("times", 1) for facts in denials) == 60
-    assert len(denials) <= 2 * periods
+    assert len(denials) == 60
     assert 1 <= server.log.count("a delivery to sqs subscription") <= periods
 
 

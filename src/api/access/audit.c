@@ -1,7 +1,5 @@
 /* The audit trail: a log line for each denial and each change, its facts as one JSON object. */
 #include "api/access/inquiry.h"
-#include "api/access/repeats.h"
-#include "api/access/state.h"
 #include "base/json.h"
 #include "base/log.h"
 
@@ -53,19 +51,14 @@ static void add_caller(struct buffer *line, struct slice name, const struct iden
     if (call) add_fact(line, "from", call->source_ip);
 }
 
-void audit_denial(struct api *api, const struct inquiry *q, struct slice permission, enum decision decision) {
+void audit_denial(const struct inquiry *q, struct slice permission, enum decision decision) {
     if (!q->server->audit) return;
     struct buffer line = {0};
     add_caller(&line, principal_name(q->rights), &q->rights->identity, q->request ? q->request->call : NULL);
     add_fact(&line, "action", permission);
     add_fact(&line, "why", reason_for(q->question.arena, decision, permission));
     add_fact(&line, "resource", q->question.resource);
-    if (comes_from_outside(q)) {
-        write_line(&line, "denied");
-        return;
-    }
-    repeats_log_denial(api_access(api)->repeats, buffer_slice(&line), broker_now_ms(q->server->broker));
-    buffer_free(&line);
+    write_line(&line, "denied");
 }
 
 void audit_stranger(const struct call *call, struct slice key_id) {

@@ -13,7 +13,7 @@ static struct slice iso_time(const struct inquiry *q, int64_t wall_ms) {
 }
 
 /* A proxy may withhold the address, but not the path. */
-bool comes_from_outside(const struct inquiry *q) {
+static bool comes_from_outside(const struct inquiry *q) {
     const struct call *call = q->request ? q->request->call : NULL;
     return call && (call->source_ip.ptr || call->path.ptr);
 }

@@ -49,8 +49,6 @@ enum decision {
     SESSION_DENIES,
 };
 
-/* False if one of the server's own parts asks. */
-bool comes_from_outside(const struct inquiry *inquiry);
 /* Sets resource_policy and resource_must_allow, from the action and the resource. */
 void inquiry_find_resource_policy(struct inquiry *inquiry);
 enum decision decide(struct inquiry *inquiry);
@@ -61,8 +59,7 @@ bool role_trusts(const struct api_options *server, struct arena *a, const struct
 const struct value *condition_key(struct policy_question *question, struct slice name);
 
 /* audit.c */
-void audit_denial(struct api *api, const struct inquiry *inquiry, struct slice permission,
-                  enum decision decision);
+void audit_denial(const struct inquiry *inquiry, struct slice permission, enum decision decision);
 /* "because no identity-based policy allows the sqs:sendmessage action", and the like. */
 struct slice reason_for(struct arena *a, enum decision decision, struct slice permission);
 struct slice principal_name(const struct rights *rights);

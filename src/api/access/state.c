@@ -1,7 +1,5 @@
 #include "api/access/state.h"
 
-#include "api/access/repeats.h"
-
 #include <stdatomic.h>
 
 /* Strangers choose what is looked up, so this bounds what a thread holds. */
@@ -40,7 +38,6 @@ static void release(void *held) {
 struct access *access_new(const struct api_options *server) {
     struct access *access = NEW(struct access);
     access->server = server;
-    access->repeats = repeats_new();
     random_bytes(access->hash_key, HASH_KEY_LEN);
     pthread_mutex_init(&access->loans_lock, NULL);
     return access;
@@ -54,7 +51,6 @@ void access_free(struct access *access) {
         free(m);
     }
     loans_free(access);
-    repeats_free(access->repeats);
     pthread_mutex_destroy(&access->loans_lock);
     free(access);
 }

@@ -11,7 +11,6 @@
 struct access {
     const struct api_options *server;
     struct memory *_Atomic memories; /* one for each executor */
-    struct repeats *repeats;
     uint8_t hash_key[HASH_KEY_LEN];
 
     pthread_mutex_t loans_lock;

@@ -75,9 +75,12 @@ static void hand_out_session(struct visit *v) {
 static bool sign_in_by_link(struct visit *v, struct slice link) {
     struct ticket ticket;
     struct ticket_office office = {v->options->api, v->call.arena, v->exchange->executor};
-    if (!ticket_open(office, link, LINK_BINDING, LINK_LIFE_MS, &ticket))
-        return refuse(&v->call.error, &ERROR_SIGNED_OUT,
-                      "This link has been used or has expired. Run 'sluice console' for a new one.");
+    if (!ticket_open(office, link, LINK_BINDING, LINK_LIFE_MS, &ticket)) {
+        error_set(&v->call.error, &ERROR_SIGNED_OUT,
+                  "This link has been used or has expired. Run 'sluice console' for a new one.");
+        audit_stranger(&v->call, NO_SLICE);
+        return false;
+    }
     v->visitor = ticket.identity;
     aim_at_spending(v, &ticket);
     return true;
