@@ -137,6 +137,11 @@ static bool check_cluster(struct arena *a, struct server_settings *s, struct err
     const char *url = s->cluster.advertise;
     if (s->memory && s->cluster.nats.urls)
         return complain(error, "--memory cannot go with --cluster: each node keeps a copy on disk.");
+    const char *servers = s->cluster.nats.urls;
+    if (servers && strchr(servers, '@'))
+        return complain(error,
+                        "--cluster cannot hold a login, since command lines and logs are no secret. Set "
+                        "SLUICE_NATS_USER and SLUICE_NATS_PASSWORD, or SLUICE_NATS_TOKEN.");
     if (url) s->cluster.advertise = origin_of(a, url);
     if (url && !s->cluster.advertise)
         return complain(

@@ -12,7 +12,8 @@ struct confinement {
      * Landlock cannot subtract, so no file can be made directly in a directory that has a secret below it. */
     const char *const *secrets;
     /* If set, this directory is writable, and is the command's /tmp where the kernel gives it mounts of its
-     * own. Elsewhere the command shares the machine's /tmp, unless a secret lies there. */
+     * own. Elsewhere the command shares the machine's /tmp, unless a secret lies there.
+     * The keeper gives each command a new directory inside the one that it is given. */
     const char *tmp;
     bool no_local_sockets; /* Unix sockets other than pairs of streams */
 };

@@ -104,20 +104,24 @@ bool family_holds_socket(const struct family *family, ino_t socket) {
     return false;
 }
 
-static uint64_t sum_of(const struct family *family, const char *file, const char *own, const char *shared) {
-    int64_t kib = 0;
+/* `another` may be NULL. */
+static uint64_t sum_of(const struct family *family, const char *file, const char *label,
+                       const char *another) {
+    int64_t sum = 0;
     EACH_SEEN(s, family->seen) {
         char text[PROC_TEXT_MAX];
         if (!s->ours) continue;
         read_proc(s->pid, file, text);
-        kib += number_after(text, own) + number_after(text, shared);
+        sum += number_after(text, label) + (another ? number_after(text, another) : 0);
     }
-    return (uint64_t)kib * KIB;
+    return (uint64_t)sum;
 }
 
+uint64_t family_threads(const struct family *family) { return sum_of(family, "status", "\nThreads:", NULL); }
+
 uint64_t family_memory(const struct family *family, uint64_t limit) {
-    uint64_t bytes = sum_of(family, "status", "\nRssAnon:", "\nRssShmem:");
-    return bytes > limit ? sum_of(family, "smaps_rollup", "\nPss_Anon:", "\nPss_Shmem:") : bytes;
+    uint64_t bytes = sum_of(family, "status", "\nRssAnon:", "\nRssShmem:") * KIB;
+    return bytes > limit ? sum_of(family, "smaps_rollup", "\nPss_Anon:", "\nPss_Shmem:") * KIB : bytes;
 }
 
 uint64_t peak_memory_of(pid_t pid) {

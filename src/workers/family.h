@@ -12,9 +12,10 @@ struct family {
 };
 
 void family_survey(struct family *family);
-/* These three go by the last survey. */
+/* These four go by the last survey. */
 bool family_holds_socket(const struct family *family, ino_t socket);
 void family_signal(const struct family *family, int signal);
+uint64_t family_threads(const struct family *family);
 /* A sum over `limit` is checked again, with pages that several share counted once. */
 uint64_t family_memory(const struct family *family, uint64_t limit);
 

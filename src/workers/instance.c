@@ -162,6 +162,7 @@ static struct slice cause_of_exit(struct arena *a, const struct process_end *end
         error_set(&valid_text, &ERROR_INTERNAL, "%s", end->start_failure);
         return arena_copy(a, slice_of(valid_text.message));
     }
+    if (end->excess) return arena_printf(a, "Runtime exited with error: it had %s", end->excess);
     if (end->status) return arena_printf(a, "Runtime exited with error: exit status %d", end->status);
     if (!end->signal) return S("Runtime exited without providing a reason");
     const char *description = sigdescr_np(end->signal);

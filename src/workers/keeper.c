@@ -16,12 +16,14 @@
 
 #include "workers/confinement.h"
 #include "workers/family.h"
+#include "workers/process.h"
+#include "workers/scratch.h"
 
-enum { LOOK_MS = 50, LOOKS_PER_SURVEY = 4, EXIT_NOT_RUN = 127 };
+enum { LOOK_MS = 50, LOOKS_PER_SURVEY = 4, PAUSE_PER_WALK = 20, EXIT_NOT_RUN = 127 };
 
 struct orders {
     const char **command, **environment, *directory;
-    uint64_t memory_bytes;
+    uint64_t memory_bytes, tmp_bytes;
     bool confined;
     struct confinement confinement;
 };
@@ -31,7 +33,7 @@ struct keeper {
     bool command_ended, frozen;
     int wait_status;
     struct family family;
-    uint64_t looks, peak_bytes;
+    uint64_t looks, peak_bytes, next_walk_ns;
 };
 
 static void report(struct keeper_report what) { send(KEEPER_CONTROL_FD, &what, sizeof what, MSG_NOSIGNAL); }
@@ -52,11 +54,12 @@ static bool read_orders(struct arena *a, struct orders *orders) {
     struct slice all = {mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, KEEPER_ORDERS_FD, 0),
                         status.st_size};
     if (all.ptr == MAP_FAILED) return false;
-    const char *memory = *orders_of(a, all, ORDER_MEMORY);
+    const char *memory = *orders_of(a, all, ORDER_MEMORY), *tmp = *orders_of(a, all, ORDER_TMP_BYTES);
     *orders = (struct orders){orders_of(a, all, ORDER_WORD),
                               orders_of(a, all, ORDER_VARIABLE),
                               *orders_of(a, all, ORDER_DIRECTORY),
                               memory ? strtoull(memory, NULL, 10) : 0,
+                              tmp ? strtoull(tmp, NULL, 10) : 0,
                               *orders_of(a, all, ORDER_CONFINE) != NULL,
                               {orders_of(a, all, ORDER_READABLE), orders_of(a, all, ORDER_WRITABLE),
                                orders_of(a, all, ORDER_SECRET), *orders_of(a, all, ORDER_TMP),
@@ -91,6 +94,10 @@ __attribute__((noreturn)) static void become_command(const struct orders *orders
     sigprocmask(SIG_SETMASK, &none, NULL);
     setpgid(0, 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    if (orders->tmp_bytes) {
+        signal(SIGXFSZ, SIG_IGN); /* so that the write fails, as on a full disk */
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){orders->tmp_bytes, orders->tmp_bytes});
+    }
     volunteer_for_the_oom_killer();
     if (orders->directory && chdir(orders->directory) != 0) fail_to_start("Cannot enter", orders->directory);
     if (orders->confined && !confinement_enter(&orders->confinement, tmp_mounted, &error))
@@ -135,7 +142,6 @@ static bool reap(struct keeper *k) {
 }
 
 static bool within_memory(struct keeper *k, uint64_t limit) {
-    if (k->looks++ % LOOKS_PER_SURVEY == 0) family_survey(&k->family);
     uint64_t bytes = family_memory(&k->family, limit);
     if (bytes > k->peak_bytes + MIB) {
         k->peak_bytes = bytes;
@@ -143,6 +149,33 @@ static bool within_memory(struct keeper *k, uint64_t limit) {
     }
     if (bytes > limit) report((struct keeper_report){REPORT_OUT_OF_MEMORY});
     return bytes <= limit;
+}
+
+static bool within(uint64_t amount, uint64_t limit, const char *what) {
+    if (amount <= limit) return true;
+    struct keeper_report excess = {REPORT_EXCESS};
+    snprintf(excess.text, sizeof excess.text, "more than %llu %s", (unsigned long long)limit, what);
+    report(excess);
+    return false;
+}
+
+/* The more files there are, the less often they are counted. */
+static bool within_tmp(struct keeper *k, const struct orders *orders) {
+    uint64_t began_ns = uv_hrtime();
+    if (!orders->tmp_bytes || !orders->confinement.tmp || began_ns < k->next_walk_ns) return true;
+    uint64_t bytes = tree_bytes(orders->confinement.tmp);
+    k->next_walk_ns = began_ns + (uv_hrtime() - began_ns) * PAUSE_PER_WALK;
+    return within(bytes / MIB, orders->tmp_bytes / MIB, "MB of temporary files");
+}
+
+static bool within_limits(struct keeper *k, const struct orders *orders) {
+    if (k->looks++ % LOOKS_PER_SURVEY == 0) {
+        family_survey(&k->family);
+        if (!within(family_threads(&k->family), PROCESS_THREADS_MAX, "processes and threads") ||
+            !within_tmp(k, orders))
+            return false;
+    }
+    return within_memory(k, orders->memory_bytes);
 }
 
 /* False for "kill". */
@@ -163,14 +196,14 @@ static void take_signal(int signals) {
     while (read(signals, &ignored, sizeof ignored) > 0) continue;
 }
 
-static void watch(struct keeper *k, int signals, uint64_t memory_limit) {
+static void watch(struct keeper *k, int signals, const struct orders *orders) {
     while (reap(k) && !k->command_ended) {
         struct pollfd sources[] = {{KEEPER_CONTROL_FD, POLLIN}, {signals, POLLIN}};
-        bool looking = memory_limit && !k->frozen;
+        bool looking = orders->memory_bytes && !k->frozen;
         poll(sources, COUNT_OF(sources), looking ? LOOK_MS : -1);
         if (sources[0].revents && !obey(k)) return;
         if (sources[1].revents) take_signal(signals);
-        if (looking && !within_memory(k, memory_limit)) return;
+        if (looking && !within_limits(k, orders)) return;
     }
 }
 
@@ -204,11 +237,17 @@ void keeper_main(void) {
     sigprocmask(SIG_SETMASK, &all, NULL);
     int signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
 
+    if (orders.confinement.tmp) {
+        char *own = (char *)arena_printf(&arena, "%s/XXXXXX", orders.confinement.tmp).ptr;
+        if (!mkdtemp(own)) fail_to_start("Cannot create", own);
+        orders.confinement.tmp = own;
+    }
     struct keeper k = {start_command(&orders, orders.confinement.tmp != NULL), .family = {getpid()}};
     close(KEEPER_CONTROL_FD - 1); /* the channel is the command's alone */
     report((struct keeper_report){REPORT_STARTED, k.command});
-    watch(&k, signals, orders.memory_bytes);
+    watch(&k, signals, &orders);
     end_tree(&k, signals);
+    if (orders.confinement.tmp) remove_tree(orders.confinement.tmp);
     report((struct keeper_report){REPORT_ENDED, k.wait_status});
     _exit(EXIT_SUCCESS);
 }

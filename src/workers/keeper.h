@@ -21,6 +21,7 @@ enum keeper_order {
     ORDER_VARIABLE = 'e',
     ORDER_DIRECTORY = 'd',
     ORDER_MEMORY = 'm',
+    ORDER_TMP_BYTES = 'b',
     ORDER_CONFINE = '!',
     ORDER_READABLE = 'r',
     ORDER_WRITABLE = 'w',
@@ -34,7 +35,14 @@ enum keeper_signal { KEEPER_TERMINATE = 'T', KEEPER_FREEZE = 'F', KEEPER_THAW = 
 
 /* From the keeper, a packet each. */
 struct keeper_report {
-    enum { REPORT_STARTED, REPORT_PEAK, REPORT_OUT_OF_MEMORY, REPORT_START_FAILURE, REPORT_ENDED } kind;
+    enum {
+        REPORT_STARTED,
+        REPORT_PEAK,
+        REPORT_OUT_OF_MEMORY,
+        REPORT_EXCESS,
+        REPORT_START_FAILURE,
+        REPORT_ENDED
+    } kind;
     int64_t number; /* a process id, bytes or a wait status */
     char text[496];
 };

@@ -95,6 +95,7 @@ static void on_closed(uv_handle_t *handle) {
     buffer_free(&p->partial_line);
     buffer_free(&p->family.seen);
     free((char *)p->end.start_failure);
+    free((char *)p->end.excess);
     free(p);
 }
 
@@ -124,6 +125,7 @@ static void take_report(struct process *p, const struct keeper_report *report) {
     case REPORT_STARTED: p->command = (pid_t)report->number; break;
     case REPORT_PEAK: p->peak_bytes = MAX(p->peak_bytes, (uint64_t)report->number); break;
     case REPORT_OUT_OF_MEMORY: p->end.out_of_memory = true; break;
+    case REPORT_EXCESS: p->end.excess = strdup(report->text); break;
     case REPORT_START_FAILURE: p->end.start_failure = strdup(report->text); break;
     case REPORT_ENDED:
         p->tree_ended = true;
@@ -200,6 +202,7 @@ static bool write_orders(int fd, const struct process_options *options) {
     add_orders(&orders, ORDER_VARIABLE, options->environment);
     add_order(&orders, ORDER_DIRECTORY, options->directory);
     buffer_printf(&orders, "%c%llu%c", ORDER_MEMORY, (unsigned long long)options->memory_bytes, '\0');
+    buffer_printf(&orders, "%c%llu%c", ORDER_TMP_BYTES, (unsigned long long)options->tmp_bytes, '\0');
     if (options->confinement) {
         add_order(&orders, ORDER_CONFINE, "");
         add_orders(&orders, ORDER_READABLE, options->confinement->readable);

@@ -1,5 +1,5 @@
 /* Supervised commands. Each runs under a keeper, a small process of our own that ends the command's whole
- * tree when the command exits, passes its memory limit or is stopped, and when the server dies by any cause.
+ * tree when the command exits, passes a limit or is stopped, and when the server dies by any cause.
  * All of this is for one loop's thread. */
 #pragma once
 
@@ -7,12 +7,13 @@
 #include "base/loop.h"
 #include "workers/confinement.h"
 
-enum { PROCESS_CHANNEL_FD = 3, PROCESS_LINE_MAX = 64 * KIB };
+enum { PROCESS_CHANNEL_FD = 3, PROCESS_LINE_MAX = 64 * KIB, PROCESS_THREADS_MAX = 1024 };
 
 struct process_end {
     int status, signal; /* one of them, or neither after a clean exit */
     bool out_of_memory;
     const char *start_failure; /* why the command never ran, or NULL */
+    const char *excess;        /* which other limit it was ended for, or NULL */
 };
 
 struct process_options {
@@ -21,8 +22,9 @@ struct process_options {
     const char *const *environment; /* NAME=value; all that the command gets */
     const char *directory;
     const struct confinement *confinement; /* NULL for none */
-    uint64_t memory_bytes;                 /* of the whole tree; 0 for no limit */
-    int channel;                           /* unless 0, the command gets a copy as PROCESS_CHANNEL_FD */
+    uint64_t memory_bytes;                 /* of the whole tree; 0 for no limit on it or on threads */
+    uint64_t tmp_bytes; /* with a limit on memory: of any file, and of all in the confinement's `tmp` */
+    int channel;        /* unless 0, the command gets a copy as PROCESS_CHANNEL_FD */
 
     /* Each line of standard output and error, with its newline if it had one; perhaps not UTF-8. Longer lines
      * come in pieces. A command that floods is slowed down to what a log can take. */

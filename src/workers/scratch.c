@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,6 +25,17 @@ static void remove_at(int parent, const char *name, int depth) {
 
 void remove_tree(const char *path) { remove_at(AT_FDCWD, path, 0); }
 
+uint64_t tree_bytes(const char *path) {
+    uint64_t bytes = 0;
+    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    for (const FTSENT *entry; walk && (entry = fts_read(walk));)
+        if (entry->fts_info == FTS_F || entry->fts_info == FTS_D)
+            bytes += (uint64_t)entry->fts_statp->st_blocks * S_BLKSIZE /
+                     (entry->fts_info == FTS_F ? MAX(entry->fts_statp->st_nlink, 1) : 1);
+    if (walk) fts_close(walk);
+    return bytes;
+}
+
 bool write_new_file(const char *path, struct slice contents, struct error *error) {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     bool ok = (fd >= 0 && write(fd, contents.ptr, contents.len) == (ssize_t)contents.len) ||
@@ -33,7 +45,7 @@ bool write_new_file(const char *path, struct slice contents, struct error *error
 }
 
 static char *name_ending(struct arena *a, const char *data_path, const char *ending) {
-    return (char *)arena_printf(a, "%s/%sscratch-%s", data_path ? data_path : "/var/tmp",
+    return (char *)arena_printf(a, "%s/%sscratch-%s", data_path ? data_path : SCRATCH_PARENT_WITHOUT_DATA,
                                 data_path ? "" : "sluice-", ending)
         .ptr;
 }

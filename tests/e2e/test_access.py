@@ -10,7 +10,7 @@ import pytest
 from support.certificates import make_pair
 from support.identities import BUILT_IN, ROOT, Role, User, allow, denied, deny, policy, trusting
 from support.queues import Queue, eventually, refused, unique_name
-from support.server import ACCOUNT
+from support.server import ACCOUNT, run_sluice
 
 DRAINING = ["sqs:*MessageMoveTask*", "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"]
 
@@ -365,3 +365,10 @@ def test_no_policy_or_role_counts_without_authentication(new_server):
     queue = Queue.create(server.client(), Policy=policy(deny("sqs:*", Principal="*")))
     send(User(server, deny("*")).at(queue))
     server.client("sts").assume_role(RoleArn=f"arn:aws:iam::{ACCOUNT}:role/absent", RoleSessionName="visit")
+
+
+def test_a_login_is_refused_on_the_command_line_and_not_repeated(tmp_path):
+    flags = ["--cluster", "nats://me:hunter2@127.0.0.1:1", "--advertise", "http://127.0.0.1:1"]
+    result = run_sluice("serve", "--listen", "127.0.0.1:0", *flags, home=tmp_path)
+    assert result.returncode == 2 and "SLUICE_NATS_PASSWORD" in result.stderr
+    assert "hunter2" not in result.stderr

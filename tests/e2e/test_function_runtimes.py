@@ -237,6 +237,32 @@ def test_a_passed_limit_ends_the_whole_tree(functions, event, timeout_s, error_t
     assert re.search(r"Status: (timeout|error\tError Type: \S+)\n$", f.tail)
 
 
+GREEDY = """
+import os, tempfile, threading, time
+def handler(event, context):
+    threading.stack_size(65536)
+    for _ in range(event.get("threads", 0)):
+        threading.Thread(target=time.sleep, args=(600,), daemon=True).start()
+    for megabytes in event.get("files", []):
+        os.posix_fallocate(tempfile.mkstemp()[0], 0, megabytes << 20)
+    time.sleep(event.get("sleep", 0))
+    return sum(entry.is_file() for entry in os.scandir(tempfile.gettempdir()))
+"""
+
+
+def test_threads_and_temporary_files_have_amazons_limits(functions):
+    f = functions.create(GREEDY, PYTHON, MemorySize=512)
+    assert f.result({"threads": 1000, "files": [1], "sleep": 0.5}) == 1
+    assert "more than 1024 processes and threads" in f.failure({"threads": 30, "sleep": 50})["errorMessage"]
+    assert "File too large" in f.failure({"files": [513]})["errorMessage"]
+    assert "more than 512 MB" in f.failure({"files": [500, 20], "sleep": 50})["errorMessage"]
+    assert f.result({}) == 0
+    f.call("update_function_configuration", EphemeralStorage={"Size": 600})
+    assert f.result({"files": [520], "sleep": 0.5}) == 1
+    with pytest.raises(f.api.exceptions.ClientError, match="512"):
+        f.call("update_function_configuration", EphemeralStorage={"Size": 0})
+
+
 def test_a_short_peak_of_memory_counts_and_garbage_does_not(functions):
     assert (
         functions.create("def handler(e, c): b'x' * (200 << 20)", PYTHON).failure()["errorType"]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.functions import Functions
 from support.groups import IDLE, Group, configure, reconfigure, start_group
 from support.monitoring import overall, scrape
 from support.queues import Queue, eventually, refused
@@ -171,6 +172,26 @@ def test_workers_can_reach_a_server_that_is_stopping(new_server):
     group.server.restart()
     assert orders(group.server).receive_one()["Body"] == "last words"
     group.server.kill()
+
+
+def test_a_worker_cannot_reach_a_functions_code_when_there_is_no_data_directory(new_server):
+    script = """
+        echo ready
+        until [ -s out/path ]; do sleep 0.1; done
+        code=$(cat out/path)/index.js
+        cat "$code" && echo read
+        echo >>"$code" && echo wrote
+        echo done; exec sleep 600"""
+    server = new_server("--config", "sluice.yaml", "--memory", start=False)
+    (server.home / "out").mkdir()
+    configure(server, {"crew": {"command": script, "MinSize": 1, "MaxSize": 1}})
+    group = Group(server.start())
+    group.said("ready")
+    path = Functions(server).create("exports.handler = async () => __dirname;").result()
+    assert os.path.exists(f"{path}/index.js")
+    (server.home / "out/path").write_text(path)
+    group.said("done")
+    assert not {"read", "wrote"} & set(group.output())
 
 
 def test_a_worker_gets_its_role_and_nothing_of_the_servers(new_server):

@@ -2,6 +2,7 @@
 #include "api/access.h"
 #include "api/autoscaling/crew.h"
 #include "api/iam/entities.h"
+#include "workers/scratch.h"
 
 /* All of /dev is withheld but these, since its disks hold the data directory. */
 static const char *const ALWAYS_WRITABLE[] = {"/tmp",      "/var/tmp",  "/dev/shm",    "/dev/null",
@@ -21,7 +22,7 @@ static const char **strings_of(struct arena *a, const struct value *list, size_t
 }
 
 static const struct confinement *confine(struct arena *a, const struct code_policy *policy,
-                                         const struct value *launch, const char *directory) {
+                                         const struct value *launch, const char *directory, bool in_memory) {
     static const char *const EVERYTHING[] = {"/", NULL};
     const struct value *listed = value_get(launch, "Writable");
     const char **writable = strings_of(a, listed, COUNT_OF(ALWAYS_WRITABLE) + 1);
@@ -31,8 +32,9 @@ static const struct confinement *confine(struct arena *a, const struct code_poli
     size_t count = 0;
     while (policy->secrets[count]) count++;
     const char **secrets =
-        memcpy(ARENA_ARRAY(a, const char *, count + 2), policy->secrets, count * sizeof *secrets);
+        memcpy(ARENA_ARRAY(a, const char *, count + 3), policy->secrets, count * sizeof *secrets);
     secrets[count] = "/dev";
+    if (in_memory) secrets[count + 1] = SCRATCH_PARENT_WITHOUT_DATA;
 
     struct confinement *c = ARENA_NEW(a, struct confinement);
     *c = (struct confinement){EVERYTHING, writable, secrets};
@@ -99,6 +101,8 @@ bool launch_prepare(struct arena *a, struct group_worker *w, struct process_opti
     options->command = strings_of(a, value_get(c->launch, "Command"), 0);
     options->environment = environment_of(a, w, &credentials);
     options->directory = arena_copy(a, value_text(c->launch, "Directory")).ptr;
-    options->confinement = policy->unconfined ? NULL : confine(a, policy, c->launch, options->directory);
+    options->confinement = policy->unconfined ? NULL
+                                              : confine(a, policy, c->launch, options->directory,
+                                                        !c->engine->surroundings.data_path);
     return true;
 }

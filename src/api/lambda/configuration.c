@@ -12,6 +12,8 @@ enum {
     MEMORY_MB_MIN = 128,
     MEMORY_MB_MAX = 10240,
     VARIABLES_BYTES_MAX = 4 * KIB,
+    TMP_MB_MIN = 512,
+    TMP_MB_MAX = 10240,
     HANDLER_MAX = 128,
     DESCRIPTION_MAX = 256,
     LOG_GROUP_MAX = 512
@@ -193,11 +195,14 @@ bool configuration_apply(struct request *r, struct value *configuration) {
     take_members(r, configuration, PLAIN);
     drop_if_empty(configuration, "Environment", "Variables");
     drop_if_empty(configuration, "DeadLetterConfig", "TargetArn");
+    struct value *storage = value_get(configuration, "EphemeralStorage");
+    if (!value_get(storage, "Size")) value_add_int(r->arena, storage, "Size", TMP_MB_MIN);
     return check_choice(r, r->input, "PackageType", "Zip") && check_unused(r, r->input, UNIMPLEMENTED) &&
            check_unused(r, value_get(r->input, "Code"), UNIMPLEMENTED) &&
            check_choice(r, value_get(r->input, "SnapStart"), "ApplyOn", "None") &&
            check_range(r, r->input, "Timeout", 1, TIMEOUT_S_MAX) &&
            check_range(r, r->input, "MemorySize", MEMORY_MB_MIN, MEMORY_MB_MAX) &&
+           check_range(r, value_get(r->input, "EphemeralStorage"), "Size", TMP_MB_MIN, TMP_MB_MAX) &&
            (utf8_length(description) <= DESCRIPTION_MAX ||
             refuse_constraint(r, "Description", description, "have length less than or equal to 256")) &&
            check_runtime(r, configuration) && check_variables(r) && check_dead_letter_target(r) &&

@@ -203,6 +203,8 @@ static bool start_instance(struct worker *w, struct arena *a, struct error *erro
         on_line,
         on_worker_end,
         w};
+    options.process.tmp_bytes =
+        (uint64_t)value_int(value_get(d->configuration, "EphemeralStorage"), "Size", 0) * MIB;
     w->instance = instance_start(e->surroundings.loop, &options, error);
     return w->instance != NULL;
 }
