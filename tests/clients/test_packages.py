@@ -126,21 +126,17 @@ def test_the_images_command_line_and_health_check_work(built, tmp_path):
     instruction = dict(line.split(" ", 1) for line in lines if line[:1].isupper())
     variables = dict(pair.split("=") for pair in shlex.split(instruction["ENV"]))
     assert variables["SLUICE_LISTEN"] == f"0.0.0.0:{instruction['EXPOSE']}"
-    assert (
-        variables["SLUICE_DATA"].startswith(instruction["VOLUME"] + "/") and instruction["USER"] == "sluice"
-    )
+    assert variables["SLUICE_DATA"].startswith(instruction["VOLUME"] + "/")
+    user = instruction["USER"].partition(":")[0]
+    assert int(user) > 0 and f"--uid {user} " in instruction["RUN"]
 
     with socket.create_server(("127.0.0.1", 0)) as free:
         variables |= {"SLUICE_LISTEN": f"127.0.0.1:{free.getsockname()[1]}", "SLUICE_DATA": tmp_path / "data"}
     env = servers.environment(tmp_path, variables | {"PATH": f"{built}/unpacked/usr/bin:/usr/bin:/bin"})
 
     def healthy():
-        return (
-            subprocess.run(
-                instruction["HEALTHCHECK"].partition("CMD ")[2], shell=True, env=env, check=False
-            ).returncode
-            == 0
-        )
+        command = json.loads(instruction["HEALTHCHECK"].partition("CMD ")[2])
+        return subprocess.run(command, env=env, check=False).returncode == 0
 
     assert not healthy()
     with subprocess.Popen(
