@@ -100,7 +100,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, help="how many; default: one of each kind")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
-    parser.add_argument("--shards", type=int, default=1)
+    parser.add_argument("--shards", type=int, default=4, help="default: 4")
     parser.add_argument("--only", nargs="+", choices=FAULTS, metavar="KIND", help=", ".join(FAULTS))
     parser.add_argument("--without-fence", action="store_true", help="to see the checker catch that")
     parser.add_argument("--keep", action="store_true", help="leave the logs and data behind")

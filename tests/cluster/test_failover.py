@@ -136,7 +136,8 @@ def test_without_a_quorum_clients_get_a_retryable_error_and_then_service_again(n
         lambda: sqs.receive_message(QueueUrl=url, VisibilityTimeout=1).get("Messages"), "the message comes"
     )
     wait_until(
-        lambda: cluster.describe().get("Quorum", {}).get("Healthy") is False, "the missing server shows"
+        lambda: cluster.describe()["Shards"][0].get("Quorum", {}).get("Healthy") is False,
+        "the missing server shows",
     )
 
 
@@ -235,21 +236,23 @@ def test_writes_that_nats_has_lost_stop_a_takeover(new_cluster):
     assert bodies(receive(sqs, url)) == ["precious"]
 
 
-def test_describe_cluster_shows_owner_lag_and_quorum(cluster):
-    owner, standby, _ = cluster.roles()
+def test_describe_cluster_shows_owner_lag_and_quorum(new_cluster):
+    cluster = new_cluster("--lease", "40").start(3)
+    owner, standby, other = cluster.roles()
     cluster.await_no_lag()
-    standby.kill()
+    standby.pause()
     create(owner.client(), "q")
-    wait_until(lambda: cluster.describe(owner).get("Quorum", {}).get("Healthy"), "every replica is up")
 
+    def shard():
+        return cluster.describe(owner)["Shards"][0]
+
+    def lagging():
+        return [each["Url"] for each in shard()["Standbys"] if each["LagBytes"]]
+
+    wait_until(lambda: lagging() == [standby.endpoint], "one standby lags")
+    wait_until(lambda: shard().get("Quorum", {}).get("Healthy"), "every replica is up")
+    assert sorted(server["Name"] for server in shard()["Quorum"]["Servers"]) == ["nats-0", "nats-1", "nats-2"]
     described = cluster.describe(owner)
-    nodes = {node["Url"]: node for node in described["Nodes"]}
     assert (described["Clustered"], described["Name"]) == (True, cluster.name)
-    assert nodes[owner.endpoint]["Role"] == "owner"
-    assert nodes[standby.endpoint]["Role"] == "standby"
-    assert nodes[standby.endpoint]["LagBytes"] > 0
-    assert sorted(server["Name"] for server in described["Quorum"]["Servers"]) == [
-        "nats-0",
-        "nats-1",
-        "nats-2",
-    ]
+    owned = {node["Url"]: node["Shards"] for node in described["Nodes"]}
+    assert owned == {owner.endpoint: [0], standby.endpoint: [], other.endpoint: []}

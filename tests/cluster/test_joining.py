@@ -16,7 +16,8 @@ ADVERTISE = ["--advertise", "http://127.0.0.1:1"]
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        ([*NOWHERE, *ADVERTISE, "--shards", "2"], "--shards above 1 is not implemented"),
+        ([*NOWHERE, *ADVERTISE, "--shards", "65"], "--shards"),
+        (["--shards", "2"], "only with --cluster"),
         (NOWHERE, "--cluster needs --advertise"),
         (ADVERTISE, "only with --cluster"),
         ([*NOWHERE, "--advertise", "node1:9324"], "--advertise must be a scheme and a host"),
@@ -90,7 +91,7 @@ def test_nats_and_the_other_nodes_are_reached_over_tls(new_cluster, new_nats, ho
         node.flags += make_pair(node.home, names=f"IP:{node.address}", issuer=authority).flags
         node.endpoint, node.authority = node.endpoint.replace("http", "https"), authority.certificate
         wait_until(node.start().is_healthy, "the node serves")
-    assert "owns the shard" not in node.log
+    assert "owns shard" not in node.log
     monkeypatch.setenv("AWS_CA_BUNDLE", str(authority.certificate))
     assert Queue.create(node.client()).url.startswith(node.endpoint)
 

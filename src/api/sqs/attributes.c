@@ -1,5 +1,6 @@
 /* A queue's attributes. The settable ones are stored as the text that reads back. */
 #include "api/sqs/handlers.h"
+#include "broker/shards.h"
 
 enum { KMS_KEY_BYTES_MAX = 2048 };
 
@@ -176,20 +177,25 @@ static struct value *all_attributes(struct request *r, const struct queue_stats 
     all->type = VALUE_MAP;
     if (!value_get(all, "KmsMasterKeyId")) value_remove(all, value_get(all, "KmsDataKeyReusePeriodSeconds"));
     value_add_text(a, all, "QueueArn", queue_arn(r, r->resource_name));
-    add_number(a, all, "ApproximateNumberOfMessages", (int64_t)stats->available);
-    add_number(a, all, "ApproximateNumberOfMessagesNotVisible", (int64_t)stats->in_flight);
-    add_number(a, all, "ApproximateNumberOfMessagesDelayed", (int64_t)stats->delayed);
+    if (stats) {
+        add_number(a, all, "ApproximateNumberOfMessages", (int64_t)stats->available);
+        add_number(a, all, "ApproximateNumberOfMessagesNotVisible", (int64_t)stats->in_flight);
+        add_number(a, all, "ApproximateNumberOfMessagesDelayed", (int64_t)stats->delayed);
+    }
     add_number(a, all, "CreatedTimestamp", value_int(r->resource->value, "CreatedTimestamp", 0));
     add_number(a, all, "LastModifiedTimestamp", value_int(r->resource->value, "LastModifiedTimestamp", 0));
     return all;
 }
 
+/* The config file asks the home shard about every queue, and needs no counts. */
 bool sqs_get_queue_attributes(struct request *r) {
+    struct sharding sharding = r->server->sharding;
+    bool is_here = shard_of_queue(r->resource_name, sharding.count) == sharding.index;
     struct queue_stats stats;
-    enum broker_status status = broker_queue_stats(r->broker, r->resource, &stats);
+    enum broker_status status = is_here ? broker_queue_stats(r->broker, r->resource, &stats) : BROKER_OK;
     if (status != BROKER_OK) return refuse_status(r, status);
 
-    struct value *all = all_attributes(r, &stats), *chosen = value_new(r->arena, VALUE_MAP);
+    struct value *all = all_attributes(r, is_here ? &stats : NULL), *chosen = value_new(r->arena, VALUE_MAP);
     bool wants_all = false;
     VALUE_EACH(name, value_get(r->input, "AttributeNames")) {
         const struct value *found = value_find(all, name->text);

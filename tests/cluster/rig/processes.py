@@ -292,12 +292,7 @@ class Cluster:
             lags = [standby["LagBytes"] for standby in shard["Standbys"] if standby["Url"] in live]
             return len(lags) >= min(STANDBYS, len(live) - 1) and not any(lags)
 
-        def shards():
-            described = self.describe()
-            standbys = [node for node in described["Nodes"] if node.get("Role") == "standby"]
-            return [{"Standbys": standbys} | shard for shard in described["Shards"]]
-
-        wait_until(lambda: all(map(caught_up, shards())), "every standby has caught up")
+        wait_until(lambda: all(map(caught_up, self.describe()["Shards"])), "every standby has caught up")
 
     def name_on(self, shard, fifo=False):
         """A new name for a queue that is to live on that shard."""
