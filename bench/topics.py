@@ -26,9 +26,9 @@ def post(server: servers.Server, service: str, body: str, *flags: str) -> str:
     return reply.stdout
 
 
-def sqs(server: servers.Server, action: str, **members: object) -> Any:
+def sqs(server: servers.Server, action: str, *flags: str, **members: object) -> Any:
     headers = ["-H", f"X-Amz-Target: AmazonSQS.{action}", "-H", "Content-Type: application/x-amz-json-1.0"]
-    return json.loads(post(server, "sqs", json.dumps(members), *headers) or "{}")
+    return json.loads(post(server, "sqs", json.dumps(members), *headers, *flags) or "{}")
 
 
 def sns(server: servers.Server, action: str, **parameters: str) -> str:
