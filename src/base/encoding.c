@@ -173,6 +173,14 @@ bool utf8_next(struct slice *rest, uint32_t *code_point) {
     return true;
 }
 
+char *utf8_put(char *out, uint32_t code_point) {
+    static const uint8_t LEADS[] = {0, 0xc0, 0xe0, 0xf0};
+    int following = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    *out++ = (char)(LEADS[following] | code_point >> 6 * following);
+    while (following--) *out++ = (char)(0x80 | (code_point >> 6 * following & 0x3f));
+    return out;
+}
+
 bool utf8_valid(struct slice text) { return text.len == 0 || is_utf8(text.ptr, text.len); }
 
 size_t utf8_length(struct slice text) {

@@ -29,3 +29,5 @@ struct slice uuid_random(struct arena *a);
 bool utf8_next(struct slice *rest, uint32_t *code_point);
 bool utf8_valid(struct slice text);
 size_t utf8_length(struct slice text); /* in characters */
+/* Writes up to four bytes, and returns their end. */
+char *utf8_put(char *out, uint32_t code_point);

@@ -4,8 +4,6 @@
 
 enum { BLOCK = 64, STRIDE = 4 * KIB };
 
-typedef uint64_t words2 __attribute__((vector_size(16)));
-
 static inline uint64_t find_special(bytes16 v, const bytes16 printable[4]) {
     return BIT_PER_BYTE((v < 0x20) | (v == printable[0]) | (v == printable[1]) | (v == printable[2]) |
                         (v == printable[3]));

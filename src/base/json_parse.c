@@ -1,10 +1,12 @@
 #include "base/json.h"
+#include "base/json_string.h"
 #include "base/simdjson_bridge.h"
 
 struct builder {
     struct arena *arena;
     struct value *root;
     size_t count;
+    bool bad_escape;
 };
 
 static void *add_value(void *context, void *parent, const struct json_event *event) {
@@ -21,7 +23,10 @@ static void *add_value(void *context, void *parent, const struct json_event *eve
     case JSON_BOOL: v->boolean = event->integer; break;
     case JSON_INT: v->integer = event->integer; break;
     case JSON_REAL: v->real = event->real; break;
-    case JSON_TEXT: v->text = arena_copy(b->arena, slice_at(event->text, event->text_len)); break;
+    case JSON_TEXT:
+        v->text = json_unescape(b->arena, slice_at(event->escaped, event->escaped_len));
+        b->bad_escape |= !v->text.ptr;
+        break;
     default: break;
     }
     if (!parent) return b->root = v;
@@ -32,10 +37,11 @@ struct value *json_parse(struct arena *a, struct slice text, struct error *error
     struct builder b = {.arena = a};
     const char *fault =
         text.len ? json_walk(text.ptr, text.len, JSON_DEPTH_MAX, add_value, &b) : "It is empty";
-    if (fault)
-        error_set(error, &ERROR_MALFORMED, "The JSON text is not valid: %s", fault);
-    else if (b.count > JSON_VALUES_MAX)
+    if (!fault && b.bad_escape) fault = "A string has a malformed escape";
+    if (b.count > JSON_VALUES_MAX)
         error_set(error, &ERROR_MALFORMED, "The JSON text has more than %d values.", JSON_VALUES_MAX);
+    else if (fault)
+        error_set(error, &ERROR_MALFORMED, "The JSON text is not valid: %s", fault);
     else
         return b.root;
     return NULL;

@@ -2,52 +2,12 @@
 #include <stdio.h>
 
 #include "base/encoding.h"
-#include "base/escape.h"
 #include "base/json.h"
-
-#define CONTROL(hex) [0x##hex] = ESCAPE("\\u00" #hex)
-
-static const struct escapes JSON_ESCAPES = {
-    "\"\\",
-    {CONTROL(00),
-     CONTROL(01),
-     CONTROL(02),
-     CONTROL(03),
-     CONTROL(04),
-     CONTROL(05),
-     CONTROL(06),
-     CONTROL(07),
-     CONTROL(08),
-     CONTROL(0b),
-     CONTROL(0c),
-     CONTROL(0e),
-     CONTROL(0f),
-     CONTROL(10),
-     CONTROL(11),
-     CONTROL(12),
-     CONTROL(13),
-     CONTROL(14),
-     CONTROL(15),
-     CONTROL(16),
-     CONTROL(17),
-     CONTROL(18),
-     CONTROL(19),
-     CONTROL(1a),
-     CONTROL(1b),
-     CONTROL(1c),
-     CONTROL(1d),
-     CONTROL(1e),
-     CONTROL(1f),
-     ['\t'] = ESCAPE("\\t"),
-     ['\n'] = ESCAPE("\\n"),
-     ['\r'] = ESCAPE("\\r"),
-     ['"'] = ESCAPE("\\\""),
-     ['\\'] = ESCAPE("\\\\")},
-};
+#include "base/json_string.h"
 
 void json_write_text(struct buffer *out, struct slice text) {
     buffer_add_char(out, '"');
-    escape_write(out, text, &JSON_ESCAPES);
+    json_escape(out, text);
     buffer_add_char(out, '"');
 }
 

@@ -4,69 +4,107 @@
 
 namespace {
 
-using simdjson::dom::element;
-using simdjson::dom::element_type;
+using namespace simdjson;
+using ondemand::json_type;
 
 /* A parser's buffers are several times its largest document, so only one for usual sizes is kept. */
 constexpr size_t KEPT_PARSER_BYTES = size_t{2} << 20;
 
-json_event describe(element value) {
-    json_event event{};
-    switch (value.type()) {
-    case element_type::NULL_VALUE: event.type = JSON_NULL; break;
-    case element_type::ARRAY: event.type = JSON_LIST; break;
-    case element_type::OBJECT: event.type = JSON_OBJECT; break;
-    case element_type::BOOL:
-        event.type = JSON_BOOL;
-        event.integer = value.get_bool().value_unsafe();
-        break;
-    case element_type::INT64:
-        event.type = JSON_INT;
-        event.integer = value.get_int64().value_unsafe();
-        break;
-    case element_type::STRING:
-        event.type = JSON_TEXT;
-        event.text = value.get_c_str().value_unsafe();
-        event.text_len = value.get_string_length().value_unsafe();
-        break;
-    default: event.type = JSON_REAL; event.real = value.get_double().value_unsafe();
-    }
-    return event;
+struct workspace {
+    ondemand::parser parser;
+    std::string padded;
+};
+
+error_code describe_text(ondemand::value &value, json_event &event) {
+    std::string_view token = value.raw_json_token(); /* with its quotes, and the white space that follows */
+    event.type = JSON_TEXT;
+    event.escaped = token.data() + 1;
+    event.escaped_len = token.rfind('"') - 1;
+    return value.get_raw_json_string().error();
 }
 
-bool walk(element value, std::string_view key, void *parent, json_listener *listener, void *context) {
-    json_event event = describe(value);
-    event.key = key.data();
-    event.key_len = key.size();
-    void *self = listener(context, parent, &event);
-    if (!self) return false;
-    if (event.type == JSON_LIST) {
-        simdjson::dom::array items = value.get_array().value_unsafe();
-        for (element item : items)
-            if (!walk(item, {}, self, listener, context)) return false;
-    } else if (event.type == JSON_OBJECT) {
-        simdjson::dom::object members = value.get_object().value_unsafe();
-        for (auto member : members)
-            if (!walk(member.value, member.key, self, listener, context)) return false;
-    }
-    return true;
+error_code describe_number(ondemand::value &value, json_event &event) {
+    ondemand::number number;
+    SIMDJSON_TRY(value.get_number().get(number));
+    event.type = number.is_int64() ? JSON_INT : JSON_REAL;
+    event.integer = number.is_int64() ? number.get_int64() : 0;
+    event.real = number.as_double();
+    return SUCCESS;
 }
+
+error_code describe(ondemand::value &value, json_event &event) {
+    json_type type;
+    bool truth = false;
+    SIMDJSON_TRY(value.type().get(type));
+    switch (type) {
+    case json_type::array: event.type = JSON_LIST; return SUCCESS;
+    case json_type::object: event.type = JSON_OBJECT; return SUCCESS;
+    case json_type::string: return describe_text(value, event);
+    case json_type::number: return describe_number(value, event);
+    case json_type::boolean:
+        if (value.get_bool().get(truth)) return TAPE_ERROR;
+        event.type = JSON_BOOL;
+        event.integer = truth;
+        return SUCCESS;
+    default: event.type = JSON_NULL; return value.is_null().get(truth) || !truth ? TAPE_ERROR : SUCCESS;
+    }
+}
+
+struct walker {
+    json_listener *listener;
+    void *context;
+
+    error_code walk(simdjson_result<ondemand::value> found, std::string_view key, void *parent,
+                    size_t depth_left) const {
+        ondemand::value value;
+        json_event event{};
+        SIMDJSON_TRY(std::move(found).get(value));
+        SIMDJSON_TRY(describe(value, event));
+        event.key = key.data();
+        event.key_len = key.size();
+        void *self = listener(context, parent, &event);
+        if (!self) return CAPACITY;
+        if (event.type != JSON_LIST && event.type != JSON_OBJECT) return SUCCESS;
+        if (depth_left == 0) return DEPTH_ERROR;
+
+        if (event.type == JSON_LIST) {
+            for (auto item : value.get_array()) SIMDJSON_TRY(walk(item, {}, self, depth_left - 1));
+            return SUCCESS;
+        }
+        for (auto member : value.get_object()) {
+            SIMDJSON_TRY(member.unescaped_key().get(key));
+            SIMDJSON_TRY(walk(member.value(), key, self, depth_left - 1));
+        }
+        return SUCCESS;
+    }
+
+    /* The copy that simdjson needs for its padding is put in brackets, so that the root is a value like any
+     * other. */
+    error_code walk_text(workspace &space, std::string_view text, size_t depth_max) const {
+        space.padded.reserve(text.size() + 2 + SIMDJSON_PADDING);
+        space.padded.assign("[").append(text).append("]").append(SIMDJSON_PADDING, ' ');
+        ondemand::document document;
+        SIMDJSON_TRY(
+            space.parser.iterate(space.padded.data(), text.size() + 2, space.padded.size()).get(document));
+        size_t roots = 0;
+        for (auto root : document.get_array()) {
+            if (roots++) return TAPE_ERROR;
+            SIMDJSON_TRY(walk(root, {}, nullptr, depth_max));
+        }
+        bool at_end = document.current_location().error() == OUT_OF_BOUNDS;
+        return !at_end ? TAPE_ERROR : roots ? SUCCESS : EMPTY;
+    }
+};
 
 } // namespace
 
 const char *json_walk(const char *text, size_t len, size_t depth_max, json_listener *listener,
                       void *context) {
-    thread_local simdjson::dom::parser kept;
-    simdjson::dom::parser single_use;
-    simdjson::dom::parser &parser = len <= KEPT_PARSER_BYTES ? kept : single_use;
-
-    simdjson::error_code error = simdjson::SUCCESS;
-    if (parser.max_depth() != depth_max + 1) error = parser.allocate(len, depth_max + 1);
-    element root;
-    if (!error) error = parser.parse(text, len).get(root);
-    if (error) return simdjson::error_message(error);
-    walk(root, {}, nullptr, listener, context);
-    return nullptr;
+    thread_local workspace kept;
+    workspace single_use;
+    error_code error = walker{listener, context}.walk_text(len <= KEPT_PARSER_BYTES ? kept : single_use,
+                                                           {text, len}, depth_max);
+    return error ? error_message(error) : nullptr;
 }
 
-bool is_utf8(const char *text, size_t len) { return simdjson::validate_utf8(text, len); }
+bool is_utf8(const char *text, size_t len) { return validate_utf8(text, len); }

@@ -13,8 +13,10 @@ enum json_event_type { JSON_NULL, JSON_BOOL, JSON_INT, JSON_REAL, JSON_TEXT, JSO
 
 struct json_event {
     enum json_event_type type;
-    const char *key, *text; /* borrowed for the call; the key is NULL outside an object */
-    size_t key_len, text_len;
+    /* Borrowed for the call. The key is NULL outside an object. Text comes as it stands between its quotes:
+     * simdjson would stop at each escape, and json_unescape need not. */
+    const char *key, *escaped;
+    size_t key_len, escaped_len;
     int64_t integer; /* also a boolean */
     double real;
 };
@@ -23,7 +25,7 @@ struct json_event {
  * walk. */
 typedef void *json_listener(void *context, void *parent, const struct json_event *event);
 
-/* NULL if the text is JSON, else what is wrong with it. */
+/* NULL if the whole text was walked and, but for its texts' escapes, is JSON. Else what is wrong. */
 const char *json_walk(const char *text, size_t len, size_t depth_max, json_listener *listener, void *context);
 
 bool is_utf8(const char *text, size_t len);

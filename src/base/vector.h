@@ -8,6 +8,7 @@
 #endif
 
 typedef uint8_t bytes16 __attribute__((vector_size(16)));
+typedef uint64_t words2 __attribute__((vector_size(16)));
 
 #define EVERY(byte) ((bytes16){0} + (uint8_t)(byte))
 

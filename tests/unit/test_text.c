@@ -1,5 +1,6 @@
 #include "base/encoding.h"
 #include "base/json.h"
+#include "base/json_string.h"
 #include "support/test.h"
 
 static struct slice random_text(struct arena *a, struct rng *rng) {
@@ -38,6 +39,35 @@ TEST(json_reads_back_what_was_written) {
     }
 }
 
+/* Each piece as it stands in JSON, and what it means. The first two are the ones that vectors do. */
+static const char *const SPELLINGS[][2] = {
+    {"a", "a"},          {"\\\"", "\""}, {"\\\\", "\\"},   {"\\n", "\n"},     {"é", "é"},
+    {"\\u001f", "\x1f"}, {"\\/", "/"},   {"\\u00E9", "é"}, {"\\u88cf", "裏"}, {"\\ud83c\\udf0a", "🌊"},
+};
+enum { SPELLINGS_WRITTEN = 6 };
+
+TEST(json_strings_mean_the_same_in_vectors_as_piece_by_piece) {
+    struct rng rng = {2};
+    for (int i = 0; i < 4000; i++) {
+        struct arena a = {0};
+        struct buffer escaped = {0}, meant = {0}, written = {0};
+        uint64_t quote_odds = 1 + rng_below(&rng, 12), other_odds = 1 + rng_below(&rng, 200);
+        size_t kinds = i % 2 ? SPELLINGS_WRITTEN : COUNT_OF(SPELLINGS);
+        for (size_t n = rng_below(&rng, 300); n > 0; n--) {
+            size_t piece =
+                rng_one_in(&rng, other_odds) ? rng_below(&rng, kinds) : rng_one_in(&rng, quote_odds);
+            buffer_add(&escaped, slice_of(SPELLINGS[piece][0]));
+            buffer_add(&meant, slice_of(SPELLINGS[piece][1]));
+        }
+        struct slice json = arena_take_buffer(&a, &escaped), text = arena_take_buffer(&a, &meant);
+        json_escape(&written, text);
+        assert_string_equal(json_unescape(&a, json).ptr, text.ptr);
+        if (kinds == SPELLINGS_WRITTEN) assert_true(slice_equal(buffer_slice(&written), json));
+        buffer_free(&written);
+        arena_free(&a);
+    }
+}
+
 static bool parses_nested(size_t depth) {
     struct arena a = {0};
     struct error error;
@@ -51,8 +81,14 @@ static bool parses_nested(size_t depth) {
 }
 
 TEST(json_that_is_bad_or_past_a_limit_is_refused) {
-    static const char *const BAD[] = {
-        "", "{", "{} x", "[1,]", "\"\xff\"", "\"\\ud800\"", "\"\\udc00\"", "\"\\ud800\\u0041\"", "01"};
+    static const char *const BAD[] = {"",         "{",           "{} x",        "[1,]",
+                                      "\"\xff\"", "\"\\ud800\"", "\"\\udc00\"", "\"\\ud800\\u0041\"",
+                                      "01",       " ",           "1,2",         "1],[2",
+                                      "]",        "[",           "[}",          "{]",
+                                      "{\"a\"}",  "{\"a\":}",    "{\"a\":1,}",  "{1:1}",
+                                      "[1 2]",    "[\"a\":1]",   "nul",         "truer",
+                                      "-",        "\"\\x\"",     "\"\\u12\"",   "{\"\\x\":1}",
+                                      "\"\n\""};
     struct arena a = {0};
     struct error error;
     for (size_t i = 0; i < COUNT_OF(BAD); i++) assert_null(json_parse(&a, slice_of(BAD[i]), &error));
@@ -122,6 +158,7 @@ TEST(an_error_message_is_always_utf8) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(json_reads_back_what_was_written),
+        cmocka_unit_test(json_strings_mean_the_same_in_vectors_as_piece_by_piece),
         cmocka_unit_test(json_that_is_bad_or_past_a_limit_is_refused),
         cmocka_unit_test(encodings_read_back_what_was_written),
         cmocka_unit_test(malformed_encodings_are_refused),

@@ -1,0 +1,8 @@
+/* What lies between a JSON string's quotes. */
+#pragma once
+
+#include "base/arena.h"
+
+void json_escape(struct buffer *out, struct slice text);
+/* A copy that is followed by a NUL. Absent if an escape is malformed or is half a surrogate pair. */
+struct slice json_unescape(struct arena *a, struct slice escaped);
