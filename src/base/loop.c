@@ -12,6 +12,8 @@
  * niceness a thread gets a quarter of a core that a busy loop wants too. */
 enum { HELPERS = 2, HELPER_NICENESS = 5 };
 
+enum { LINGER_NS = 60 * 1000 };
+
 /* A thread that computes for one loop. Started on first need. */
 struct helper {
     struct loop *loop;
@@ -22,6 +24,9 @@ struct loop {
     struct executor executor;
     uv_loop_t uv;
     uv_prepare_t prepare;
+    uv_idle_t lingering; /* while it is active the loop looks for input without sleeping */
+    uint64_t worked_ns;  /* when it last finished a task */
+    bool may_linger;
     uv_async_t wake;
     pthread_t thread;
     void (*before_wait)(void *);
@@ -61,14 +66,29 @@ static void run_posted(struct loop *loop) {
     }
 }
 
+static void do_nothing(UNUSED uv_idle_t *lingering) {}
+
+/* A client that answers each reply at once would find the loop asleep, and waking takes longer than its
+ * request. So while work keeps coming within a moment, the loop stays awake for that moment. */
+static void choose_whether_to_linger(struct loop *loop, bool has_work) {
+    if (uv_hrtime() - loop->worked_ns > LINGER_NS)
+        uv_idle_stop(&loop->lingering);
+    else if (has_work && loop->may_linger)
+        uv_idle_start(&loop->lingering, do_nothing);
+}
+
 static void before_poll(uv_prepare_t *prepare) {
     struct loop *loop = CONTAINER_OF(prepare, struct loop, prepare);
     bool stopping = loop->stopping && loop->offloaded == 0;
+    bool has_work = loop->posted;
+    choose_whether_to_linger(loop, has_work);
     do {
         while (loop->posted) run_posted(loop);
         if (loop->before_wait) loop->before_wait(loop->context);
     } while (loop->posted);
+    if (has_work) loop->worked_ns = uv_hrtime();
     if (!stopping || loop->offloaded) return;
+    uv_close((uv_handle_t *)&loop->lingering, NULL);
     uv_close((uv_handle_t *)&loop->prepare, NULL);
     uv_close((uv_handle_t *)&loop->wake, NULL);
 }
@@ -151,8 +171,9 @@ struct loop *loop_start(void (*before_wait)(void *), void *context) {
     loop->executor = (struct executor){post, offload, compute};
     loop->before_wait = before_wait;
     loop->context = context;
+    loop->may_linger = before_wait && uv_available_parallelism() > 1;
     int failure = uv_loop_init(&loop->uv) || uv_async_init(&loop->uv, &loop->wake, NULL) ||
-                  uv_prepare_init(&loop->uv, &loop->prepare) ||
+                  uv_idle_init(&loop->uv, &loop->lingering) || uv_prepare_init(&loop->uv, &loop->prepare) ||
                   uv_prepare_start(&loop->prepare, before_poll) ||
                   pthread_create(&loop->thread, NULL, run_loop, loop);
     ASSERT(!failure);

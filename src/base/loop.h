@@ -9,7 +9,8 @@
 struct loop;
 
 /* `before_wait` runs on the loop's thread each time it has nothing left to do, and may block.
- * Tasks that it posts run before the loop sleeps. */
+ * Tasks that it posts run before the loop sleeps. A loop that has one serves clients, and puts its sleep off
+ * for some microseconds while they are quick. */
 struct loop *loop_start(void (*before_wait)(void *), void *context);
 /* From another thread, once every handle on the loop is closing: runs what is still posted or offloaded, and
  * joins. */

@@ -61,7 +61,20 @@ void connection_hand_over(struct connection *c) {
         options->reject(options->context, &x->public, x->refusal_status, x->refusal);
     else
         options->handle(options->context, &x->public);
-    if (c->client_ended) tell_handler_client_left(c);
+    if (c->client_ended || c->broken) tell_handler_client_left(c);
+}
+
+/* Reading, handling and writing are each done for all connections in turn, so the processor keeps one kind of
+ * code at hand. And handlers that respond at once do not nest. */
+static void continue_with(struct connection *c, void (*step)(struct task *)) {
+    struct executor *executor = loop_executor(c->worker->loop);
+    c->state = CONNECTION_RESUMING;
+    c->task.run = step;
+    executor->post(executor, &c->task);
+}
+
+static void hand_over(struct task *task) {
+    connection_hand_over(CONTAINER_OF(task, struct connection, task));
 }
 
 static void keep_for_later(struct connection *c, struct slice input) {
@@ -87,7 +100,7 @@ static void take_input(struct connection *c, struct slice input) {
         keep_for_later(c, input);
     } else if (request_parse(c, &input)) {
         keep_for_later(c, input);
-        connection_hand_over(c);
+        continue_with(c, hand_over);
     } else if (c->exchange) {
         timeouts_watch(c->worker, true);
     }
@@ -159,11 +172,7 @@ static void reply_written(struct connection *c) {
     note_progress(c);
     c->state = CONNECTION_READING;
     if (keep_alive && c->pipelined.len) {
-        /* As a task, so that handlers which respond at once do not nest. */
-        struct executor *executor = loop_executor(c->worker->loop);
-        c->state = CONNECTION_RESUMING;
-        c->task.run = parse_pipelined;
-        executor->post(executor, &c->task);
+        continue_with(c, parse_pipelined);
     } else if (more_input && !c->client_ended && !c->worker->closing) {
         linger(c);
     } else if (!keep_alive || c->client_ended) {
@@ -183,11 +192,14 @@ void connection_wrote(struct connection *c, enum sending result) {
     }
 }
 
-void connection_send_reply(struct connection *c, struct buffer *head, struct slice body) {
+static void send_reply(struct task *task) {
+    struct connection *c = CONTAINER_OF(task, struct connection, task);
     c->state = CONNECTION_WRITING;
     c->exchange->began_ms = uv_now(c->tcp.loop);
-    connection_wrote(c, c->broken ? SEND_FAILED : transport_send_reply(c, head, body));
+    connection_wrote(c, c->broken ? SEND_FAILED : transport_send_reply(c));
 }
+
+void connection_send_reply(struct connection *c) { continue_with(c, send_reply); }
 
 static void open_on_loop(struct task *task) {
     struct connection *c = CONTAINER_OF(task, struct connection, task);

@@ -54,7 +54,7 @@ struct exchange {
     struct buffer body, reply_head;
     size_t head_strings, trailer_bytes;
     size_t body_limit;   /* 0 until the handler has been asked */
-    struct slice unsent; /* of the reply, and not yet encrypted */
+    struct slice unsent; /* of the reply's body, and not yet given to the socket */
     size_t unread_bytes; /* of the reply, at the last look */
     uint64_t began_ms;   /* the request, and later the reply */
     bool head_complete, keep_alive;
@@ -104,8 +104,8 @@ void connection_close(struct connection *c);
 bool connection_count_bytes(struct connection *c);
 /* Gives the handler the complete or refused exchange. */
 void connection_hand_over(struct connection *c);
-/* Sends the exchange's reply, then goes on to the next request. */
-void connection_send_reply(struct connection *c, struct buffer *head, struct slice body);
+/* Sends the exchange's `head` and `unsent`, then goes on to the next request. */
+void connection_send_reply(struct connection *c);
 void connection_wrote(struct connection *c, enum sending result);
 
 /* transport.c */
@@ -114,7 +114,7 @@ uv_buf_t transport_read_room(struct connection *c);
 /* Replaces what was read with the HTTP that it holds, which lasts until the loop's next read. */
 enum tls_status transport_receive(struct connection *c, struct slice *bytes);
 /* After SEND_QUEUED, connection_wrote hears how it went on. */
-enum sending transport_send_reply(struct connection *c, struct buffer *head, struct slice body);
+enum sending transport_send_reply(struct connection *c);
 enum sending transport_send_on(struct connection *c);
 void transport_send_interim(struct connection *c, struct slice text);
 void transport_end(struct connection *c);

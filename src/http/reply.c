@@ -80,5 +80,6 @@ void http_respond(struct http_exchange *public, int status) {
         buffer_add(head, S("\r\n"));
     }
     buffer_add(head, S("\r\n"));
-    connection_send_reply(c, head, is_head ? NO_SLICE : buffer_slice(&public->reply));
+    x->unsent = is_head ? NO_SLICE : buffer_slice(&public->reply);
+    connection_send_reply(c);
 }

@@ -19,12 +19,19 @@ static void on_written(uv_write_t *request, int status) {
         connection_wrote(c, status < 0 || c->state == CONNECTION_CLOSED ? SEND_FAILED : transport_send_on(c));
 }
 
+/* As uv_try_write, whose writev takes a detour through the kernel's file layer. */
+static ssize_t try_send(struct connection *c, struct slice first, struct slice second) {
+    if (uv_stream_get_write_queue_size(stream_of(c))) return UV_EAGAIN;
+    struct iovec parts[] = {{(char *)first.ptr, first.len}, {(char *)second.ptr, second.len}};
+    ssize_t sent = sendmsg(c->socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
+    return sent < 0 ? -errno : sent;
+}
+
 /* What the socket does not take at once is queued: `fleeting` as a copy, `lasting` as it is. */
 static enum sending put(struct connection *c, struct slice fleeting, struct slice lasting, bool of_reply) {
     size_t len = fleeting.len + lasting.len;
     if (len == 0) return SEND_DONE;
-    int result =
-        uv_try_write(stream_of(c), (uv_buf_t[]){buf_of(fleeting), buf_of(lasting)}, lasting.len ? 2 : 1);
+    ssize_t result = try_send(c, fleeting, lasting);
     size_t written = (size_t)MAX(result, 0);
     if (written == len) return SEND_DONE;
     if ((result < 0 && result != UV_EAGAIN) || c->worker->closing) return SEND_FAILED;
@@ -66,10 +73,10 @@ enum sending transport_send_on(struct connection *c) {
     return result;
 }
 
-enum sending transport_send_reply(struct connection *c, struct buffer *head, struct slice body) {
-    if (!c->tls) return put(c, buffer_slice(head), body, true);
+enum sending transport_send_reply(struct connection *c) {
+    struct buffer *head = &c->exchange->head;
+    if (!c->tls) return put(c, buffer_slice(head), take_unsent(c, SIZE_MAX), true);
     /* The head shares its record with the body, since much of a record's cost is fixed. */
-    c->exchange->unsent = body;
     buffer_add(head, take_unsent(c, TLS_RECORD_BYTES - MIN(head->len, TLS_RECORD_BYTES)));
     if (!tls_encrypt(c->tls, buffer_slice(head), &c->worker->encrypted)) c->exchange->unsent = NO_SLICE;
     enum sending result = send_piece(c, take_unsent(c, PIECE_BYTES));
