@@ -193,7 +193,7 @@ void api_free(struct api *api) {
 
 bool api_start(struct api *api, const struct surroundings *surroundings, struct error *error) {
     bool is_home = api->options.sharding.index == HOME_SHARD;
-    if (is_home) monitor_start(api->monitor, surroundings->data_path);
+    if (is_home) monitor_start(api->monitor, surroundings->data_path, surroundings->mirror);
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
         if (!SERVICES[i]->start || !(is_home || SERVICES[i]->on_every_shard)) continue;
         api->states[i] = SERVICES[i]->start(api, surroundings, error);
@@ -205,6 +205,7 @@ bool api_start(struct api *api, const struct surroundings *surroundings, struct 
 void api_drain(struct api *api) {
     for (size_t i = COUNT_OF(SERVICES); i-- > 0;)
         if (api->states[i] && SERVICES[i]->drain) SERVICES[i]->drain(api->states[i]);
+    monitor_hand_over(api->monitor);
 }
 
 void api_stop(struct api *api) {

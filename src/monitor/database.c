@@ -7,7 +7,7 @@
 
 #include "base/log.h"
 
-enum { PAGE_BYTES = 4096 };
+enum { PAGE_BYTES = 4096, CHECKPOINT_PAGES = 1000 };
 /* Past its first few MiB, a file grows only while it leaves this much of the disk to the journal. */
 enum { ASSURED_BYTES = 8 * MIB, LEFT_FREE_BYTES = 256 * MIB };
 
@@ -15,7 +15,8 @@ enum { ASSURED_BYTES = 8 * MIB, LEFT_FREE_BYTES = 256 * MIB };
 #define SETTINGS                                                                                    \
     "PRAGMA page_size = 4096; PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"          \
     "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;" \
-    "PRAGMA cache_size = -2048; PRAGMA secure_delete = OFF; %s"
+    "PRAGMA cache_size = -2048; PRAGMA secure_delete = OFF;" \
+    "CREATE TABLE IF NOT EXISTS lineage (id INTEGER PRIMARY KEY, mark, recorded); %s"
 
 static bool check(struct database *db, int status) {
     if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE && !db->failure)
@@ -29,6 +30,7 @@ void database_close(struct database *db) {
     sqlite3_close(db->sqlite);
     db->sqlite = NULL;
     db->allowed_bytes = 0;
+    db->frozen = 0;
 }
 
 static void open_database(struct database *db) {
@@ -62,11 +64,22 @@ static void set_aside(struct database *db) {
     arena_free(&a);
 }
 
-static void limit_size(struct database *db) {
+/* False if there is no telling. */
+static bool spare_bytes(const struct database *db, int64_t *spare) {
     struct statvfs disk;
-    int64_t allowed = db->max_bytes;
-    if (db->path && statvfs(db->path, &disk) == 0 && disk.f_blocks) {
-        int64_t spare = MAX((int64_t)(disk.f_bavail * disk.f_frsize) - LEFT_FREE_BYTES, 0);
+    if (!db->path || statvfs(db->path, &disk) != 0 || !disk.f_blocks) return false;
+    *spare = MAX((int64_t)(disk.f_bavail * disk.f_frsize) - LEFT_FREE_BYTES, 0);
+    return true;
+}
+
+bool database_has_room_beside(const struct database *db, int64_t bytes) {
+    int64_t spare;
+    return !spare_bytes(db, &spare) || bytes <= MAX(spare, ASSURED_BYTES);
+}
+
+static void limit_size(struct database *db) {
+    int64_t allowed = db->max_bytes, spare;
+    if (spare_bytes(db, &spare)) {
         int64_t size = database_run(db, "PRAGMA page_count", NULL) * PAGE_BYTES;
         allowed = MIN(allowed, MAX(size + spare, ASSURED_BYTES));
     }
@@ -88,10 +101,12 @@ void database_begin(struct database *db) {
 }
 
 bool database_end(struct database *db, struct error *error) {
+    if (db->observer) db->observer->ending(db->observer);
     for (size_t i = 0; i < DATABASE_STATEMENTS_MAX; i++) sqlite3_reset(db->statements[i].prepared);
     bool writes = db->sqlite && sqlite3_txn_state(db->sqlite, NULL) == SQLITE_TXN_WRITE;
     database_run(db, "COMMIT", NULL);
     int failure = db->failure;
+    if (db->observer) db->observer->ended(db->observer, !failure);
     if (!failure) {
         if (writes) db->logged_failure = 0;
         return true;
@@ -136,9 +151,55 @@ bool database_next(struct database *db, sqlite3_stmt *query) {
 
 int64_t database_run(struct database *db, const char *sql, const struct parameter *parameters) {
     int64_t result = 0;
-    for (sqlite3_stmt *query = database_query(db, sql, parameters); database_next(db, query);)
-        result = column_int(query, 0);
+    sqlite3_stmt *query = database_query(db, sql, parameters);
+    while (database_next(db, query)) result = column_int(query, 0);
+    if (db->observer && !db->failure && !sqlite3_stmt_readonly(query) && sqlite3_changes(db->sqlite))
+        db->observer->changed(db->observer, sql, parameters, (size_t)sqlite3_bind_parameter_count(query));
     return result;
+}
+
+void database_fail(struct database *db, int status) { check(db, status); }
+
+void database_run_foreign(struct database *db, const char *sql, const struct parameter *parameters,
+                          size_t count) {
+    const size_t last = DATABASE_STATEMENTS_MAX - 8; /* leaves room for the caller's own */
+    size_t at = 0;
+    while (at < last && db->statements[at].sql && strcmp(db->statements[at].sql, sql) != 0) at++;
+    if (db->failure) return;
+    sqlite3_stmt **query = &db->statements[at].prepared;
+    if (!*query && check(db, sqlite3_prepare_v2(db->sqlite, sql, -1, query, NULL)))
+        db->statements[at].sql = sqlite3_sql(*query);
+    if (db->statements[at].sql && strcmp(db->statements[at].sql, sql) == 0 && (size_t)sqlite3_bind_parameter_count(*query) == count)
+        database_run(db, db->statements[at].sql, parameters);
+    else
+        database_fail(db, SQLITE_MISMATCH);
+}
+
+static sqlite3_file *file_of(struct database *db) {
+    sqlite3_file *file = NULL;
+    sqlite3_file_control(db->sqlite, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    return file;
+}
+
+int64_t database_freeze(struct database *db, uint64_t id) {
+    sqlite3_int64 size = 0;
+    if (!db->sqlite || sqlite3_wal_checkpoint_v2(db->sqlite, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) ||
+        file_of(db)->pMethods->xFileSize(file_of(db), &size))
+        return 0;
+    sqlite3_wal_autocheckpoint(db->sqlite, 0);
+    db->frozen = id;
+    return size;
+}
+
+/* Through SQLite, because closing another descriptor of the file would drop its lock. */
+bool database_read_frozen(struct database *db, int64_t offset, char *out, size_t len) {
+    sqlite3_file *file = file_of(db);
+    return file->pMethods->xRead(file, out, (int)len, offset) == SQLITE_OK;
+}
+
+void database_thaw(struct database *db) {
+    if (db->frozen) sqlite3_wal_autocheckpoint(db->sqlite, CHECKPOINT_PAGES);
+    db->frozen = 0;
 }
 
 double database_fullness(struct database *db, size_t more_bytes) {

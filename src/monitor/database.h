@@ -16,6 +16,8 @@ struct database {
     const char *schema;
     int64_t max_bytes;
 
+    struct database_observer *observer; /* may be NULL */
+    uint64_t frozen;                    /* the id that database_freeze was given, until the thaw */
     sqlite3 *sqlite;
     int64_t allowed_bytes; /* max_bytes, or less while the disk is short */
     int failure, logged_failure;
@@ -29,6 +31,14 @@ struct database {
 struct parameter {
     int64_t number;
     struct slice bytes;
+};
+
+/* Is told of each statement that changed something, so all of those go through database_run, and none may
+ * depend on anything but the database and its parameters. */
+struct database_observer {
+    void (*changed)(struct database_observer *, const char *sql, const struct parameter *, size_t count);
+    void (*ending)(struct database_observer *); /* may still add to the transaction */
+    void (*ended)(struct database_observer *, bool committed);
 };
 
 #define BYTES(slice) \
@@ -47,8 +57,21 @@ sqlite3_stmt *database_query(struct database *db, const char *sql, const struct 
 bool database_next(struct database *db, sqlite3_stmt *query);
 /* Runs to the end, and returns the first column of the last row, or 0. */
 int64_t database_run(struct database *db, const char *sql, const struct parameter *parameters);
+/* The same for a text that is not a constant, but is one of a few. */
+void database_run_foreign(struct database *db, const char *sql, const struct parameter *parameters, size_t count);
+/* Makes the transaction fail, with a status of SQLite's. */
+void database_fail(struct database *db, int status);
 /* How much of allowed_bytes would be in use with so many more; 1 is all. */
 double database_fullness(struct database *db, size_t more_bytes);
+
+/* Whether another file of that size may be put beside it. */
+bool database_has_room_beside(const struct database *db, int64_t bytes);
+
+/* Between transactions. While the file is frozen it can be read as a whole database, and changes pile up beside
+ * it. Freezing returns its size; `frozen` stays 0 if it fails. */
+int64_t database_freeze(struct database *db, uint64_t id);
+MUST_USE bool database_read_frozen(struct database *db, int64_t offset, char *out, size_t len);
+void database_thaw(struct database *db);
 
 static inline int64_t column_int(sqlite3_stmt *query, int column) {
     return sqlite3_column_int64(query, column);

@@ -48,6 +48,7 @@ struct monitor {
     struct broker *broker;
     struct arena arena;
     const char *folder; /* NULL in memory */
+    struct mirror *mirror; /* NULL on a single node */
     struct loop *_Atomic loop;
     uint8_t hash_key[KEY_LEN], seal_key[KEY_LEN];
 
@@ -78,6 +79,15 @@ struct monitor {
 /* monitor.c */
 
 void chore_ask(struct chore *chore); /* from any thread */
+/* Makes the folder for history, and returns it. The paths are in `a`. */
+const char *history_place(struct arena *a, const char *data_path, struct database *metrics, struct database *logs);
+
+/* mirror.c, in this order, from the thread that starts and stops the monitor */
+
+void mirror_lend(struct mirror *mirror, struct monitor *m); /* the files, before the monitor's loop runs */
+void mirror_set_answering(struct mirror *mirror, bool answering);
+void mirror_await_followers(struct mirror *mirror); /* briefly, until they have what is stored */
+void mirror_take_back(struct mirror *mirror);
 
 /* live.c */
 
@@ -87,6 +97,8 @@ struct subject *subject_change(struct monitor *m, enum subject_kind kind, struct
 void subject_add(struct subject *s, enum metric metric, struct point point);
 /* Takes it out of the changed, and frees it if it has ended. */
 void subject_settle(struct monitor *m, struct subject *s);
+/* The history was replaced by one that may not have the present levels. */
+void live_store_anew(struct monitor *m);
 void live_free(struct monitor *m);
 
 /* queues.c */

@@ -59,6 +59,17 @@ void subject_settle(struct monitor *m, struct subject *s) {
     free(s);
 }
 
+void live_store_anew(struct monitor *m) {
+    pthread_mutex_lock(&m->live.lock);
+    for (enum subject_kind kind = 0; kind < SUBJECT_CUSTOM; kind++) {
+        if (!SUBJECT_TABLE[kind].continuous) continue;
+        LIST_EACH(link, &m->live.by_kind[kind])
+            subject_change(m, kind, CONTAINER_OF(link, struct subject, of_kind)->name);
+    }
+    pthread_mutex_unlock(&m->live.lock);
+    chore_ask(&m->store_metrics);
+}
+
 void live_free(struct monitor *m) {
     for (size_t kind = 0; kind < COUNT_OF(m->live.by_kind); kind++) {
         LIST_EACH(link, &m->live.by_kind[kind]) {

@@ -54,23 +54,38 @@ static void begin(void *monitor) {
 
 static void before_wait(void *broker) { broker_flush(broker); }
 
-void monitor_start(struct monitor *m, const char *data_path) {
-    if (data_path) {
-        const char *folder = m->folder = arena_printf(&m->arena, "%s/history", data_path).ptr;
-        mkdir(folder, 0700); /* a failure shows, and is logged, at first use */
-        m->metrics.path = arena_printf(&m->arena, "%s/metrics.db", folder).ptr;
-        m->logs.path = arena_printf(&m->arena, "%s/logs.db", folder).ptr;
-        m->metrics.max_bytes = m->logs.max_bytes = ON_DISK_BYTES;
-    }
+const char *history_place(struct arena *a, const char *data_path, struct database *metrics, struct database *logs) {
+    const char *folder = arena_printf(a, "%s/history", data_path).ptr;
+    mkdir(folder, 0700); /* a failure shows, and is logged, at first use */
+    *metrics = (struct database){arena_printf(a, "%s/metrics.db", folder).ptr, METRICS_SCHEMA, ON_DISK_BYTES};
+    *logs = (struct database){arena_printf(a, "%s/logs.db", folder).ptr, LOGS_SCHEMA, ON_DISK_BYTES};
+    return folder;
+}
+
+void monitor_start(struct monitor *m, const char *data_path, struct mirror *mirror) {
+    if (data_path) m->folder = history_place(&m->arena, data_path, &m->metrics, &m->logs);
+    m->mirror = mirror;
+    if (mirror) mirror_lend(mirror, m);
     m->loop = loop_start(before_wait, m->broker);
     loop_run_and_wait(m->loop, begin, m);
+    if (mirror) mirror_set_answering(mirror, true);
+}
+
+static void store_all(void *monitor) {
+    store_metrics(monitor);
+    store_logs(monitor);
+}
+
+void monitor_hand_over(struct monitor *m) {
+    if (!m->loop || !m->mirror) return;
+    loop_run_and_wait(m->loop, store_all, m);
+    mirror_await_followers(m->mirror);
 }
 
 static void end(void *monitor) {
     struct monitor *m = monitor;
     m->store_metrics.asked = m->store_logs.asked = true;
-    store_metrics(m);
-    store_logs(m);
+    store_all(m);
     broker_watch_queues(m->broker, NULL, NULL);
     uv_close((uv_handle_t *)&m->store_metrics.timer, NULL);
     uv_close((uv_handle_t *)&m->store_logs.timer, NULL);
@@ -78,9 +93,11 @@ static void end(void *monitor) {
 
 void monitor_stop(struct monitor *m) {
     if (!m->loop) return;
+    if (m->mirror) mirror_set_answering(m->mirror, false);
     loop_run_and_wait(m->loop, end, m);
     loop_stop(m->loop);
     m->loop = NULL;
+    if (m->mirror) mirror_take_back(m->mirror);
 }
 
 void monitor_free(struct monitor *m) {
