@@ -7,6 +7,11 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.instance }} does not answer"}
+      - alert: SluiceShardDown
+        expr: sluice_shard_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "Shard {{ $labels.shard }} does not answer"}
       - alert: SluiceShortOfSpace
         expr: sluice_journal_short_of_space == 1
         for: 1m

@@ -3,7 +3,8 @@ import type { JSX } from "preact";
 import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import { AccessPage, PrincipalPage } from "./access/pages";
 import { AlarmPage, AlarmsPage } from "./alarms/pages";
-import { ClusterPage, useCluster } from "./cluster/page";
+import { ClusterBanner } from "./cluster/banner";
+import { ClusterPage } from "./cluster/page";
 import { CostPage } from "./cost/page";
 import { FunctionPage, FunctionsPage } from "./functions/pages";
 import { GroupPage, GroupsPage } from "./groups/pages";
@@ -54,12 +55,6 @@ function View({ section: { All, One } = {}, name }: { section?: Section; name?: 
       <Empty title="The console has no such page" />
     </Page>
   );
-}
-
-/** A lost quorum shows as an outage, since then no request is answered. */
-function QuorumBanner(): JSX.Element | null {
-  const atRisk = useCluster().data?.Quorum?.Healthy === false && !outage.value;
-  return atRisk ? <Notice tone="bad">A NATS server is down. Losing another may stop the cluster.</Notice> : null;
 }
 
 function Sidebar({ session, current }: { session: Session; current: string }): JSX.Element {
@@ -130,7 +125,7 @@ export function Shell({ session }: { session: Session }): JSX.Element {
       <Sidebar session={session} current={SECTIONS.get(id)?.under ?? id} />
       <main ref={main} tabIndex={-1}>
         {trouble && <Notice tone="bad">{trouble} What you see may be out of date.</Notice>}
-        {session.Clustered && <QuorumBanner />}
+        {session.Clustered && <ClusterBanner />}
         <View key={page} section={SECTIONS.get(id)} name={name} />
       </main>
       <Dialogs />

@@ -116,6 +116,8 @@ struct action_record *api_action_record(const struct api *api, const struct serv
 /* What the service's `start` returned; NULL if it has not started. */
 void *service_state(const struct api *api, const struct service *service);
 const struct api_options *api_options(const struct api *api);
+/* All zeroes if it has not started. */
+const struct surroundings *api_surroundings(const struct api *api);
 
 /* For ACTION_DEFERRED, on the call's thread. */
 

@@ -22,6 +22,7 @@ static const struct service *const SERVICES[] = {
 struct api {
     struct dispatcher dispatcher;
     struct api_options options;
+    struct surroundings surroundings;
     struct monitor *monitor;
     struct access *access;
     void *states[COUNT_OF(SERVICES)];
@@ -172,6 +173,7 @@ static void abandon_call(UNUSED struct dispatcher *dispatcher, struct call *call
 struct api *api_new(const struct api_options *options) {
     struct api *api = NEW(struct api);
     *api = (struct api){{start_call, abandon_call}, *options};
+    api->options.sharding.count = MAX(options->sharding.count, 1);
     api->monitor = monitor_new(options->broker);
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
         size_t count = 0;
@@ -192,6 +194,7 @@ void api_free(struct api *api) {
 }
 
 bool api_start(struct api *api, const struct surroundings *surroundings, struct error *error) {
+    api->surroundings = *surroundings;
     bool is_home = api->options.sharding.index == HOME_SHARD;
     if (is_home) monitor_start(api->monitor, surroundings->data_path, surroundings->mirror);
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
@@ -224,6 +227,8 @@ struct access *api_access(const struct api *api) {
     return api->access;
 }
 const struct api_options *api_options(const struct api *api) { return &api->options; }
+
+const struct surroundings *api_surroundings(const struct api *api) { return &api->surroundings; }
 
 struct monitor *api_monitor(const struct api *api) {
     return api->monitor;

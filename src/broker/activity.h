@@ -15,8 +15,8 @@ struct queue_activity {
     uint32_t smallest, largest;   /* of those sent */
 };
 
-/* `on_active` runs under the broker's lock, when a queue becomes active and no other is. To begin with every
- * queue is active. NULL ends the watch. */
+/* `on_active` runs under the broker's lock, when a queue becomes active and no other is, and at
+ * broker_stop_waiting. To begin with every queue is active. NULL ends the watch. */
 void broker_watch_queues(struct broker *b, void (*on_active)(void *), void *context);
 size_t broker_active_queues(struct broker *b);
 /* Of the queue that has been active longest, which then no longer is. False if none is. */

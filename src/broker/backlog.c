@@ -65,6 +65,14 @@ void tell_backlog_watches(struct broker *b, struct live_queue *q) {
     }
 }
 
+void end_backlog_watches(struct broker *b) {
+    LIST_EACH(link, &b->backlog_watches) {
+        struct backlog_watch *watch = CONTAINER_OF(link, struct backlog_watch, link);
+        unwatch(b, watch);
+        watch->on_ready(watch);
+    }
+}
+
 void broker_watch_backlog(struct broker *b, struct backlog_watch *watch) {
     broker_lock(b);
     if (!watch->is_set) list_push(&b->backlog_watches, &watch->link);

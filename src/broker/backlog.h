@@ -23,6 +23,6 @@ struct backlog_watch {
 };
 
 /* Calls on_ready once, as soon as the queue has a message to deliver, perhaps at once. Takes no message, and
- * costs nothing until then. Setting it again does no harm. */
+ * costs nothing until then. Setting it again does no harm. broker_stop_waiting calls it too. */
 void broker_watch_backlog(struct broker *b, struct backlog_watch *watch);
 void broker_unwatch_backlog(struct broker *b, struct backlog_watch *watch);

@@ -264,6 +264,7 @@ bool is_poison(const struct message *m);
 /* backlog.c */
 
 void tell_backlog_watches(struct broker *b, struct live_queue *q);
+void end_backlog_watches(struct broker *b);
 
 /* tick.c */
 

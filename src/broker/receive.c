@@ -212,6 +212,8 @@ void broker_stop_waiting(struct broker *b) {
     broker_lock(b);
     b->no_waiting = true;
     end_all_polls(b, BROKER_OK);
+    end_backlog_watches(b);
+    if (b->watch.on_active) b->watch.on_active(b->watch.context);
     broker_unlock(b);
 }
 

@@ -13,6 +13,7 @@
 #include "cli/host.h"
 #include "cli/reset.h"
 #include "cluster/front.h"
+#include "cluster/history_link.h"
 #include "http/limits.h"
 
 /* How long a loop that never runs out of input may put a sync off, for more replies to share it. */
@@ -31,6 +32,7 @@ struct server {
     const struct membership *membership;
     struct front front;
     struct cluster_view view;
+    struct arena history; /* holds the link */
     atomic_flag is_failing;
     atomic_bool node_failed;
     struct error node_error;
@@ -188,6 +190,9 @@ static void start_node(struct server *s) {
     s->view = (struct cluster_view){describe_cluster};
     p->cluster_view = &s->view;
     p->node_failed = fail_node;
+    p->surroundings.mirror =
+        history_link_start(&s->history, &(struct history_link_options){front->node, &p->settings.cluster.nats,
+                                                                       p->facts.running.data_path});
     node_start(front->node);
 }
 
@@ -301,6 +306,7 @@ bool server_reset(struct server *s, struct error *error) {
 
 static bool leave_cluster(struct server *s, struct error *error) {
     node_stop(s->front.node);
+    arena_free(&s->history);
     doors_drain(s->front.doors);
     http_server_drain(s->http);
     http_server_close(s->http);

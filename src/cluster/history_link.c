@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <uv.h>
 
+#include "broker/shards.h"
 #include "monitor/mirror.h"
 
 enum {
@@ -31,7 +32,7 @@ struct history_link {
 static void derive_key(const struct history_link *h, struct slice salt, uint8_t key[KEY_LEN]) {
     char purpose[sizeof "history" + SALT_LEN] = "history";
     memcpy(purpose + sizeof "history", salt.ptr, SALT_LEN);
-    hmac_sign(h->options.key, slice_at(purpose, sizeof purpose), key);
+    hmac_sign(&node_home(h->options.node)->key, slice_at(purpose, sizeof purpose), key);
 }
 
 static void seal(const uint8_t key[KEY_LEN], struct slice direction, struct slice plain, struct buffer *out) {
@@ -101,7 +102,9 @@ static void *run(void *context) {
     while (!h->stopping) {
         nats_serve(h->nats, h->subject, &h->service);
         h->link.piece_bytes = piece_bytes(h);
-        if (!mirror_follow(h->mirror, &h->link)) pause_between_polls(h);
+        if (seat_state(node_seat(h->options.node, HOME_SHARD)).end == NO_COPY ||
+            !mirror_follow(h->mirror, &h->link))
+            pause_between_polls(h);
     }
     nats_close(h->nats);
     return NULL;
@@ -118,7 +121,7 @@ struct mirror *history_link_start(struct arena *a, const struct history_link_opt
     struct history_link *h = ARENA_NEW(a, struct history_link);
     *h = (struct history_link){*options, system_clock(), .service = {answer_question}, .link = {ask}};
     h->mirror = mirror_new(options->data_path, &h->clock);
-    h->subject = arena_printf(a, "%s.history", options->cluster_name).ptr;
+    h->subject = arena_printf(a, "%s.history", node_home(options->node)->stream.name).ptr;
     int failure = pthread_create(&h->thread, NULL, run, h);
     ASSERT(!failure);
     arena_defer(a, stop, h);

@@ -2,14 +2,12 @@
  * stores none of it, and it has connections of its own, so that no append waits behind it. */
 #pragma once
 
-#include "base/crypto.h"
-#include "cluster/nats.h"
+#include "cluster/node.h"
 
 /* All borrowed. */
 struct history_link_options {
+    struct node *node; /* it keeps a copy for as long as that follows the home shard */
     const struct nats_options *nats;
-    const char *cluster_name;
-    const struct hmac_key *key; /* that only the cluster's nodes have */
     const char *data_path;
 };
 

@@ -64,6 +64,13 @@ struct monitor {
         struct intake waiting;
     } intake;
 
+    /* Only while it is not started. */
+    struct {
+        pthread_mutex_t lock;   /* of whoever takes a report, who then stands in for the monitor's loop */
+        _Atomic uint64_t asker; /* of the latest; 0 before the first */
+        struct report_wait *_Atomic wait;
+    } report;
+
     /* The rest belongs to the monitor's loop, apart from asking for a chore. */
     struct chore store_metrics, store_logs;
     struct database metrics, logs;
@@ -97,13 +104,22 @@ struct subject *subject_change(struct monitor *m, enum subject_kind kind, struct
 void subject_add(struct subject *s, enum metric metric, struct point point);
 /* Takes it out of the changed, and frees it if it has ended. */
 void subject_settle(struct monitor *m, struct subject *s);
-/* The history was replaced by one that may not have the present levels. */
+/* All of the row but its time and span. */
+void subject_describe(const struct subject *s, struct row *row);
+/* These take the live lock themselves. */
+size_t live_changed_count(struct monitor *m);
+/* For a history, or an asker of reports, that may not have the present levels. */
 void live_store_anew(struct monitor *m);
 void live_free(struct monitor *m);
 
 /* queues.c */
 
+void watch_queues(struct monitor *m);
 void sample_queues(struct monitor *m);
+
+/* report.c */
+
+void report_wake(struct monitor *m); /* from any thread */
 
 /* series.c */
 

@@ -59,6 +59,25 @@ void subject_settle(struct monitor *m, struct subject *s) {
     free(s);
 }
 
+void subject_describe(const struct subject *s, struct row *row) {
+    const struct subject_definition *kind = &SUBJECT_TABLE[s->kind];
+    row->ended = s->ended;
+    for (enum metric metric = kind->first; metric < kind->end; metric++) {
+        size_t place = metric - kind->first;
+        if (kind->continuous && metric_is_level(metric))
+            row->levels[place] = s->totals[place].value;
+        else if (s->unstored)
+            row->points[place] = s->unstored[place];
+    }
+}
+
+size_t live_changed_count(struct monitor *m) {
+    pthread_mutex_lock(&m->live.lock);
+    size_t count = m->live.changed_count;
+    pthread_mutex_unlock(&m->live.lock);
+    return count;
+}
+
 void live_store_anew(struct monitor *m) {
     pthread_mutex_lock(&m->live.lock);
     for (enum subject_kind kind = 0; kind < SUBJECT_CUSTOM; kind++) {

@@ -1,5 +1,4 @@
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #include "broker/activity.h"
 #include "monitor/internal.h"
@@ -22,7 +21,12 @@ static void arm_chore(struct task *task) {
 
 void chore_ask(struct chore *chore) {
     if (chore->asked || atomic_exchange(&chore->asked, true)) return;
-    struct executor *executor = loop_executor(chore->monitor->loop);
+    struct loop *loop = chore->monitor->loop;
+    if (!loop) {
+        report_wake(chore->monitor);
+        return;
+    }
+    struct executor *executor = loop_executor(loop);
     executor->post(executor, &chore->arm);
 }
 
@@ -31,7 +35,7 @@ static int64_t plan_logs(UNUSED struct monitor *m) { return LOG_DELAY_MS; }
 struct monitor *monitor_new(struct broker *broker) {
     struct monitor *m = NEW(struct monitor);
     m->broker = broker;
-    m->live.lock = m->intake.lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    m->live.lock = m->intake.lock = m->report.lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     broker_derive_key(broker, "history", m->seal_key);
     random_bytes(m->hash_key, sizeof m->hash_key);
     /* Until there is a loop, a chore that counts as asked for is not posted. */
@@ -42,14 +46,12 @@ struct monitor *monitor_new(struct broker *broker) {
     return m;
 }
 
-static void on_queue_activity(void *monitor) { chore_ask(&((struct monitor *)monitor)->store_metrics); }
-
 static void begin(void *monitor) {
     struct monitor *m = monitor;
     uv_timer_init(loop_uv(m->loop), &m->store_metrics.timer);
     uv_timer_init(loop_uv(m->loop), &m->store_logs.timer);
     m->store_metrics.asked = m->store_logs.asked = false;
-    broker_watch_queues(m->broker, on_queue_activity, m);
+    watch_queues(m);
 }
 
 static void before_wait(void *broker) { broker_flush(broker); }
@@ -101,6 +103,7 @@ void monitor_stop(struct monitor *m) {
 }
 
 void monitor_free(struct monitor *m) {
+    if (m->report.asker) broker_watch_queues(m->broker, NULL, NULL);
     database_close(&m->metrics);
     database_close(&m->logs);
     live_free(m);
@@ -113,16 +116,15 @@ struct loop *monitor_loop(const struct monitor *m) {
     return m->loop;
 }
 
-bool monitor_disk(const struct monitor *m, struct monitor_disk *disk) {
+bool monitor_disk_bytes(const struct monitor *m, uint64_t *bytes) {
     static const char *const FILES[] = {"metrics.db", "metrics.db-wal", "logs.db", "logs.db-wal"};
-    struct statvfs system;
-    if (!m->folder || statvfs(m->folder, &system) != 0) return false;
-    *disk = (struct monitor_disk){0, system.f_bavail * system.f_frsize, system.f_blocks * system.f_frsize};
+    if (!m->folder) return false;
+    *bytes = 0;
     struct arena a = {0};
     struct stat file;
     for (size_t i = 0; i < COUNT_OF(FILES); i++)
         if (stat(arena_printf(&a, "%s/%s", m->folder, FILES[i]).ptr, &file) == 0)
-            disk->history_bytes += (uint64_t)file.st_size;
+            *bytes += (uint64_t)file.st_size;
     arena_free(&a);
     return true;
 }

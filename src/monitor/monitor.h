@@ -23,9 +23,5 @@ void monitor_free(struct monitor *m);
 /* NULL unless it is running. Tasks on this loop may block. */
 struct loop *monitor_loop(const struct monitor *m);
 
-struct monitor_disk {
-    uint64_t history_bytes, available_bytes, size_bytes;
-};
-
-/* On the monitor's loop. False if it keeps nothing on disk. */
-MUST_USE bool monitor_disk(const struct monitor *m, struct monitor_disk *disk);
+/* The size of its history. False if it keeps nothing on disk. */
+MUST_USE bool monitor_disk_bytes(const struct monitor *m, uint64_t *bytes);

@@ -10,6 +10,19 @@ enum { SUBJECTS_PER_HOLD = 64 };
 static const struct escapes LABEL_ESCAPES = {
     "\"\\", {['\n'] = ESCAPE("\\n"), ['"'] = ESCAPE("\\\""), ['\\'] = ESCAPE("\\\\")}};
 
+static void write_label(struct buffer *out, const char *name, struct slice value) {
+    buffer_add(out, slice_of(name));
+    buffer_add(out, S("=\""));
+    escape_write(out, value, &LABEL_ESCAPES);
+    buffer_add_char(out, '"');
+}
+
+struct slice prometheus_label(struct arena *a, const char *name, struct slice value) {
+    struct buffer label = {0};
+    write_label(&label, name, value);
+    return arena_take_buffer(a, &label);
+}
+
 void prometheus_begin(struct buffer *out, const char *name, const char *type, const char *help) {
     buffer_printf(out, "# HELP sluice_%s %s\n# TYPE sluice_%s %s\n", name, help, name, type);
 }
@@ -58,10 +71,7 @@ static struct snapshot *snapshot_of(struct arena *a, const struct subject *s, st
     size_t size = (kind->end - kind->first) * sizeof(struct total);
     struct snapshot *copy = arena_alloc(a, sizeof *copy + size);
     label->len = 0;
-    buffer_add(label, slice_of(kind->prometheus_label));
-    buffer_add(label, S("=\""));
-    escape_write(label, s->name, &LABEL_ESCAPES);
-    buffer_add_char(label, '"');
+    write_label(label, kind->prometheus_label, s->name);
     *copy = (struct snapshot){.label = arena_copy(a, buffer_slice(label))};
     memcpy(copy->totals, s->totals, size);
     return copy;

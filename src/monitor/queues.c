@@ -45,6 +45,10 @@ static void record_activity(struct monitor *m, const struct queue_activity *now,
                     (struct point){(double)t->sent, (double)t->sent_bytes, now->smallest, now->largest});
 }
 
+static void on_queue_activity(void *monitor) { chore_ask(&((struct monitor *)monitor)->store_metrics); }
+
+void watch_queues(struct monitor *m) { broker_watch_queues(m->broker, on_queue_activity, m); }
+
 void sample_queues(struct monitor *m) {
     struct queue_activity activity;
     for (size_t left = broker_active_queues(m->broker); left && broker_take_activity(m->broker, &activity);

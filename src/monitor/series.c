@@ -91,27 +91,13 @@ void series_add_custom(struct monitor *m, struct slice subject, struct slice uni
 
 /* Under the live lock. */
 static void describe_subject(struct monitor *m, const struct subject *s, struct row *row) {
-    const struct subject_definition *kind = &SUBJECT_TABLE[s->kind];
-    *row = (struct row){s->unstored ? open_slot_s(m) : s->stored_s, SLOT_S, s->ended};
-    for (enum metric metric = kind->first; metric < kind->end; metric++) {
-        size_t place = metric - kind->first;
-        if (kind->continuous && metric_is_level(metric))
-            row->levels[place] = s->totals[place].value;
-        else if (s->unstored)
-            row->points[place] = s->unstored[place];
-    }
-}
-
-static bool has_changed_subjects(struct monitor *m, size_t *count) {
-    pthread_mutex_lock(&m->live.lock);
-    *count = m->live.changed_count;
-    pthread_mutex_unlock(&m->live.lock);
-    return *count > 0;
+    *row = (struct row){s->unstored ? open_slot_s(m) : s->stored_s, SLOT_S};
+    subject_describe(s, row);
 }
 
 static void store_changed_subjects(struct monitor *m) {
-    size_t left;
-    if (!has_changed_subjects(m, &left)) return;
+    size_t left = live_changed_count(m);
+    if (!left) return;
     m->sweep.has_news = true;
     for (; left; left--) {
         struct arena a = {0};
@@ -135,9 +121,8 @@ int64_t plan_metrics(struct monitor *m) {
 }
 
 void store_metrics(struct monitor *m) {
-    size_t count;
     sample_queues(m);
-    if (has_changed_subjects(m, &count)) {
+    if (live_changed_count(m)) {
         database_begin(&m->metrics);
         store_changed_subjects(m);
         database_end(&m->metrics, NULL);

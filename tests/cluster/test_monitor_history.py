@@ -45,7 +45,9 @@ def begin(node, *lines):
     node.client("logs").create_log_group(**GROUP)
     node.client("logs").create_log_stream(**STREAM)
     log(node, *lines)
-    node.client("cloudwatch").put_metric_data(Namespace="Shop", MetricData=[{"MetricName": "Sold", "Value": 7}])
+    node.client("cloudwatch").put_metric_data(
+        Namespace="Shop", MetricData=[{"MetricName": "Sold", "Value": 7}]
+    )
 
 
 def recorded(node):

@@ -1,91 +1,152 @@
 import type { JSX } from "preact";
-import { call } from "../lib/api";
 import { ago, bytes, count, duration } from "../lib/format";
-import { type Live, useLive } from "../lib/live";
 import { Badge, Empty, Loaded, Page, Panel, Stat } from "../ui/layout";
-import { Table } from "../ui/table";
+import { type Column, Table } from "../ui/table";
+import { type Cluster, isAtRisk, lagsOf, type NatsServer, serversOf, type Shard, stateOf, useCluster } from "./model";
 
-interface Cluster {
-  Clustered: boolean;
-  Name: string;
-  Quorum?: {
-    Healthy: boolean;
-    Leader?: string;
-    Servers: { Name: string; Current: boolean; Offline: boolean; Lag: number }[];
-  };
-  Shards: { Id: number; Owner: string; Epoch: number; OwnedSinceMs: number }[];
-  Nodes: { Url: string; Role: string; LagBytes: number; LastSeenMsAgo: number }[];
+const SHARDS_MAX = 64;
+const NONE = <span class="muted">–</span>;
+
+function Totals({ cluster, servers }: { cluster: Cluster; servers: NatsServer[] }): JSX.Element {
+  const { Name, Shards, Nodes } = cluster;
+  const online = servers.filter((server) => !server.Offline).length;
+  const owned = Shards.filter((shard) => shard.Owner).length;
+  const quorum = Shards.some(isAtRisk) ? "At risk" : Shards.every((shard) => shard.Quorum) ? "Healthy" : "Unknown";
+  return (
+    <div class="stats">
+      <Stat label="Cluster" value={Name} />
+      <Stat label="Shards served" value={`${owned} of ${Shards.length}`} mark={owned < Shards.length ? "bad" : ""} />
+      <Stat label="Quorum" value={quorum} mark={quorum === "At risk" ? "bad" : ""} />
+      <Stat
+        label="NATS servers up"
+        value={`${online} of ${servers.length}`}
+        mark={online < servers.length ? "bad" : ""}
+      />
+      <Stat label="Nodes" value={count(Nodes.length)} />
+    </div>
+  );
 }
 
-export const useCluster = (): Live<Cluster> => useLive(() => call<Cluster>("sqs", "DescribeCluster"), []);
+const NodesPanel = ({ Nodes, Shards }: Cluster): JSX.Element => (
+  <Panel title="Nodes" note="A standby follows a shard's journal, and takes over if its owner fails.">
+    <Table
+      of="nodes"
+      rows={[...Nodes].sort((a, b) => a.Url.localeCompare(b.Url)).map((n) => ({ ...n, lags: lagsOf(n, Shards) }))}
+      id={(node) => node.Url}
+      columns={[
+        { title: "Node", kind: "wide", cell: (node) => <code>{node.Url}</code> },
+        {
+          title: "Role",
+          kind: "tight",
+          cell: ({ Shards: owned, lags }) =>
+            owned.length ? <Badge tone="good">owner</Badge> : <Badge>{lags.length ? "standby" : "forwarder"}</Badge>,
+        },
+        { title: "Owns", kind: "number", cell: (node) => count(node.Shards.length) },
+        { title: "Follows", kind: "number minor", cell: (node) => count(node.lags.length) },
+        { title: "Most lag", kind: "number", cell: ({ lags }) => (lags.length ? bytes(Math.max(...lags)) : NONE) },
+        { title: "Last heard", kind: "number minor", cell: (node) => `${duration(node.LastSeenMsAgo)} ago` },
+      ]}
+    />
+  </Panel>
+);
 
-function Details({ Name, Quorum, Shards, Nodes }: Cluster): JSX.Element {
-  const servers = Quorum?.Servers ?? [];
-  const online = servers.filter((server) => !server.Offline).length;
+const ServersPanel = ({ servers }: { servers: NatsServer[] }): JSX.Element => (
+  <Panel title="Journal replicas" note="A write is acknowledged once most of its shard's replicas have it on disk.">
+    <Table
+      of="NATS servers"
+      rows={servers}
+      id={(server) => server.Name}
+      columns={[
+        { title: "NATS server", kind: "wide", cell: (server) => server.Name },
+        {
+          title: "State",
+          kind: "tight",
+          cell: ({ Offline, Current }) => (
+            <Badge tone={Offline ? "bad" : Current ? "good" : "warn"}>
+              {Offline ? "offline" : Current ? "current" : "catching up"}
+            </Badge>
+          ),
+        },
+        { title: "Leads", kind: "number", cell: (server) => count(server.leads) },
+        { title: "Keeps", kind: "number minor", cell: (server) => count(server.keeps) },
+        { title: "Writes behind", kind: "number", cell: (server) => count(server.Lag) },
+      ]}
+    />
+  </Panel>
+);
+
+const Standbys = ({ shard }: { shard: Shard }): JSX.Element => (
+  <div class="standbys">
+    {shard.Standbys.map(({ Url, LagBytes }) => (
+      <span key={Url}>
+        <code>{Url.replace(/^https?:\/\//, "")}</code> <span class={LagBytes ? "" : "muted"}>{bytes(LagBytes)}</span>
+      </span>
+    ))}
+    {!shard.Standbys.length && NONE}
+  </div>
+);
+
+function Quorum({ shard: { Quorum: quorum } }: { shard: Shard }): JSX.Element {
+  if (!quorum) return <span class="muted">unknown</span>;
   return (
     <>
-      <div class="stats">
-        <Stat label="Cluster" value={Name} />
-        <Stat
-          label="Quorum"
-          value={!Quorum ? "Unknown" : Quorum.Healthy ? "Healthy" : "At risk"}
-          mark={Quorum?.Healthy ? "" : "bad"}
-        />
-        <Stat
-          label="NATS servers up"
-          value={`${online} of ${servers.length}`}
-          mark={online < servers.length ? "bad" : ""}
-        />
-        <Stat label="Nodes" value={count(Nodes.length)} />
-      </div>
-      <Panel title="Owners">
+      {quorum.Servers.filter((server) => !server.Offline).length} of {quorum.Servers.length}
+      <span class="muted">, {quorum.Leader ? `led by ${quorum.Leader}` : "no leader"}</span>
+    </>
+  );
+}
+
+const URGENCY = { bad: 0, warn: 1, plain: 2, good: 2 };
+const urgencyOf = (shard: Shard) => URGENCY[stateOf(shard)[0]];
+
+const SHARD_COLUMNS: Column<Shard>[] = [
+  { title: "Shard", kind: "tight", sortBy: (shard) => shard.Id, cell: (shard) => shard.Id },
+  {
+    title: "State",
+    kind: "tight",
+    sortBy: urgencyOf,
+    cell: (shard) => <Badge tone={stateOf(shard)[0]}>{stateOf(shard)[1]}</Badge>,
+  },
+  {
+    title: "Owner",
+    kind: "tight",
+    sortBy: (shard) => shard.Owner ?? "",
+    cell: (shard) => (shard.Owner ? <code>{shard.Owner}</code> : NONE),
+  },
+  {
+    title: "Standbys and their lag",
+    kind: "wide",
+    sortBy: (shard) => -Math.max(0, ...shard.Standbys.map((standby) => standby.LagBytes)),
+    cell: (shard) => <Standbys shard={shard} />,
+  },
+  { title: "Replicas up", kind: "tight minor", cell: (shard) => <Quorum shard={shard} /> },
+  { title: "Epoch", kind: "number minor", cell: (shard) => shard.Epoch },
+  {
+    title: "Took over",
+    kind: "number minor",
+    sortBy: (shard) => shard.OwnedSinceMs ?? 0,
+    cell: (shard) => (shard.OwnedSinceMs ? ago(shard.OwnedSinceMs) : NONE),
+  },
+];
+
+function Details(cluster: Cluster): JSX.Element {
+  const { Shards } = cluster;
+  const servers = serversOf(Shards);
+  return (
+    <>
+      <Totals cluster={cluster} servers={servers} />
+      <NodesPanel {...cluster} />
+      <ServersPanel servers={servers} />
+      <Panel
+        title="Owners"
+        note={Shards.length > 1 && "Shard 0 also runs all that is not a queue. Shards in trouble come first."}
+      >
         <Table
           of="shards"
-          rows={Shards}
+          rows={[...Shards].sort((a, b) => urgencyOf(a) - urgencyOf(b) || a.Id - b.Id)}
           id={(shard) => String(shard.Id)}
-          columns={[
-            { title: "Shard", kind: "tight", cell: (shard) => shard.Id },
-            { title: "Owner", kind: "wide", cell: (shard) => <code>{shard.Owner}</code> },
-            { title: "Epoch", kind: "number", cell: (shard) => shard.Epoch },
-            { title: "Took over", kind: "number", cell: (shard) => ago(shard.OwnedSinceMs) },
-          ]}
-        />
-      </Panel>
-      <Panel title="Nodes" note="A standby follows the owner's journal, and takes over if the owner fails.">
-        <Table
-          of="nodes"
-          rows={Nodes}
-          id={(node) => node.Url}
-          columns={[
-            { title: "Node", kind: "wide", cell: (node) => <code>{node.Url}</code> },
-            {
-              title: "Role",
-              kind: "tight",
-              cell: (node) => <Badge tone={node.Role === "owner" ? "good" : "plain"}>{node.Role}</Badge>,
-            },
-            { title: "Lag", kind: "number", cell: (node) => bytes(node.LagBytes) },
-            { title: "Last heard", kind: "number", cell: (node) => `${duration(node.LastSeenMsAgo)} ago` },
-          ]}
-        />
-      </Panel>
-      <Panel title="Journal replicas" note="A write is acknowledged once most of these have it on disk.">
-        <Table
-          of="NATS servers"
-          rows={servers}
-          id={(server) => server.Name}
-          columns={[
-            { title: "NATS server", kind: "wide", cell: (server) => server.Name },
-            {
-              title: "State",
-              kind: "tight",
-              cell: ({ Name: name, Offline, Current }) => (
-                <Badge tone={Offline ? "bad" : Current ? "good" : "warn"}>
-                  {Offline ? "offline" : name === Quorum?.Leader ? "leader" : Current ? "current" : "catching up"}
-                </Badge>
-              ),
-            },
-            { title: "Writes behind", kind: "number", cell: (server) => count(server.Lag) },
-          ]}
+          columns={SHARD_COLUMNS}
+          pageRows={SHARDS_MAX}
         />
       </Panel>
     </>

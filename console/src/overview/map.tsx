@@ -68,6 +68,7 @@ function describe(place: Place, [first, second = 0]: number[], queue: Queue | un
       return "HTTP";
     case "queues":
       if (!queue) return "missing, or not yours to read";
+      if (queue.Unavailable) return "not answering";
       if (queue.sources && !first) return plural(queue.Available, "dead letter");
       return `${short(queue.Available)} waiting${first === undefined ? "" : ` · in ${rate(first)} · out ${rate(second)}`}`;
   }

@@ -11,18 +11,19 @@ import { loadWiring } from "./wiring";
 
 function Totals({ queues }: { queues: Queue[] }): JSX.Element {
   const total = (of: (q: Queue) => number) => queues.reduce((sum, q) => sum + of(q), 0);
+  const shown = (n: number) => (queues.some((q) => q.Unavailable) ? `≥ ${count(n)}` : count(n));
   const by = (sort: string) => href(["queues"], { sort });
   const deadLetters = total((q) => (q.sources ? q.Available : 0));
   return (
     <div class="stats">
       <Stat label="Queues" value={count(queues.length)} link={by("")} />
-      <Stat label="Available" mark="available" value={count(total((q) => q.Available))} link={by("-available")} />
-      <Stat label="In flight" mark="in-flight" value={count(total((q) => q.InFlight))} link={by("-in-flight")} />
-      <Stat label="Delayed" mark="delayed" value={count(total((q) => q.Delayed))} link={by("-delayed")} />
+      <Stat label="Available" mark="available" value={shown(total((q) => q.Available))} link={by("-available")} />
+      <Stat label="In flight" mark="in-flight" value={shown(total((q) => q.InFlight))} link={by("-in-flight")} />
+      <Stat label="Delayed" mark="delayed" value={shown(total((q) => q.Delayed))} link={by("-delayed")} />
       <Stat
         label="Dead letters"
         mark={deadLetters ? "bad" : ""}
-        value={count(deadLetters)}
+        value={shown(deadLetters)}
         link={href(["queues"], { only: "dead" })}
       />
     </div>

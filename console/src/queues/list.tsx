@@ -42,7 +42,7 @@ function counted(title: string, of: (q: Queue) => number, kind = ""): Column<Que
     title,
     kind: `number ${kind}`,
     sortBy: of,
-    cell: (q) => <span class={of(q) ? "" : "muted"}>{count(of(q))}</span>,
+    cell: (q) => <span class={of(q) ? "" : "muted"}>{q.Unavailable ? "?" : count(of(q))}</span>,
   };
 }
 
@@ -66,7 +66,7 @@ const COLUMNS: Column<Queue>[] = [
     title: "Oldest",
     kind: "number",
     sortBy: (q) => q.OldestAgeMs,
-    cell: (q) => (depthOf(q) ? duration(q.OldestAgeMs) : <span class="muted">–</span>),
+    cell: (q) => (depthOf(q) ? duration(q.OldestAgeMs) : <span class="muted">{q.Unavailable ? "?" : "–"}</span>),
   },
   { title: "Last 15 min", kind: "minor", cell: (q) => <Trend name={q.QueueName} /> },
 ];

@@ -15,6 +15,10 @@ export interface Summary {
   DeadLetterQueue?: string;
   MaxReceiveCount?: number;
   Expired: number;
+  /** In a cluster. */
+  Shard?: number;
+  /** Why its shard gave no counts. They are then zeroes, which are not to be shown. */
+  Unavailable?: string;
 }
 
 export type Attributes = Record<string, string | undefined>;
@@ -22,8 +26,12 @@ export type Attributes = Record<string, string | undefined>;
 export const sqs = <T = unknown>(action: string, queue: string, input = {}, signal?: AbortSignal): Promise<T> =>
   call<T>("sqs", action, { QueueUrl: queue, ...input }, signal);
 
-export const listSummaries = (): Promise<Summary[]> =>
-  list<Summary>("sqs", "ListQueueSummaries", "Queues", { MaxResults: 5000 });
+const UNCOUNTED = { Available: 0, InFlight: 0, Delayed: 0, OldestAgeMs: 0, Expired: 0 };
+
+export async function listSummaries(): Promise<Summary[]> {
+  const queues = await list<Summary>("sqs", "ListQueueSummaries", "Queues", { MaxResults: 5000 });
+  return queues.map((q) => (q.Unavailable ? { ...q, ...UNCOUNTED } : q));
+}
 
 export async function queueNames(): Promise<string[]> {
   return (await list<string>("sqs", "ListQueues", "QueueUrls", { MaxResults: 1000 })).map(nameIn);
@@ -54,6 +62,8 @@ const BEHIND_MS = 15 * 60_000;
 
 /** `sources` are the queues whose dead letters it takes. */
 export function troubleOf(q: Summary, sources: string[] = []): Trouble | undefined {
+  if (q.Unavailable)
+    return { tone: "bad", words: "not answering", sentence: `is on shard ${q.Shard}, which does not answer.` };
   const waiting = plural(q.Available, "message");
   if (sources.length && q.Available) {
     const words = plural(q.Available, "dead letter");

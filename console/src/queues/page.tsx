@@ -46,6 +46,7 @@ async function load(name: string): Promise<Details> {
     isFifo(name) ? optional(blockedGroups(name), []) : [],
   ]);
   if (Queues[0]?.QueueName !== name) throw new Error("The queue does not exist.");
+  if (Queues[0].Unavailable) throw new Error(Queues[0].Unavailable);
   return { summary: Queues[0], attributes, sources: queueUrls.map(nameIn), stuckGroups: groups.filter(isStuck).length };
 }
 
@@ -87,6 +88,7 @@ function Settings({ summary, attributes: a }: Details): JSX.Element {
             KmsDataKeyReusePeriodSeconds: a.KmsDataKeyReusePeriodSeconds && seconds(a.KmsDataKeyReusePeriodSeconds),
             RedrivePolicy: a.RedrivePolicy && <code>{a.RedrivePolicy}</code>,
             RedriveAllowPolicy: a.RedriveAllowPolicy && <code>{a.RedriveAllowPolicy}</code>,
+            Shard: summary.Shard,
             Created: date(Number(a.CreatedTimestamp) * 1000),
           }}
         />

@@ -24,11 +24,10 @@ interface Props<T> {
   empty?: Content;
   /** Adds a filter on the rows' ids. It and the order are then part of the URL. */
   filter?: boolean;
+  pageRows?: number;
   /** Wraps the rows that are on show, as to load more about just those. */
   around?: (shown: T[], table: JSX.Element) => JSX.Element;
 }
-
-const PAGE_ROWS = 50;
 
 function sorted<T>(rows: T[], columns: Column<T>[], order: string): T[] {
   const sortBy = columns.find((column) => slug(column.title) === order.replace(/^-/, ""))?.sortBy;
@@ -55,7 +54,7 @@ function Head<T>(props: { column: Column<T>; order: string; setOrder: (order: st
   );
 }
 
-export function Table<T>({ of, rows, id, columns, empty, filter, around }: Props<T>): JSX.Element {
+export function Table<T>({ of, rows, id, columns, empty, filter, pageRows = 50, around }: Props<T>): JSX.Element {
   const [text, setText] = useParam("filter");
   const [inUrl, local] = [useParam("sort"), useState("")];
   const [order, setOrder] = filter ? inUrl : local;
@@ -68,9 +67,9 @@ export function Table<T>({ of, rows, id, columns, empty, filter, around }: Props
   if (!rows.length) return <>{empty ?? <Empty title={`No ${of}`} />}</>;
 
   const view = `${order} ${wanted}`;
-  const last = Math.max(Math.ceil(matching.length / PAGE_ROWS) - 1, 0);
+  const last = Math.max(Math.ceil(matching.length / pageRows) - 1, 0);
   const page = turned.view === view ? Math.min(turned.page, last) : 0;
-  const shown = matching.slice(page * PAGE_ROWS, (page + 1) * PAGE_ROWS);
+  const shown = matching.slice(page * pageRows, (page + 1) * pageRows);
   const table = (
     <div class="scroll" tabIndex={0} role="group" aria-label={`Table of ${of}`}>
       <table>
@@ -113,7 +112,7 @@ export function Table<T>({ of, rows, id, columns, empty, filter, around }: Props
       {last > 0 && (
         <div class="pager">
           <span>
-            {count(page * PAGE_ROWS + 1)}–{count(page * PAGE_ROWS + shown.length)} of {count(matching.length)}
+            {count(page * pageRows + 1)}–{count(page * pageRows + shown.length)} of {count(matching.length)}
           </span>
           <button disabled={page === 0} onClick={() => setTurned({ page: page - 1, view })}>
             Previous

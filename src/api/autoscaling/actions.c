@@ -1,5 +1,6 @@
 /* The table of Auto Scaling actions, with the shapes of their inputs. */
 #include "api/autoscaling/engine.h"
+#include "api/autoscaling/lookout.h"
 
 // clang-format off
 #define TEXT(name, ...) {name, VALUE_TEXT, __VA_ARGS__}
@@ -83,6 +84,10 @@ static const struct action ACTIONS[] = {
      SHAPE(GROUP, SETTINGS, TEXT_MAP("Tags"), OBJECT("Launch", LAUNCH, NEEDED), OBJECT("Follow", FOLLOW), INT("GracePeriod")),
      NULL, &GROUP_TO_DECLARE, EDITS | ACTION_INTERNAL},
     {"DisableGroup", scaling_disable_group, SHAPE(GROUP), NULL, &GROUP_TO_DECLARE, EDITS | ACTION_INTERNAL},
+
+    /* What a group asks of its queue's shard. */
+    {"GetBacklog", scaling_get_backlog, SHAPE(TEXT("QueueName", NEEDED), BOOL("AwaitMessage")),
+     .flags = ACTION_INTERNAL | ACTION_DEFERRED | ACTION_LONG_POLL},
     {0},
 };
 // clang-format on

@@ -41,9 +41,9 @@ void crew_note_failure(struct crew *c, struct slice worker_id, int64_t started_m
     arena_free(&a);
 }
 
-static void on_backlog(struct backlog_watch *watch) {
-    struct crew *c = CONTAINER_OF(watch, struct crew, watch);
-    c->has_backlog = true;
+static void on_news(struct lookout *lookout) {
+    struct crew *c = CONTAINER_OF(lookout, struct crew, lookout);
+    c->has_news = true;
     uv_async_send(&c->engine->wake);
 }
 
@@ -52,7 +52,7 @@ void crew_new(struct group_engine *e, struct slice name) {
     c->engine = e;
     c->name = slice_at(memcpy(c + 1, name.ptr, name.len), name.len);
     c->resizes = -1;
-    c->watch.on_ready = on_backlog;
+    c->lookout = (struct lookout){e->api, &e->surroundings, on_news};
     uv_timer_init(loop_uv(e->surroundings.loop), &c->timer);
     pthread_mutex_lock(&e->lock);
     list_push(&e->crews, &c->link);
@@ -92,9 +92,9 @@ static void adopt_document(struct crew *c, struct arena *a) {
     const struct value *launch = c->engine->draining ? NULL : group_launch(c->engine->server, document),
                        *follow = launch ? value_get(document->value, "Follow") : NULL;
     struct slice queue = value_text(follow, "Queue");
-    if (c->watch.queue.ptr) broker_unwatch_backlog(broker_of(c), &c->watch);
+    lookout_turn_to(&c->lookout, queue);
     /* Workers are told their queue. */
-    if (launch != c->launch && (!value_equal(launch, c->launch) || !slice_equal(queue, c->watch.queue))) {
+    if (launch != c->launch && (!value_equal(launch, c->launch) || !slice_equal(queue, c->queue))) {
         c->generation++;
         c->back_off = (struct back_off){0};
         set_cause(c, cause_now(a, broker_of(c),
@@ -103,7 +103,7 @@ static void adopt_document(struct crew *c, struct arena *a) {
                                : c->launch         ? S("the config file changed how workers are run")
                                                    : S("the group started")));
     }
-    if (!slice_equal(queue, c->watch.queue)) {
+    if (!slice_equal(queue, c->queue)) {
         free(c->controller);
         c->controller = follow ? NEW(struct controller) : NULL;
         if (follow) controller_resize(c->controller, c->desired, broker_now_ms(broker_of(c)));
@@ -112,7 +112,7 @@ static void adopt_document(struct crew *c, struct arena *a) {
     c->holder = holder;
     c->document = document;
     c->launch = launch;
-    c->watch.queue = queue;
+    c->queue = queue;
 }
 
 static void adopt_size(struct crew *c, int64_t now_ms) {
@@ -134,17 +134,24 @@ static int64_t follow_queue(struct crew *c, struct arena *a, int working, int64_
                                    value_int(follow, "MaxAge", 0) * 1000,
                                    value_int(follow, "MessagesPerWorker", 1),
                                    value_int(follow, "ScaleInDelay", DEFAULT_SCALE_IN_S) * 1000};
-    struct backlog backlog = broker_backlog(broker_of(c), c->watch.queue);
+    struct backlog backlog;
+    if (!lookout_read(&c->lookout, &backlog)) {
+        /* Not knowing is no reason to grow or shrink. */
+        controller_resize(c->controller, clamp_size(c->desired, goal.min, goal.max), now_ms);
+        set_desired(c, c->controller->size, c->resizes);
+        lookout_prepare(&c->lookout);
+        return now_ms + CONTROLLER_INTERVAL_MS;
+    }
     int size = controller_step(c->controller, &goal, &backlog, working, now_ms);
     if (size != c->desired) {
         struct slice why = arena_printf(a, "the queue %.*s had %lu message(s) waiting and %lu in flight",
-                                        SLICE_ARG(c->watch.queue), backlog.waiting, backlog.in_flight);
+                                        SLICE_ARG(c->queue), backlog.waiting, backlog.in_flight);
         set_cause(c, resize_cause(a, broker_of(c), why, c->desired, size));
         set_desired(c, size, c->resizes);
     }
-    if (!controller_at_rest(c->controller, &goal)) return now_ms + CONTROLLER_INTERVAL_MS;
-    broker_watch_backlog(broker_of(c), &c->watch);
-    return NOT_DUE;
+    bool rests = controller_at_rest(c->controller, &goal);
+    (rests ? lookout_await_message : lookout_prepare)(&c->lookout);
+    return rests ? NOT_DUE : now_ms + CONTROLLER_INTERVAL_MS;
 }
 
 /* The workers. */
@@ -256,7 +263,7 @@ static void review(uv_timer_t *timer) {
     arena_free(&a);
     report(c);
     if (due_ms != NOT_DUE) uv_timer_start(&c->timer, review, (uint64_t)MAX(due_ms - now_ms, 1), 0);
-    if (!c->launch && !c->workers.first) crew_free(c);
+    if (!c->launch && !c->workers.first && !lookout_is_busy(&c->lookout)) crew_free(c);
 }
 
 void crew_review_soon(struct crew *c) { uv_timer_start(&c->timer, review, 0, 0); }

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "api/autoscaling/engine.h"
+#include "api/autoscaling/lookout.h"
 #include "workers/controller.h"
 #include "workers/process.h"
 
@@ -39,8 +40,9 @@ struct crew {
     int64_t deadline_ms; /* for its workers, once the server is stopping */
 
     struct controller *controller; /* NULL unless it follows a queue */
-    struct backlog_watch watch;
-    atomic_bool has_backlog;
+    struct slice queue;
+    struct lookout lookout;
+    atomic_bool has_news; /* from the lookout */
 };
 
 enum worker_state { WORKER_PENDING, WORKER_IN_SERVICE, WORKER_TERMINATING, WORKER_STATES };

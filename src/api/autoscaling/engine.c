@@ -62,16 +62,15 @@ void groups_notice(const struct request *r) {
 
 static void on_wake(uv_async_t *wake) {
     struct group_engine *e = CONTAINER_OF(wake, struct group_engine, wake);
-    if (e->draining) return;
     struct arena holder = {0};
     struct document_page all =
         catalog_list(e->server->broker, &holder, GROUP_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
-    for (size_t i = 0; i < all.count; i++)
+    for (size_t i = 0; i < all.count && !e->draining; i++)
         if (group_launch(e->server, all.documents[i]) && !find_crew(e, all.documents[i]->name))
             crew_new(e, all.documents[i]->name);
     LIST_EACH(link, &e->crews) {
         struct crew *c = CONTAINER_OF(link, struct crew, link);
-        if (atomic_exchange(&c->has_backlog, false) ||
+        if (atomic_exchange(&c->has_news, false) ||
             c->document != catalog_get(e->server->broker, &holder, GROUP_KIND, c->name))
             crew_review_soon(c);
     }

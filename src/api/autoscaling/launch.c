@@ -61,7 +61,7 @@ static const char **environment_of(struct arena *a, const struct group_worker *w
     const struct crew *c = w->crew;
     const struct api_options *server = c->engine->server;
     const char *endpoint = c->engine->surroundings.endpoint;
-    struct slice queue = c->watch.queue;
+    struct slice queue = c->queue;
     const struct {
         const char *name;
         struct slice text;

@@ -1,6 +1,7 @@
 /* The table of CloudWatch actions, with the shapes of their inputs. */
 #include "api/cloudwatch/alarm.h"
 #include "api/cloudwatch/cloudwatch.h"
+#include "api/cloudwatch/collectors.h"
 #include "api/tags.h"
 
 // clang-format off
@@ -88,6 +89,11 @@ static const struct action ACTIONS[] = {
     {"GetCostEstimate", cloudwatch_get_cost_estimate,
      SHAPE(INT("WindowSeconds"), TEXT("QueueNamePrefix"), INT("MaxResults")), "GetMetricData", NULL, ACTION_DEFERRED},
     {"GetPrometheusMetrics", cloudwatch_get_prometheus_metrics, NULL, "GetMetricData", NULL, ACTION_DEFERRED},
+
+    /* What the home shard asks of a cluster's others. */
+    {"TakeMetrics", cloudwatch_take_metrics, SHAPE(INT("Asker", NEEDED)),
+     .flags = ACTION_INTERNAL | ACTION_DEFERRED | ACTION_LONG_POLL},
+    {"GetShardState", cloudwatch_get_shard_state, .flags = ACTION_INTERNAL},
     {0},
 };
 // clang-format on

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "api/cloudwatch/alarm.h"
+#include "api/cloudwatch/collectors.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "monitor/alarm_events.h"
@@ -20,6 +21,7 @@ struct evaluator {
     size_t unfinished;   /* calls, and the timer until it has closed */
     bool stopping;
     uv_sem_t stopped;
+    struct collectors *collectors; /* of what it evaluates */
 };
 
 struct action_run {
@@ -224,6 +226,7 @@ void *evaluator_start(struct api *api, const struct surroundings *surroundings, 
                             surroundings->endpoint,
                             .unfinished = 1};
     uv_sem_init(&e->stopped, 0);
+    e->collectors = collectors_start(api, surroundings);
     loop_run_and_wait(e->loop, begin, e);
     return e;
 }
@@ -238,6 +241,7 @@ static void end(void *evaluator) {
 
 void evaluator_stop(void *evaluator) {
     struct evaluator *e = evaluator;
+    collectors_stop(e->collectors);
     loop_run_and_wait(e->loop, end, e);
     uv_sem_wait(&e->stopped);
     uv_sem_destroy(&e->stopped);

@@ -35,3 +35,4 @@ bool cloudwatch_describe_history(struct request *r);
 
 bool cloudwatch_get_cost_estimate(struct request *r);
 bool cloudwatch_get_prometheus_metrics(struct request *r);
+bool cloudwatch_get_shard_state(struct request *r);

@@ -120,7 +120,7 @@ static const struct action ACTIONS[] = {
     {"DescribeCluster", sqs_describe_cluster, NULL, "DescribeCluster"},
     {"ResetServer", sqs_reset_server, NULL, "ResetServer", NULL, ACTION_NO_RESULT | ACTION_AUDITED},
     {"ListQueueSummaries", sqs_list_queue_summaries, SHAPE({"QueueNamePrefix", VALUE_TEXT}, PAGE), NULL,
-     &ALL_QUEUES, ACTION_ANY_CALLER},
+     &ALL_QUEUES, ACTION_ANY_CALLER | ACTION_DEFERRED},
     {"BrowseMessages", sqs_browse_messages, SHAPE(CONDITIONS, PAGE, {"MaxBodyBytes", VALUE_INT}),
      "ReceiveMessage", &QUEUE_BY_URL, ACTION_DEFERRED},
     {"ListBlockedGroups", sqs_list_blocked_groups, SHAPE(QUEUE_URL, PAGE, {"MaxBodyBytes", VALUE_INT}),
@@ -133,6 +133,8 @@ static const struct action ACTIONS[] = {
      "DeleteMessage", &QUEUE_BY_URL, ACTION_DEFERRED | ACTION_AUDITED},
     {"PauseQueue", sqs_pause_queue, QUEUE_ONLY, "SetQueueAttributes", &QUEUE_BY_URL, EDITS},
     {"ResumeQueue", sqs_resume_queue, QUEUE_ONLY, "SetQueueAttributes", &QUEUE_BY_URL, EDITS},
+    {"CountQueues", sqs_count_queues, SHAPE({"QueueNames", VALUE_LIST, VALUE_TEXT}),
+     .flags = ACTION_INTERNAL},
     {"AcceptParcels", sqs_accept_parcels, PARCELS_SHAPE, .flags = ACTION_INTERNAL | ACTION_NO_RESULT},
     {0},
 };

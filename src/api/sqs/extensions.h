@@ -13,6 +13,7 @@ bool sqs_redrive_matching_messages(struct request *r);
 
 /* queue_state.c */
 bool sqs_list_queue_summaries(struct request *r);
+bool sqs_count_queues(struct request *r); /* a shard's part in that */
 bool sqs_pause_queue(struct request *r);
 bool sqs_resume_queue(struct request *r);
 

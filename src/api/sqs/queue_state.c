@@ -1,7 +1,9 @@
 /* How queues are doing, many at a time, and pausing one. */
 #include "api/access.h"
+#include "api/gather.h"
 #include "api/paging.h"
 #include "api/sqs/extensions.h"
+#include "broker/shards.h"
 
 enum { SUMMARIES_DEFAULT = 1000, SUMMARIES_MAX = 5000, LISTED_AT_ONCE = 1000 };
 
@@ -11,17 +13,11 @@ bool read_limit(struct request *r, const char *name, int64_t max, int64_t *numbe
            refuse_value(r->error, arena_int(r->arena, *number), name, "It must be from 1 to %d.", (int)max);
 }
 
-static void add_summary(struct request *r, struct value *list, const struct document *queue) {
+/* False if the queue is gone. */
+static bool add_counts(struct request *r, struct value *summary, const struct document *queue) {
     struct arena *a = r->arena;
-    const struct queue_settings *settings = queue_settings(queue);
     struct queue_stats stats;
-    if (broker_queue_stats(r->broker, queue, &stats) != BROKER_OK) return;
-
-    struct value *summary = value_add(a, list, NULL, VALUE_OBJECT);
-    value_add_text(a, summary, "QueueName", queue->name);
-    value_add_text(a, summary, "QueueUrl", queue_url(r, queue->name));
-    value_add_bool(a, summary, "FifoQueue", settings->fifo);
-    value_add_bool(a, summary, "Paused", settings->paused);
+    if (!queue || broker_queue_stats(r->broker, queue, &stats) != BROKER_OK) return false;
     const struct {
         const char *name;
         uint64_t number;
@@ -42,20 +38,63 @@ static void add_summary(struct request *r, struct value *list, const struct docu
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         value_add_int(a, summary, counts[i].name, (int64_t)counts[i].number);
     if (stats.since_receive_ms >= 0) value_add_int(a, summary, "SinceLastReceiveMs", stats.since_receive_ms);
+    return true;
+}
+
+bool sqs_count_queues(struct request *r) {
+    struct value *list = value_add(r->arena, r->output, "Counts", VALUE_LIST);
+    VALUE_EACH(name, value_get(r->input, "QueueNames"))
+        add_counts(r, value_add(r->arena, list, NULL, VALUE_OBJECT),
+                   catalog_get(r->broker, r->arena, QUEUE_KIND, name->text));
+    return true;
+}
+
+/* Another shard's queue is noted in what that shard will be asked, and gets its counts later. */
+static void add_summary(struct request *r, struct value *list, const struct document *queue,
+                        struct gathered *shards) {
+    struct arena *a = r->arena;
+    const struct queue_settings *settings = queue_settings(queue);
+    uint32_t shard = shard_of_queue(queue->name, r->server->sharding.count);
+    struct value *summary = value_new(a, VALUE_OBJECT);
+    value_add_text(a, summary, "QueueName", queue->name);
+    value_add_text(a, summary, "QueueUrl", queue_url(r, queue->name));
+    value_add_bool(a, summary, "FifoQueue", settings->fifo);
+    value_add_bool(a, summary, "Paused", settings->paused);
+    if (r->server->cluster) value_add_int(a, summary, "Shard", shard);
+    if (shard != HOME_SHARD) {
+        struct call *call = &shards[shard].call;
+        if (!call->input) call->input = value_new(a, VALUE_OBJECT);
+        value_add_text(a, value_ensure(a, call->input, "QueueNames", VALUE_LIST), NULL, queue->name);
+    } else if (!add_counts(r, summary, queue)) {
+        return;
+    }
+    value_append(list, NO_SLICE, summary);
     if (!settings->dead_letter_queue.len) return;
     value_add_text(a, summary, "DeadLetterQueue", settings->dead_letter_queue);
     value_add_int(a, summary, "MaxReceiveCount", settings->max_receive_count);
 }
 
-bool sqs_list_queue_summaries(struct request *r) {
-    int64_t limit = SUMMARIES_DEFAULT;
-    struct slice after, prefix = value_text(r->input, "QueueNamePrefix");
-    if (!read_limit(r, "MaxResults", SUMMARIES_MAX, &limit)) return false;
-    if (!page_token_read(r, value_text(r->input, "NextToken"), &after))
-        return refuse(r->error, &ERROR_INVALID_PARAMETER, "Invalid or expired next token.");
+static void add_other_shards_counts(struct request *r, const struct gathered *shards) {
+    struct value *next[SHARDS_MAX] = {0};
+    for (uint32_t i = 0; i < r->server->sharding.count; i++)
+        next[i] = value_first(value_get(shards[i].call.output, "Counts"));
+    VALUE_EACH(summary, value_get(r->output, "Queues")) {
+        int64_t shard = value_int(summary, "Shard", HOME_SHARD);
+        if (shard == HOME_SHARD) continue;
+        struct value *counts = next[shard];
+        if (counts) next[shard] = counts->next;
+        VALUE_EACH(count, counts) value_append(summary, count->key, value_copy(r->arena, count));
+        if (!value_count(counts))
+            value_add_text(r->arena, summary, "Unavailable",
+                           counts ? S("The queue is being created or deleted.")
+                                  : slice_of(shards[shard].call.error.message));
+    }
+    request_finish(r);
+}
 
+static void list_page(struct request *r, struct slice after, int64_t limit, struct gathered *shards) {
+    struct slice prefix = value_text(r->input, "QueueNamePrefix");
     struct value *list = value_add(r->arena, r->output, "Queues", VALUE_LIST);
-    value_add_int(r->arena, r->output, "Timestamp", broker_wall_ms(r->broker));
     for (struct document_page page = {.more = true}; page.more;) {
         page = catalog_list(r->broker, r->arena, QUEUE_KIND, prefix, after, LISTED_AT_ONCE);
         for (size_t i = 0; i < page.count; i++) {
@@ -66,11 +105,23 @@ bool sqs_list_queue_summaries(struct request *r) {
                 /* A token shows the name in it, so that must be one which the caller has seen. */
                 value_add_text(r->arena, r->output, "NextToken",
                                page_token_make(r, value_text(list->last, "QueueName")));
-                return true;
+                return;
             }
-            add_summary(r, list, queue);
+            add_summary(r, list, queue, shards);
         }
     }
+}
+
+bool sqs_list_queue_summaries(struct request *r) {
+    int64_t limit = SUMMARIES_DEFAULT;
+    struct slice after;
+    if (!read_limit(r, "MaxResults", SUMMARIES_MAX, &limit)) return false;
+    if (!page_token_read(r, value_text(r->input, "NextToken"), &after))
+        return refuse(r->error, &ERROR_INVALID_PARAMETER, "Invalid or expired next token.");
+    struct gathered *shards = gather_prepare(r);
+    list_page(r, after, limit, shards);
+    value_add_int(r->arena, r->output, "Timestamp", broker_wall_ms(r->broker));
+    gather(r, shards, "CountQueues", add_other_shards_counts);
     return true;
 }
 

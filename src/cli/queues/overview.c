@@ -27,6 +27,8 @@ static struct slice notes_on(struct arena *a, const struct value *queue) {
     struct buffer notes = {0};
     struct slice dead_letter_queue = value_text(queue, "DeadLetterQueue");
     int64_t idle_ms = value_int(queue, "SinceLastReceiveMs", 0), expired = value_int(queue, "Expired", 0);
+    if (value_get(queue, "Unavailable"))
+        buffer_printf(&notes, ", shard %" PRId64 " does not answer", value_int(queue, "Shard", 0));
     if (value_bool(queue, "Paused", false)) buffer_add(&notes, S(", paused"));
     if (idle_ms >= UNATTENDED_MS && value_int(queue, "Available", 0))
         buffer_printf(&notes, ", no receives for %s", duration_text(a, idle_ms).ptr);
@@ -36,11 +38,15 @@ static struct slice notes_on(struct arena *a, const struct value *queue) {
 }
 
 static void add_depth_cells(struct arena *a, struct grid *grid, const struct value *queue) {
+    static const char *const COUNTS[] = {"Available", "InFlight", "Delayed"};
     int64_t age_ms = value_int(queue, "OldestAgeMs", 0);
     grid_add(grid, value_text(queue, "QueueName"));
-    grid_add_int(grid, value_int(queue, "Available", 0));
-    grid_add_int(grid, value_int(queue, "InFlight", 0));
-    grid_add_int(grid, value_int(queue, "Delayed", 0));
+    for (size_t i = 0; i < COUNT_OF(COUNTS); i++) {
+        if (value_get(queue, "Unavailable"))
+            grid_add(grid, S("?"));
+        else
+            grid_add_int(grid, value_int(queue, COUNTS[i], 0));
+    }
     grid_add(grid, age_ms ? duration_text(a, age_ms) : NO_SLICE);
 }
 
@@ -97,7 +103,9 @@ static void add_rates(struct sample *now, const struct sample *before) {
     VALUE_EACH(queue, now->queues) {
         struct slice name = value_text(queue, "QueueName");
         while (earlier && slice_compare(value_text(earlier, "QueueName"), name) < 0) earlier = earlier->next;
-        if (!slice_equal(value_text(earlier, "QueueName"), name) || !value_get(queue, "Sent")) continue;
+        if (!slice_equal(value_text(earlier, "QueueName"), name) || !value_get(queue, "Sent") ||
+            !value_get(earlier, "Sent"))
+            continue;
         for (size_t i = 0; i < COUNT_OF(RATES); i++) {
             /* A restart of the server sets counters back. */
             int64_t count =
