@@ -4,6 +4,7 @@ import argparse
 import os
 import random
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -50,7 +51,7 @@ def strike(cluster, workload, arguments):
         FAULTS[name](cluster, draw)
         cluster.await_service(patience_s=120)
         print(f"{number:4} {name}: {time.monotonic() - began:.1f} s", flush=True)
-        if number % CHECK_EVERY == 0 and (workload.surprises or violations(workload.history, drained=False)):
+        if workload.surprises or (number % CHECK_EVERY == 0 and violations(workload.history, drained=False)):
             return
 
 
@@ -80,10 +81,9 @@ def run(home, arguments):
             node.start()
             cluster.await_service()
         workload = Workload(cluster, arguments.seed)
-        if arguments.without_fence:
-            strike_until_harm(cluster, workload, arguments)
-            return workload.history, violations(workload.history, drained=False)
-        strike(cluster, workload, arguments)
+        (strike_until_harm if arguments.without_fence else strike)(cluster, workload, arguments)
+        if problems := violations(workload.history, drained=False) + workload.surprises:
+            return workload.history, problems
         history = workload.finish()
         for node in cluster.live_nodes:
             node.stop()
@@ -106,6 +106,7 @@ def main():
     parser.add_argument("--keep", action="store_true", help="leave the logs and data behind")
     arguments = parser.parse_args()
     namespaces.enter()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the cluster is stopped too
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     os.environ["AWS_CONFIG_FILE"] = os.environ["AWS_SHARED_CREDENTIALS_FILE"] = os.devnull
 

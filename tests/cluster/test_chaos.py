@@ -1,7 +1,5 @@
 """Short seeded runs of chaos.py. `make chaos` is the long one."""
 
-import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -21,8 +19,7 @@ def chaos(*arguments):
         try:
             return run.communicate()[0], run.returncode
         finally:
-            if run.poll() is None:
-                os.kill(run.pid, signal.SIGINT)  # so that it stops its cluster
+            run.terminate()
 
 
 def test_no_kind_of_fault_breaks_a_promise():

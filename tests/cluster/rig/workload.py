@@ -111,7 +111,7 @@ class Workload:
         self._start_producers([end], "sqs.send_message", "MessageBody", QueueUrl=source.url)
 
     def _start_fan_out(self, fifo):
-        topic = Topic(self._node, fifo)
+        topic = Topic(self._node, fifo, MaximumMessageSize=2**20)
         ends = [self._new_end(label, fifo, Policy=topic.consent()) for label in ("fan-a", "fan-b")]
         for end in ends:
             topic.subscribe(end.arn, RawMessageDelivery=True)
@@ -232,7 +232,7 @@ class Workload:
 
     def _come_and_go_as_key(self, draw, user):
         urls = [
-            self._cluster.queue_on(k, self._sqs, MessageRetentionPeriod=60).url
+            self._cluster.queue_on(k, self._sqs).url
             for k in range(self._cluster.shards)
         ]
         while self._producing:
