@@ -45,6 +45,9 @@ target_link_libraries(sluice PRIVATE sluice_core)
 add_executable(sluice-unmetered EXCLUDE_FROM_ALL src/cli/main.c bench/unmetered.c)
 target_link_libraries(sluice-unmetered PRIVATE sluice_core)
 
+add_executable(action_table EXCLUDE_FROM_ALL bench/action_table.c)
+target_link_libraries(action_table PRIVATE sluice_core)
+
 add_library(lock_time MODULE EXCLUDE_FROM_ALL bench/lock_time.c)
 target_compile_definitions(lock_time PRIVATE _GNU_SOURCE)
 

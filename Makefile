@@ -106,14 +106,16 @@ lint: $(VENV)/ready node_modules/ready
 	$(cmake) build/lint -DSLUICE_TESTS=ON -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF
 	PATH="$(abspath $(VENV))/bin:$$PATH" scripts/lint build/lint
 
+browser = $(if $(findstring console,$(FLAGS))$(filter sweep,$(FLAGS)),console)
+
 # Debian's redis-server package would start a service. All else it holds is this link into redis-tools.
-bench: $(if $(findstring console,$(FLAGS)),$(VENV)/ready)
-	$(install) build bench $(findstring console,$(FLAGS))
+bench: $(if $(browser),$(VENV)/ready)
+	$(install) build bench $(browser)
 	@$(MAKE) --no-print-directory all
-	cmake --build build --target sluice-unmetered floor lock_time work_queue
+	cmake --build build --target sluice-unmetered action_table floor lock_time work_queue
 	$(if $(findstring cluster,$(FLAGS)),@scripts/install-nats)
 	@mkdir -p build/bin && ln -sf /usr/bin/redis-check-rdb build/bin/redis-server
-	PATH="$$PATH:$(abspath build/bin)" $(if $(findstring console,$(FLAGS)),$(VENV)/bin/)python3 bench/run.py $(FLAGS)
+	PATH="$$PATH:$(abspath build/bin)" $(if $(browser),$(VENV)/bin/)python3 bench/run.py $(FLAGS)
 
 $(VENV)/ready: tests/requirements.txt
 	$(install) test

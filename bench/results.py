@@ -15,6 +15,7 @@ class Row:
     name: str
     samples: list[Figures] = field(default_factory=list)
     error: str | None = None
+    compared: bool = True  # with the first row of its table
 
     @property
     def medians(self) -> Figures:
@@ -26,7 +27,11 @@ def ratio(subject: Row, other: Row) -> float | None:
     """Of their first figures. A table's first row is its subject, so beside the floor this is its share."""
     ours, theirs = subject.medians, other.medians
     column = next(iter(ours), "")
-    return ours[column] / theirs[column] if subject is not other and theirs.get(column) else None
+    return (
+        ours[column] / theirs[column]
+        if subject is not other and other.compared and theirs.get(column)
+        else None
+    )
 
 
 def as_json(case: str, rows: list[Row]) -> dict[str, object]:

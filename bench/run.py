@@ -28,6 +28,7 @@ import machine
 import monitoring
 import results
 import suites
+import sweep
 import tls
 import topics
 from compare import Case
@@ -49,6 +50,7 @@ SUITES = {
     "cluster": cluster.CLUSTER,
     "commands": commands.COMMANDS,
     "console": console.CONSOLE,
+    "sweep": sweep.SWEEP,
 }
 CASES = {name: case for suite in SUITES.values() for name, case in suite.items()}
 

@@ -85,6 +85,7 @@ class Server:
         self.settings = settings
         self.data = home / "data"
         self.data.mkdir()
+        self.log, self.runtime = home / "log", home / "run"
         self.peak_disk_mib = 0.0
         self._home = home
         self._max_disk_mib = min(settings.max_disk, shutil.disk_usage(home).free * 0.9 / machine.MIB)
@@ -97,9 +98,7 @@ class Server:
     @property
     def pid(self) -> int:
         if not self._process or self._process.poll() is not None:
-            log = (self._home / "log").read_bytes()[-600:].decode(
-                errors="replace"
-            ).strip() or "it logged nothing"
+            log = self.log.read_bytes()[-600:].decode(errors="replace").strip() or "it logged nothing"
             raise BenchError(f"{self.program.name} {self._cap_passed or f'has stopped: {log}'}")
         return self._process.pid
 
@@ -114,12 +113,12 @@ class Server:
             for word in self.program.command
         ]
         began = time.monotonic()
-        with (self._home / "log").open("ab") as log:
+        with self.log.open("ab") as log:
             try:
                 self._process = subprocess.Popen(
                     command,
                     cwd=self._home,
-                    env=environment() | {"SLUICE_RUNTIME_DIR": str(self._home / "run")},
+                    env=environment() | {"SLUICE_RUNTIME_DIR": str(self.runtime)},
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=log,
@@ -141,6 +140,12 @@ class Server:
                 return not self.program.answer or connection.recv(64).startswith(self.program.answer)
         except OSError:
             return False
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.terminate()
+            process.wait()
 
     def kill(self) -> None:
         """kill -9, along with its children."""
