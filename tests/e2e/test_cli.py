@@ -234,6 +234,7 @@ def test_an_import_file_may_be_saved_or_typed_loosely(sluice, queue):
         ('{"Body": "a", "body": "b"}', "twice"),
         ('{"Body": ""}', "empty"),
         ('{"Body": "a", "MessageAttributes": {"n": {"DataType": "Number", "StringValue": "x"}}}', "number"),
+        ('[\n{"Body": "a"}\n]', "one whole JSON object"),
     ],
 )
 def test_one_bad_line_is_named_and_nothing_is_imported(sluice, queue, line, words):

@@ -63,7 +63,11 @@ static bool read_delay(const struct value *line, int64_t wall_ms, int64_t *delay
 bool import_line_read(struct arena *a, struct slice text, int64_t wall_ms, struct outgoing_message *m,
                       struct error *error) {
     struct value *line = json_parse(a, text, error);
-    if (!line) return false;
+    if (!line) {
+        struct error cause = *error;
+        return complain(error, "Each line must be one whole JSON object, ended by a line feed. %s",
+                        cause.message);
+    }
     if (!value_has_members(line))
         return complain(error, "Expected an object, such as {\"Body\": \"hello\"}.");
     if (!respell(line, LINE, error)) return false;
