@@ -158,7 +158,7 @@ bool confinement_enter(const struct confinement *c, bool tmp_mounted, struct err
            refuse(error, &ERROR_INTERNAL, "Cannot confine the process: %s.", strerror(errno));
 }
 
-/* A /tmp of its own. */
+/* Mounts of its own. */
 
 static bool write_setting(const char *path, struct slice text) {
     int fd = open(path, O_WRONLY | O_CLOEXEC);
@@ -175,7 +175,7 @@ static bool enter_own_mounts(struct arena *a) {
         unshare(CLONE_NEWNS) == 0 ||
         (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && write_setting("/proc/self/uid_map", user) &&
          write_setting("/proc/self/setgroups", S("deny")) && write_setting("/proc/self/gid_map", group));
-    return entered && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+    return entered && mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0;
 }
 
 static bool attach_read_only(struct arena *a, int tree, const char *path) {
@@ -191,12 +191,11 @@ static bool attach_read_only(struct arena *a, int tree, const char *path) {
 }
 
 /* The readable directories that the new /tmp covers are put back on top of it. */
-bool confinement_mount_tmp(const struct confinement *c) {
-    struct arena a = {0};
+static bool mount_tmp(struct arena *a, const struct confinement *c) {
     size_t count = 0;
     EACH_PATH(path, c->readable) count++;
-    int *covered = ARENA_ARRAY(&a, int, count);
-    bool ok = enter_own_mounts(&a);
+    int *covered = ARENA_ARRAY(a, int, count);
+    bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         struct stat status;
         const char *path = c->readable[i];
@@ -206,7 +205,14 @@ bool confinement_mount_tmp(const struct confinement *c) {
     }
     ok = ok && mount(c->tmp, "/tmp", NULL, MS_BIND, NULL) == 0;
     for (size_t i = 0; ok && i < count; i++)
-        ok = !covered[i] || attach_read_only(&a, covered[i], c->readable[i]);
+        ok = !covered[i] || attach_read_only(a, covered[i], c->readable[i]);
+    return ok;
+}
+
+bool confinement_mount(const struct confinement *c) {
+    struct arena a = {0};
+    bool ok = enter_own_mounts(&a) && (!c->tmp || mount_tmp(&a, c)) &&
+              (!c->own_shm || mount("shm", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, NULL) == 0);
     arena_free(&a);
     return ok;
 }

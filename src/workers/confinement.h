@@ -16,6 +16,8 @@ struct confinement {
      * The keeper gives each command a new directory inside the one that it is given. */
     const char *tmp;
     bool no_local_sockets; /* Unix sockets other than pairs of streams */
+    bool own_shm; /* an empty /dev/shm where the kernel gives it mounts, since a secret may lie in the
+                     machine's */
 };
 
 /* How the operator lets this server run code. */
@@ -32,6 +34,6 @@ bool confinement_available(void);
 
 /* These change the calling process, which has one thread, for good. After a failure it must exit. */
 
-/* Optional, and first: makes c->tmp the process's /tmp. */
-MUST_USE bool confinement_mount_tmp(const struct confinement *c);
+/* Optional, and first: gives the process the /tmp and /dev/shm that it is to have of its own. */
+MUST_USE bool confinement_mount(const struct confinement *c);
 MUST_USE bool confinement_enter(const struct confinement *c, bool tmp_mounted, struct error *error);

@@ -63,7 +63,8 @@ static bool read_orders(struct arena *a, struct orders *orders) {
                               *orders_of(a, all, ORDER_CONFINE) != NULL,
                               {orders_of(a, all, ORDER_READABLE), orders_of(a, all, ORDER_WRITABLE),
                                orders_of(a, all, ORDER_SECRET), *orders_of(a, all, ORDER_TMP),
-                               *orders_of(a, all, ORDER_NO_LOCAL_SOCKETS) != NULL}};
+                               *orders_of(a, all, ORDER_NO_LOCAL_SOCKETS) != NULL,
+                               *orders_of(a, all, ORDER_OWN_SHM) != NULL}};
     return orders->command[0] != NULL;
 }
 
@@ -112,14 +113,14 @@ __attribute__((noreturn)) static void become_command(const struct orders *orders
 /* In the keeper. */
 
 /* A failed attempt to mount may leave a process half-way into a namespace, so another takes its place. */
-static pid_t start_command(const struct orders *orders, bool mount_tmp) {
+static pid_t start_command(const struct orders *orders, bool with_mounts) {
     int failed[2];
     char byte;
     pid_t pid = pipe2(failed, O_CLOEXEC) == 0 ? fork() : -1;
     if (pid < 0) fail_to_start("Cannot fork for", orders->command[0]);
     if (pid == 0) {
-        if (mount_tmp && !confinement_mount_tmp(&orders->confinement)) _exit(write(failed[1], "", 1) == 1);
-        become_command(orders, mount_tmp);
+        if (with_mounts && !confinement_mount(&orders->confinement)) _exit(write(failed[1], "", 1) == 1);
+        become_command(orders, with_mounts);
     }
     close(failed[1]);
     bool again = read(failed[0], &byte, 1) == 1;
@@ -242,7 +243,8 @@ void keeper_main(void) {
         if (!mkdtemp(own)) fail_to_start("Cannot create", own);
         orders.confinement.tmp = own;
     }
-    struct keeper k = {start_command(&orders, orders.confinement.tmp != NULL), .family = {getpid()}};
+    struct keeper k = {start_command(&orders, orders.confinement.tmp || orders.confinement.own_shm),
+                       .family = {getpid()}};
     close(KEEPER_CONTROL_FD - 1); /* the channel is the command's alone */
     report((struct keeper_report){REPORT_STARTED, k.command});
     watch(&k, signals, &orders);

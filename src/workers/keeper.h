@@ -28,6 +28,7 @@ enum keeper_order {
     ORDER_SECRET = 's',
     ORDER_TMP = 't',
     ORDER_NO_LOCAL_SOCKETS = 'u',
+    ORDER_OWN_SHM = 'h',
 };
 
 /* To the keeper, a byte each. The end of the stream means "kill". */

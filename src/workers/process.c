@@ -210,6 +210,7 @@ static bool write_orders(int fd, const struct process_options *options) {
         add_orders(&orders, ORDER_SECRET, options->confinement->secrets);
         add_order(&orders, ORDER_TMP, options->confinement->tmp);
         add_order(&orders, ORDER_NO_LOCAL_SOCKETS, options->confinement->no_local_sockets ? "" : NULL);
+        add_order(&orders, ORDER_OWN_SHM, options->confinement->own_shm ? "" : NULL);
     }
     bool written = write(fd, orders.ptr, orders.len) == (ssize_t)orders.len;
     buffer_free(&orders);

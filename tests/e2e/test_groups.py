@@ -1,6 +1,7 @@
 """Worker groups: real processes, kept at the size that is asked for."""
 
 import os
+import subprocess
 import sys
 import time
 from itertools import pairwise
@@ -192,6 +193,18 @@ def test_a_worker_cannot_reach_a_functions_code_when_there_is_no_data_directory(
     (server.home / "out/path").write_text(path)
     group.said("done")
     assert not {"read", "wrote"} & set(group.output())
+
+
+def test_a_worker_has_semaphores_but_not_the_runtime_directory(new_server):
+    if subprocess.run(["unshare", "--map-root-user", "--mount", "true"], check=False).returncode:
+        pytest.skip("this kernel allows no mount namespaces")
+    script = (
+        "import multiprocessing, os, time\n"
+        "print('found', os.listdir('/dev/shm'), multiprocessing.Pool(1).map(abs, [-1]))\n"
+        "time.sleep(600)"
+    )
+    group = start_group(new_server, command=[sys.executable, "-c", script], DesiredCapacity=1)
+    assert group.said("found ") == "[] [1]"
 
 
 def test_a_worker_gets_its_role_and_nothing_of_the_servers(new_server):

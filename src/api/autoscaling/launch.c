@@ -21,12 +21,21 @@ static const char **strings_of(struct arena *a, const struct value *list, size_t
     return strings;
 }
 
+static bool any_in_shm(const char *const *paths) {
+    for (; *paths; paths++)
+        if (slice_starts_with(slice_of(*paths), S("/dev/shm"))) return true;
+    return false;
+}
+
 static const struct confinement *confine(struct arena *a, const struct code_policy *policy,
                                          const struct value *launch, const char *directory, bool in_memory) {
     static const char *const EVERYTHING[] = {"/", NULL};
     const struct value *listed = value_get(launch, "Writable");
     const char **writable = strings_of(a, listed, COUNT_OF(ALWAYS_WRITABLE) + 1);
     writable[value_count(listed)] = directory;
+    /* No file could be made beside a secret, such as the runtime directory, and a semaphore is such a file.
+     */
+    bool own_shm = any_in_shm(policy->secrets) && !any_in_shm(writable);
     memcpy(writable + value_count(listed) + 1, ALWAYS_WRITABLE, sizeof ALWAYS_WRITABLE);
 
     size_t count = 0;
@@ -37,7 +46,7 @@ static const struct confinement *confine(struct arena *a, const struct code_poli
     if (in_memory) secrets[count + 1] = SCRATCH_PARENT_WITHOUT_DATA;
 
     struct confinement *c = ARENA_NEW(a, struct confinement);
-    *c = (struct confinement){EVERYTHING, writable, secrets};
+    *c = (struct confinement){EVERYTHING, writable, secrets, .own_shm = own_shm};
     return c;
 }
 
