@@ -5,12 +5,7 @@
 
 #include "broker/messages.h"
 
-enum {
-    HOME_SHARD = 0, /* the one whose catalog is edited */
-    /* A courier leaves what it has delivered in the outbox for this long. So copies of all the journals that
-     * are taken within that time hold each message at one end at least. */
-    OUTBOX_GRACE_MS = 3000,
-};
+enum { HOME_SHARD = 0 }; /* the one whose catalog is edited */
 
 /* The name's CRC-32, modulo the count. Part of the stored format. */
 uint32_t shard_of_queue(struct slice name, uint32_t shard_count);

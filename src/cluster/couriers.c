@@ -14,8 +14,7 @@ struct courier {
     uint32_t shard;
     enum lane lane;
     _Atomic uint64_t delivered;
-    uint64_t ripening, released; /* the first was delivered before the grace that is running began */
-    uv_timer_t retry, grace;
+    uv_timer_t retry, releasing;
     _Atomic bool is_woken;
     struct task waking;
     int64_t complain_at_ms; /* 0 while deliveries succeed */
@@ -104,23 +103,10 @@ void couriers_settle(struct couriers *all) {
 
 /* Removing what has been delivered. */
 
-static void on_ripe(uv_timer_t *grace);
-
-static void start_grace(struct courier *c) {
-    if (c->all->is_stopping || uv_is_active((uv_handle_t *)&c->grace) || c->released == c->delivered) return;
-    c->ripening = c->delivered;
-    uv_update_time(c->grace.loop);
-    uv_timer_start(&c->grace, on_ripe, OUTBOX_GRACE_MS + 1, 0);
-}
-
-static void on_ripe(uv_timer_t *grace) {
-    struct courier *c = CONTAINER_OF(grace, struct courier, grace);
-    if (outbox_release(c->all->broker, c->shard, c->lane, c->ripening)) {
-        c->released = c->ripening;
-        start_grace(c);
-    } else {
-        uv_timer_start(grace, on_ripe, RELEASE_STEP_MS, 0);
-    }
+static void release_delivered(uv_timer_t *timer) {
+    struct courier *c = CONTAINER_OF(timer, struct courier, releasing);
+    if (!c->all->is_stopping && !outbox_release(c->all->broker, c->shard, c->lane, c->delivered))
+        uv_timer_start(timer, release_delivered, RELEASE_STEP_MS, 0);
 }
 
 /* One delivery: read, wait until that is durable, and call. */
@@ -145,7 +131,7 @@ static void end_delivery(struct call *call) {
     if (!has_failed) {
         c->delivered = sent->count ? sent->parcels[sent->count - 1].sequence : c->latest;
         c->complain_at_ms = 0;
-        start_grace(c);
+        release_delivered(&c->releasing);
     } else if (!c->wait.lost && !all->is_stopping) {
         complain_if_lasting(c);
         uv_timer_start(&c->retry, on_retry, RETRY_MS, 0);
@@ -217,8 +203,8 @@ static void start_on_loop(void *couriers) {
     outbox_watch(all->broker, wake, all);
     EACH_COURIER(c, all) {
         uv_timer_init(loop_uv(all->loop), &c->retry);
-        uv_timer_init(loop_uv(all->loop), &c->grace);
-        c->retry.data = c->grace.data = all;
+        uv_timer_init(loop_uv(all->loop), &c->releasing);
+        c->retry.data = c->releasing.data = all;
         all->unfinished += 2;
         proceed(c);
     }
@@ -243,7 +229,7 @@ static void stop_on_loop(void *couriers) {
     all->is_stopping = true;
     EACH_COURIER(c, all) {
         uv_close((uv_handle_t *)&c->retry, count_closed);
-        uv_close((uv_handle_t *)&c->grace, count_closed);
+        uv_close((uv_handle_t *)&c->releasing, count_closed);
         if (c->is_calling) all->dispatcher->abandon(all->dispatcher, &c->call);
     }
 }
