@@ -40,6 +40,8 @@ struct journal_record add_record(struct broker *b, const struct record *record, 
     return stored;
 }
 
+static uint32_t last_shard(const struct broker *b) { return MAX(b->sharding.count, 1) - 1; }
+
 static bool begin(struct broker *b, size_t bytes, enum journal_need need, bool with_clock) {
     if (!take_room(b, bytes + RECORD_BYTES_MAX, need)) return false;
     if (!with_clock) return true;
@@ -51,6 +53,8 @@ static bool begin(struct broker *b, size_t bytes, enum journal_need need, bool w
         .boot_id = b->clock->boot_id,
         .wall_ms = broker_wall_ms(b),
         .window_ms = dedup_now_ms(b),
+        .shard = b->sharding.index,
+        .last_shard = last_shard(b),
     };
     add_record(b, &clock, NO_SLICE);
     return true;
@@ -70,10 +74,21 @@ bool add_lone_record(struct broker *b, const struct record *record) {
     return true;
 }
 
+/* Opened as another shard, a journal would take its own queues for others' and drop their messages. */
+static bool check_shard(const struct broker *b, const struct record *clock, struct error *error) {
+    return (clock->shard == b->sharding.index && clock->last_shard == last_shard(b)) ||
+           refuse(error, &ERROR_INTERNAL,
+                  "this is the journal of shard %lu of %lu, but lies where that of shard %u of %u should. A "
+                  "journal "
+                  "beside it is missing, or is from elsewhere",
+                  clock->shard, clock->last_shard + 1, b->sharding.index, last_shard(b) + 1);
+}
+
 bool replay_record(void *broker, const struct journal_record *stored, struct error *error) {
     struct broker *b = broker;
     struct record record;
     bool decoded = record_decode(stored->meta, &record);
+    if (decoded && record.kind == RECORD_CLOCK && !check_shard(b, &record, error)) return false;
     if (!decoded || !apply(b, &record, stored))
         return refuse(error, &ERROR_INTERNAL, "%s",
                       decoded && record.kind == RECORD_DOCUMENT

@@ -16,11 +16,19 @@ static void report(struct broker *b, struct audit *audit, const struct message *
     audit->unreadable(audit, what, place);
 }
 
-static void report_message(struct broker *b, struct audit *audit, const struct message *m) {
+static struct slice describe_for_report(struct broker *b, struct arena *a, const struct message *m) {
+    const struct store *store = store_of(m);
+    const struct live_queue *q =
+        is_lane_id(store->id) ? destination_by_id(b, message_group(m)) : store->owner;
+    if (is_lane_id(store->id) && !message_group(m)) return S("a change on its way to another shard");
+    return arena_printf(a, "message %s %s queue %.*s", broker_message_id(b, a, message_identity(m)).ptr,
+                        is_lane_id(store->id) ? "on its way to" : "of",
+                        SLICE_ARG((q ? q->document->name : S("(unknown)"))));
+}
+
+void report_unreadable_message(struct broker *b, struct audit *audit, const struct message *m) {
     struct arena a = {0};
-    report(b, audit, m,
-           arena_printf(&a, "message %s of queue %.*s", broker_message_id(b, &a, message_identity(m)).ptr,
-                        SLICE_ARG(store_of(m)->owner->document->name)));
+    report(b, audit, m, describe_for_report(b, &a, m));
     audit->unreadable_messages++;
     arena_free(&a);
 }
@@ -63,12 +71,12 @@ bool broker_audit(struct broker *b, struct audit *audit, struct error *error) {
     }
     for (const struct message *m; (m = ordered_next(&b->messages_by_payload, &cursor));) {
         const struct store *store = store_of(m);
-        if (!store->owner) continue;
+        if (!store->owner && !is_lane_id(store->id)) continue;
         if (is_readable(b, m, &scratch)) {
-            audit->readable_messages++;
+            audit->readable_messages += store->owner != NULL; /* a parcel may have been delivered */
             continue;
         }
-        report_message(b, audit, m);
+        report_unreadable_message(b, audit, m);
         put_uint(put_uint(buffer_room(&doomed, 16), store->id, 8), m->sequence, 8);
         doomed.len += 16;
     }
@@ -82,7 +90,7 @@ bool broker_audit(struct broker *b, struct audit *audit, struct error *error) {
 }
 
 /* Amazon's defaults, but for the longest retention. */
-static struct value *queue_for(struct broker *b, struct arena *a, const struct store *store) {
+struct change queue_for_orphans(struct broker *b, struct arena *a, const struct store *store) {
     static const char *const ATTRIBUTES[][2] = {
         {"DelaySeconds", "0"},
         {"MaximumMessageSize", "1048576"},
@@ -99,7 +107,8 @@ static struct value *queue_for(struct broker *b, struct arena *a, const struct s
     value_add_int(a, queue, "Store", (int64_t)store->id);
     value_add_int(a, queue, "CreatedTimestamp", broker_wall_ms(b) / 1000);
     value_add_int(a, queue, "LastModifiedTimestamp", broker_wall_ms(b) / 1000);
-    return queue;
+    return (struct change){
+        QUEUE_KIND, arena_printf(a, "salvaged-%lx%s", store->id, store->messages.fifo ? ".fifo" : ""), queue};
 }
 
 bool broker_adopt_orphans(struct broker *b, struct arena *a, struct slice *name, struct error *error) {
@@ -111,9 +120,10 @@ bool broker_adopt_orphans(struct broker *b, struct arena *a, struct slice *name,
         list_push(&b->all_stores, link);
         table_add(&b->stores, &store->link, scramble(store->id));
 
-        *name = arena_printf(a, "salvaged-%lx%s", store->id, store->messages.fifo ? ".fifo" : "");
+        struct change queue = queue_for_orphans(b, a, store);
+        *name = queue.name;
         catalog_lock(b);
-        bool adopted = catalog_put(b, QUEUE_KIND, *name, queue_for(b, a, store), error);
+        bool adopted = catalog_commit(b, &queue, 1, error);
         catalog_unlock(b);
         return adopted;
     }

@@ -61,8 +61,6 @@ static int64_t harmless_part(const struct broker *b, int64_t stopped_ms) {
  * word, since one that stayed open across a night's stop would swallow a new message. */
 static void resume_time(struct broker *b, int64_t stopped_ms_max) {
     const int64_t believable_ms = 90L * 24 * 3600 * 1000;
-    /* A dead letter from another shard may be older than this one. */
-    const int64_t first_ms = b->sharding.count > 1 ? believable_ms : 1;
     const struct record *last = &b->recorded_clock;
     int64_t steady_ms = b->clock->steady_ms(b->clock);
     bool same_boot = last->boot_id && last->boot_id == b->clock->boot_id;
@@ -74,7 +72,7 @@ static void resume_time(struct broker *b, int64_t stopped_ms_max) {
 
     int64_t counted_ms = same_boot ? harmless_part(b, stopped_ms) : 0;
     b->dedup.lead_ms += MIN(stopped_ms - counted_ms, DEDUP_WINDOW_MS + 1000);
-    b->steady_to_now_ms = MAX(b->now_ms + counted_ms, first_ms) - steady_ms;
+    b->steady_to_now_ms = (b->now_ms ? b->now_ms + counted_ms : FIRST_MS) - steady_ms;
     b->recorded_clock.time_ms = 0; /* so that the first write records all this */
 }
 

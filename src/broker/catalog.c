@@ -171,6 +171,8 @@ size_t document_record_bytes(const struct stored_document *prepared) {
     return 2 * (size_t)RECORD_BYTES_MAX + prepared->box.len;
 }
 
+void document_discard(struct stored_document *prepared) { release(prepared); }
+
 static void unlink_document(struct broker *b, const struct document *document) {
     if (!document) return;
     struct stored_document *d = stored_of(document);

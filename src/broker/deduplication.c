@@ -111,6 +111,12 @@ bool apply_deduplication(struct broker *b, const struct record *record, uint64_t
     return record->text.len % ENTRY_BYTES == 0;
 }
 
+void dedup_shift_entries(char *text, size_t len, int64_t by_ms) {
+    int64_t by_s = by_ms / 1000 + (by_ms % 1000 > 0);
+    for (size_t at = ENTRY_BYTES - 4; at < len; at += ENTRY_BYTES)
+        put_uint(text + at, (uint64_t)MAX((int64_t)load_uint(text + at, 4) + by_s, 0), 4);
+}
+
 static void free_first_chunk(struct broker *b) {
     struct dedup_chunk *chunk = *chunk_at(b, b->dedup.first++);
     unpin(b, &chunk->pin);

@@ -25,7 +25,7 @@ void free_watermarks(struct broker *b) {
     for (size_t i = 0; i < COUNT_OF(b->watermarks); i++) unpin(b, &b->watermarks[i].pin);
 }
 
-static uint64_t watermark_of(const struct broker *b, uint32_t shard, enum lane lane) {
+uint64_t watermark_of(const struct broker *b, uint32_t shard, enum lane lane) {
     return b->watermarks[lane_id(shard, lane) - 1].sequence;
 }
 
@@ -68,7 +68,7 @@ static bool address_sends(struct broker *b, uint32_t from_shard, const struct pa
     return true;
 }
 
-static bool accept_messages(struct broker *b, struct arena *scratch, uint32_t from_shard,
+static bool accept_messages(struct broker *b, struct arena *scratch, uint32_t from_shard, bool marks,
                             const struct parcel *parcels, size_t count, struct error *error) {
     struct send *sends = arena_alloc(scratch, count * sizeof *sends);
     size_t send_count = 0;
@@ -78,11 +78,11 @@ static bool accept_messages(struct broker *b, struct arena *scratch, uint32_t fr
     if (!addressed) return refuse(error, &ERROR_UNAVAILABLE, "This shard has yet to hear of a new queue.");
     if (!broker_send_fits(b, sends, send_count)) {
         ASSERT(count > 1);
-        return accept_messages(b, scratch, from_shard, parcels, count / 2, error) &&
-               accept_messages(b, scratch, from_shard, parcels + count / 2, count - count / 2, error);
+        return accept_messages(b, scratch, from_shard, marks, parcels, count / 2, error) &&
+               accept_messages(b, scratch, from_shard, marks, parcels + count / 2, count - count / 2, error);
     }
     struct record mark = describe_watermark(lane_id(from_shard, LANE_MESSAGES), parcels[count - 1].sequence);
-    return send_and_record(b, scratch, sends, send_count, &mark) == BROKER_OK ||
+    return send_and_record(b, scratch, sends, send_count, marks ? &mark : NULL) == BROKER_OK ||
            refuse(error, &ERROR_UNAVAILABLE, DISK_FULL_MESSAGE);
 }
 
@@ -91,9 +91,14 @@ bool inbox_accept(struct broker *b, struct arena *scratch, uint32_t from_shard, 
     ASSERT(from_shard < SHARDS_MAX && (lane == LANE_MESSAGES || from_shard == HOME_SHARD));
     catalog_lock(b);
     for (; count && parcels->sequence <= watermark_of(b, from_shard, lane); count--) parcels++;
-    bool accepted =
-        count == 0 || (lane == LANE_CATALOG ? accept_changes(b, parcels, count, error)
-                                            : accept_messages(b, scratch, from_shard, parcels, count, error));
+    bool accepted = count == 0 || (lane == LANE_CATALOG ? accept_changes(b, parcels, count, error)
+                                                        : accept_messages(b, scratch, from_shard, true,
+                                                                          parcels, count, error));
     catalog_unlock(b);
     return accepted;
+}
+
+bool inbox_inherit(struct broker *b, struct arena *scratch, uint32_t from_shard, const struct parcel *parcels,
+                   size_t count, struct error *error) {
+    return accept_messages(b, scratch, from_shard, false, parcels, count, error);
 }

@@ -24,6 +24,8 @@ enum {
 };
 
 #define NEVER INT64_MAX
+/* A new broker's time, which leaves room for messages from other shards that are older than it is. */
+#define FIRST_MS (INT64_C(90) * 24 * 3600 * 1000)
 
 /* Something live, other than a message, that the journal must keep from `position` on until it is carried
  * forward. */
@@ -287,6 +289,7 @@ const struct document *document_find(const struct broker *b, const char *kind, s
 struct stored_document *document_prepare(const struct broker *b, const struct change *change,
                                          struct error *error);
 size_t document_record_bytes(const struct stored_document *prepared);
+void document_discard(struct stored_document *prepared);
 /* Writes and applies a prepared document, which it takes. */
 void add_document_record(struct broker *b, struct stored_document *prepared);
 MUST_USE bool replay_document(struct broker *b, const struct record *record, uint64_t position);
@@ -312,6 +315,17 @@ void post_to_all_shards(struct broker *b, struct slice sealed, uint64_t stamp);
 
 MUST_USE bool apply_watermark(struct broker *b, const struct record *record, uint64_t position);
 void free_watermarks(struct broker *b);
+uint64_t watermark_of(const struct broker *b, uint32_t shard, enum lane lane);
+/* Takes the lock itself. Enqueues parcels that were meant for an earlier shard, and moves no watermark. */
+MUST_USE bool inbox_inherit(struct broker *b, struct arena *scratch, uint32_t from_shard,
+                            const struct parcel *parcels, size_t count, struct error *error);
+
+/* audit.c */
+
+struct audit;
+void report_unreadable_message(struct broker *b, struct audit *audit, const struct message *m);
+/* A new queue that has this store. */
+struct change queue_for_orphans(struct broker *b, struct arena *a, const struct store *store);
 
 /* blob.c */
 
@@ -346,6 +360,8 @@ uint64_t dedup_find(const struct broker *b, struct dedup_key key);
 void dedup_remember(struct broker *b, struct dedup_key key, uint64_t sequence, int64_t sent_ms,
                     uint64_t position);
 MUST_USE bool apply_deduplication(struct broker *b, const struct record *record, uint64_t position);
+/* Makes those in a RECORD_DEDUPLICATION's text lapse at least this much later. */
+void dedup_shift_entries(char *text, size_t len, int64_t by_ms);
 /* Frees some of what has lapsed, and returns when more will have. */
 int64_t dedup_expire(struct broker *b);
 void dedup_free(struct broker *b);

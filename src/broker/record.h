@@ -6,7 +6,7 @@
 
 /* Stored numbers: add at the end. */
 enum record_kind {
-    RECORD_CLOCK = 1,     /* the time of the records that follow, and the counter */
+    RECORD_CLOCK = 1,     /* the time of the records that follow, the counter, and whose they are */
     RECORD_MESSAGE,       /* a message and all its state: a send, or a copy carried forward */
     RECORD_VISIBILITY,    /* a receive or a change of visibility */
     RECORD_REMOVE,        /* a delete or an expiry */
@@ -46,7 +46,9 @@ enum record_kind {
     X(wall_ms, 6)                \
     X(window_ms, 6)              \
     X(scheduled, 1)              \
-    X(internal, 1)
+    X(internal, 1)               \
+    X(shard, 1)                  \
+    X(last_shard, 1)
 
 struct record {
     enum record_kind kind;

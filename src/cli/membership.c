@@ -27,18 +27,9 @@ static const char *from_environment(const char *name) {
     return value && *value ? value : NULL;
 }
 
-bool cluster_settings_check(struct cluster_settings *s, struct error *error) {
+bool cluster_settings_check_nats(struct cluster_settings *s, struct error *error) {
     static const char NAME_CHARACTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
     struct nats_options *nats = &s->nats;
-    if (!nats->urls)
-        return !(s->advertise || s->name || s->shards || s->lease_s || s->new_keys) ||
-               complain(
-                   error,
-                   "--advertise, --cluster-name, --shards, --lease and --new-keys go only with --cluster.");
-    if (!s->advertise)
-        return complain(error, "--cluster needs --advertise, the URL at which other nodes reach this one.");
-    if (strlen(s->advertise) > NODE_URL_MAX)
-        return complain(error, "--advertise may be %d characters long.", NODE_URL_MAX);
     if (!s->name) s->name = "sluice";
     if (strlen(s->name) > STREAM_NAME_MAX || s->name[strspn(s->name, NAME_CHARACTERS)])
         return complain(error,
@@ -55,6 +46,19 @@ bool cluster_settings_check(struct cluster_settings *s, struct error *error) {
     s->system_login.user = from_environment("SLUICE_NATS_SYSTEM_USER");
     s->system_login.password = from_environment("SLUICE_NATS_SYSTEM_PASSWORD");
     return true;
+}
+
+bool cluster_settings_check(struct cluster_settings *s, struct error *error) {
+    if (!s->nats.urls)
+        return !(s->advertise || s->name || s->shards || s->lease_s || s->new_keys) ||
+               complain(
+                   error,
+                   "--advertise, --cluster-name, --shards, --lease and --new-keys go only with --cluster.");
+    if (!s->advertise)
+        return complain(error, "--cluster needs --advertise, the URL at which other nodes reach this one.");
+    if (strlen(s->advertise) > NODE_URL_MAX)
+        return complain(error, "--advertise may be %d characters long.", NODE_URL_MAX);
+    return cluster_settings_check_nats(s, error);
 }
 
 struct attempt {
@@ -78,6 +82,16 @@ bool check_not_in_cluster(struct arena *a, const char *data_path, struct error *
                                                "latest writes. Start it with --cluster, "
                                                "or remove %s to take it out of the cluster for good.",
                                                data_path, marker);
+}
+
+bool check_suits_single_server(struct arena *a, const char *data_path, struct error *error) {
+    unsigned shards = data_directory_shards(a, data_path);
+    return check_not_in_cluster(a, data_path, error) &&
+           (shards <= 1 || !data_directory_exists(a, data_path) ||
+            complain(error,
+                     "%s holds %u shards, which only a cluster can serve. For a single server, run "
+                     "'sluice restore %s --data NEW_DIR'.",
+                     data_path, shards, data_path));
 }
 
 /* These two let nodes compare secrets without showing them to NATS. */
@@ -229,18 +243,26 @@ static bool check_shard(struct attempt *t, struct stream *stream) {
     return info && check_stream(value_get(info, "config"), t->error);
 }
 
-/* The home shard has all that they share. */
-static bool adopt_shards(struct attempt *t, struct slice ends) {
-    struct shard *shards = t->membership->shards;
+/* Fills in the others from the home shard, which has all that they share. They keep any connections they
+ * have. */
+static uint32_t spread_shards(struct shard *shards, struct slice ends) {
     uint32_t count = 0;
-    int64_t end, given = t->given->cluster->shards;
+    int64_t end;
     for (struct slice text; count < SHARDS_MAX && slice_next(&ends, ' ', &text) && slice_to_int(text, &end);
          count++) {
-        struct stream stream = {shards[count].stream.nats, t->home->stream.name, count};
-        shards[count] = *t->home;
+        struct stream stream = {shards[count].stream.nats, shards[HOME_SHARD].stream.name, count};
+        shards[count] = shards[HOME_SHARD];
         shards[count].stream = stream;
         shards[count].seed_end = (uint64_t)end;
     }
+    for (uint32_t shard = 0; shard < count; shard++) shards[shard].count = count;
+    return count;
+}
+
+static bool adopt_shards(struct attempt *t, struct slice ends) {
+    struct shard *shards = t->membership->shards;
+    uint32_t count = spread_shards(shards, ends);
+    int64_t given = t->given->cluster->shards;
     if (given && given != count)
         return complain(
             t->error,
@@ -248,10 +270,8 @@ static bool adopt_shards(struct attempt *t, struct slice ends) {
             "up, and found a new cluster from 'sluice restore --shards %d'.",
             count, count == 1 ? "" : "s", (int)given, (int)given);
     bool ok = check_journal_count(t, count) && check_room(t, count);
-    for (uint32_t shard = 0; ok && shard < count; shard++) {
-        shards[shard].count = count;
+    for (uint32_t shard = 0; ok && shard < count; shard++)
         ok = shard == HOME_SHARD || check_shard(t, &shards[shard].stream);
-    }
     return ok;
 }
 
@@ -376,4 +396,29 @@ const struct membership *cluster_join(struct arena *a, const struct joining *joi
         join_patiently(&t);
     explicit_bzero(&t.master, sizeof t.master);
     return ok ? m : NULL;
+}
+
+static const struct value *describe_patiently(struct arena *a, const struct stream *stream,
+                                              struct error *error) {
+    const struct value *info;
+    for (int64_t began_ms = system_steady_ms(); !(info = stream_describe(stream, a, error));
+         uv_sleep(PAUSE_MS))
+        if (error->kind != &ERROR_UNAVAILABLE || system_steady_ms() - began_ms > PATIENCE_MS / 2) break;
+    return info;
+}
+
+bool cluster_look_up(struct arena *a, const struct cluster_settings *settings, struct cluster_streams *out,
+                     struct error *error) {
+    struct nats *nats = nats_connect(&settings->nats, error);
+    if (!nats) return false;
+    arena_defer(a, close_nats, nats);
+    out->shards = ARENA_ARRAY(a, struct shard, SHARDS_MAX);
+    for (uint32_t shard = 0; shard < SHARDS_MAX; shard++)
+        out->shards[shard].stream = (struct stream){nats, settings->name};
+    const struct value *info = describe_patiently(a, &out->shards[HOME_SHARD].stream, error);
+    const struct value *metadata = value_get(value_get(info, "config"), "metadata");
+    out->manifest = value_text(metadata, MANIFEST_KEY);
+    return info &&
+           (spread_shards(out->shards, value_text(metadata, SEED_ENDS)) ||
+            complain(error, "NATS has no cluster by the name '%s'. See --cluster-name.", settings->name));
 }

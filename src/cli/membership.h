@@ -15,8 +15,25 @@ struct cluster_settings {
     bool new_keys;
 };
 
-/* Reads the secrets from the environment and fills in defaults. */
+/* The flags, beside --cluster, that any command needs to reach a cluster's streams. `at` is the offset of its
+ * cluster_settings. */
+// clang-format off
+#define NATS_OPTIONS(at) \
+    {"cluster-name", OPTION_TEXT, CLUSTER_AT(at, name), "NAME", "SLUICE_CLUSTER_NAME", \
+     "Tells apart clusters that share NATS servers. Default: sluice"}, \
+    {"nats-credentials", OPTION_TEXT, CLUSTER_AT(at, nats.login.credentials_file), "FILE", \
+     "SLUICE_NATS_CREDENTIALS", "Log in to NATS with this .creds file."}, \
+    {"nats-ca", OPTION_TEXT, CLUSTER_AT(at, nats.ca_file), "FILE", "SLUICE_NATS_CA", \
+     "Reach NATS over TLS, trusting these authorities."}, \
+    {"nats-cert", OPTION_TEXT, CLUSTER_AT(at, nats.certificate_file), "FILE", "SLUICE_NATS_CERT", \
+     "Show NATS this client certificate."}, \
+    {"nats-key", OPTION_TEXT, CLUSTER_AT(at, nats.key_file), "FILE", "SLUICE_NATS_KEY", "Its private key."}
+// clang-format on
+#define CLUSTER_AT(at, field) ((at) + offsetof(struct cluster_settings, field))
+
+/* Both read the secrets from the environment and fill in defaults. The second is for those flags alone. */
 MUST_USE bool cluster_settings_check(struct cluster_settings *settings, struct error *error);
+MUST_USE bool cluster_settings_check_nats(struct cluster_settings *settings, struct error *error);
 
 struct joining {
     const struct cluster_settings *cluster;
@@ -38,3 +55,15 @@ const struct membership *cluster_join(struct arena *a, const struct joining *joi
 
 /* Fails if the directory is a node's copy, which a single server would take apart from its cluster. */
 MUST_USE bool check_not_in_cluster(struct arena *a, const char *data_path, struct error *error);
+/* The same, and also if it holds several shards. */
+MUST_USE bool check_suits_single_server(struct arena *a, const char *data_path, struct error *error);
+
+/* What can be learnt of a cluster without joining it or having its keys. */
+struct cluster_streams {
+    struct shard *shards; /* with only their streams, `count` and `seed_end` */
+    struct slice manifest;
+};
+
+/* The result and its connections last until `a` is freed. */
+MUST_USE bool cluster_look_up(struct arena *a, const struct cluster_settings *settings,
+                              struct cluster_streams *out, struct error *error);

@@ -12,12 +12,19 @@
 #define FILE_PREFIX "sluice-server-"
 
 /* A file is these fields, each ending with a NUL, since a key or a path may hold any other byte. */
+#define AT(field) offsetof(struct running_server, field)
 static const size_t fields[] = {
-    offsetof(struct running_server, endpoint),         offsetof(struct running_server, region),
-    offsetof(struct running_server, data_path),        offsetof(struct running_server, root_key.id),
-    offsetof(struct running_server, root_key.secret),  offsetof(struct running_server, address),
-    offsetof(struct running_server, certificate_path), offsetof(struct running_server, ca_bundle),
+    AT(endpoint),         AT(region),
+    AT(root_key.id),      AT(root_key.secret),
+    AT(address),          AT(data_path),
+    AT(certificate_path), AT(ca_bundle),
+    AT(cluster_name),     AT(nats.urls),
+    AT(nats.login.user),  AT(nats.login.password),
+    AT(nats.login.token), AT(nats.login.credentials_file),
+    AT(nats.ca_file),     AT(nats.certificate_file),
+    AT(nats.key_file),
 };
+enum { FIELDS_NEVER_NULL = 5 }; /* the first ones */
 
 static struct slice encode(struct arena *a, const struct running_server *server) {
     struct buffer out = {0};
@@ -33,11 +40,8 @@ static struct running_server *decode(struct arena *a, struct slice rest) {
     struct slice field;
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         if (!slice_next(&rest, '\0', &field) || !rest.ptr) return NULL;
-        *(const char **)((char *)server + fields[i]) = field.ptr;
+        if (field.len || i < FIELDS_NEVER_NULL) *(const char **)((char *)server + fields[i]) = field.ptr;
     }
-    if (!*server->data_path) server->data_path = NULL;
-    if (!*server->certificate_path) server->certificate_path = NULL;
-    if (!*server->ca_bundle) server->ca_bundle = NULL;
     return server;
 }
 
@@ -111,4 +115,14 @@ struct running_server *running_list(struct arena *a, const char *directory) {
     struct running_server *servers = lock_directory(&held, directory, &ignored) ? sweep(a, directory) : NULL;
     arena_free(&held);
     return servers;
+}
+
+void running_set_cluster(struct arena *a, struct running_server *server, const char *name,
+                         struct nats_options nats) {
+    const char **files[] = {&nats.login.credentials_file, &nats.ca_file, &nats.certificate_file,
+                            &nats.key_file};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (*files[i]) *files[i] = path_absolute(a, *files[i]);
+    server->cluster_name = name;
+    server->nats = nats;
 }

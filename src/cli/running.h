@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/keys.h"
+#include "cluster/nats.h"
 
 struct running_server {
     const char *endpoint, *region;
@@ -11,6 +12,9 @@ struct running_server {
     const char *certificate_path; /* NULL without TLS */
     const char *ca_bundle;        /* the same, if any client can take that file for its authorities */
     struct access_key root_key;
+    /* For `sluice backup`. NULL unless it is a node of a cluster. The files have absolute paths. */
+    const char *cluster_name;
+    struct nats_options nats;
     struct running_server *next;
 };
 
@@ -23,3 +27,7 @@ MUST_USE bool running_publish(struct arena *a, const char *directory, const stru
                               struct error *error);
 /* None if the directory is missing, or is not this user's alone. */
 struct running_server *running_list(struct arena *a, const char *directory);
+
+/* Fills in a node's way to its cluster's streams. */
+void running_set_cluster(struct arena *a, struct running_server *server, const char *name,
+                         struct nats_options nats);

@@ -147,8 +147,9 @@ static bool open_storage(struct server *s, struct error *error) {
         s->membership = cluster_join(&s->arena, &joining, error);
         if (!s->membership) return false;
         directory = s->membership->directory;
+        running_set_cluster(&s->arena, &p->facts.running, given->cluster.name, given->cluster.nats);
         p->settings.max_disk_bytes = s->membership->max_disk_bytes;
-    } else if (options.path && check_not_in_cluster(&s->arena, options.path, error)) {
+    } else if (options.path && check_suits_single_server(&s->arena, options.path, error)) {
         directory = data_directory_open(&s->arena, &options, error);
     }
     if (!directory) return false;

@@ -102,7 +102,9 @@ def test_a_backup_restores_into_a_cluster_and_back(new_cluster, home, stack):
     def move(source, destination):
         backup = home / f"backup-of-{source.parent.name}"
         for command in (["backup", "--data", source, backup], ["restore", backup, "--data", destination]):
-            result = run_sluice(*command, home=home, env=keyed)
+            result = run_sluice(
+                *command, home=home, env=keyed | {"SLUICE_RUNTIME_DIR": source.parent / "run"}
+            )
             assert result.returncode == 0, result.stderr
 
     def single(name):

@@ -69,6 +69,8 @@ void world_free(struct world *w) {
 
 bool world_start(struct world *w, struct error *error) {
     struct broker_options options = {.disk = &w->disk->disk,
+                                     .replica = w->replica,
+                                     .sharding = w->sharding,
                                      .max_disk_bytes = w->max_disk_bytes,
                                      .segment_bytes = WORLD_SEGMENT_BYTES,
                                      .clock = &w->clock,

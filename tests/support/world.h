@@ -11,6 +11,8 @@ struct world {
     struct broker *broker; /* NULL while it is down */
     struct sim_disk *disk;
     uint64_t max_disk_bytes;
+    struct sharding sharding;
+    struct replica *replica;
     struct rng rng;
     struct arena arena; /* freed at each stop */
 

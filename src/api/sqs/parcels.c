@@ -40,16 +40,19 @@ struct call parcels_call(struct arena *a, uint32_t from_shard, uint32_t to_shard
                          .shard = TO_SHARD(to_shard)};
 }
 
+void parcel_read_content(struct arena *a, struct parcel *p) {
+    /* A copy, since unpacking may fill a blank in. */
+    struct content content = content_unpack(arena_copy(a, p->content));
+    p->group = content.group;
+    p->deduplication_id = content.deduplication_id;
+    p->size = (uint32_t)(content.body.len + content.attributes.len);
+}
+
 static struct parcel read_parcel(struct arena *a, const struct value *v, enum lane lane) {
     struct parcel p = {.content = value_text(v, "Content"), .past.source = value_text(v, "Source")};
 #define READ(member, field) p.field = (typeof(p.field))value_int(v, member, 0);
     PARCEL_NUMBERS(READ)
-    if (lane == LANE_CATALOG) return p;
-    /* A copy, since unpacking may fill a blank in. */
-    struct content content = content_unpack(arena_copy(a, p.content));
-    p.group = content.group;
-    p.deduplication_id = content.deduplication_id;
-    p.size = (uint32_t)(content.body.len + content.attributes.len);
+    if (lane == LANE_MESSAGES) parcel_read_content(a, &p);
     return p;
 }
 

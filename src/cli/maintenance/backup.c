@@ -1,34 +1,45 @@
-/* `sluice backup` and `sluice restore`. A backup is itself a data directory, with only what a restart needs.
- */
+/* `sluice backup`. A backup is itself a data directory, with only what a restart needs. */
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/maintenance/directories.h"
+#include "cli/running.h"
+#include "cluster/snapshot.h"
 
-static const struct usage backup_usage = {
+static const struct usage usage = {
     "backup",
-    "Copies a data directory as it is at one moment, whether or not a server is running on it.",
+    "Copies a data directory or a cluster as it is at one moment, whether or not it is being served.",
     (const struct option[]){
-        DATA_OPTION("The directory to copy."),
+        DATA_OPTION("The directory to copy. That of a running node stands for its whole cluster."),
         {"with-key", OPTION_SWITCH, MAINTENANCE_AT(with_key), NULL, NULL,
          "Put the master key in the backup, so that whoever has the backup can read it."},
         KEY_FILE_OPTION,
+        {"cluster", OPTION_TEXT, MAINTENANCE_AT(cluster.nats.urls), "URL,...", "SLUICE_CLUSTER",
+         "Copy the cluster that keeps its journals on these NATS servers."},
+        NATS_OPTIONS(MAINTENANCE_AT(cluster)),
+        {"runtime-dir", OPTION_TEXT, MAINTENANCE_AT(runtime_directory), "DIR", "SLUICE_RUNTIME_DIR",
+         "As given to the node. Default: /dev/shm/sluice-UID"},
         {0},
     },
     "The backup holds all that was acknowledged before the command began. Metric and log history is left "
-    "out.",
+    "out.\n"
+    "With --cluster, a login to NATS is read from SLUICE_NATS_USER and SLUICE_NATS_PASSWORD, or "
+    "SLUICE_NATS_TOKEN.",
     "NEW_DIR",
     1,
     1};
 
-static const struct usage restore_usage = {
-    "restore",
-    "Makes a data directory from a backup, verifying every message.",
-    (const struct option[]){
-        DATA_OPTION("The directory to make, which must be new or empty."), KEY_FILE_OPTION, {0}},
-    NULL,
-    "BACKUP",
-    1,
-    1};
+struct backup {
+    struct arena *arena;
+    const struct maintenance_settings *settings;
+    const char *data_path;
+    struct error *error;
+
+    /* What a way of copying leaves. */
+    const char *source; /* for messages */
+    struct new_directory *target;
+    struct slice manifest;
+    struct master_key key; /* only under --with-key: a backup needs none */
+};
 
 static void explain_key(struct arena *a, const char *source) {
     const char *inside = path_join(a, source, MASTER_KEY);
@@ -43,56 +54,90 @@ static void explain_key(struct arena *a, const char *source) {
             inside);
 }
 
-/* Without --with-key, a backup needs no key either. */
-static bool back_up(struct arena *a, const struct maintenance_settings *settings, struct error *error) {
-    const char *source = path_absolute(a, settings->data);
-    const struct master_key *key = NULL;
-    struct slice manifest;
-    if (settings->with_key) {
-        struct data_directory_options options = {source, DATA_READ, settings->key_file};
-        const struct data_directory *d = data_directory_open(a, &options, error);
+static bool copy_directory(struct backup *b) {
+    struct arena *a = b->arena;
+    b->source = b->data_path;
+    if (b->settings->with_key) {
+        struct data_directory_options options = {b->data_path, DATA_READ, b->settings->key_file};
+        const struct data_directory *d = data_directory_open(a, &options, b->error);
         if (!d) return false;
-        key = &d->master;
-        manifest = manifest_encode(a, &d->manifest, key);
-    } else if (!file_read(a, path_join(a, source, MANIFEST), MANIFEST_BYTES_MAX, &manifest, error)) {
-        return complain(error, "%s is not a Sluice data directory. %s", source, error->message);
+        b->key = d->master;
+        b->manifest = manifest_encode(a, &d->manifest, &b->key);
+    } else if (!file_read(a, path_join(a, b->data_path, MANIFEST), MANIFEST_BYTES_MAX, &b->manifest,
+                          b->error)) {
+        return complain(b->error, "%s is not a Sluice data directory. %s", b->data_path, b->error->message);
     }
+    const struct journals *journals = journals_to_read(a, b->data_path, b->error);
+    if (!journals) return false;
+    b->target =
+        new_directory_begin(a, b->settings->operands.texts[0], b->data_path, journals->count, b->error);
+    return b->target && new_directory_copy(b->target, journals, b->error);
+}
 
-    struct new_directory *target = new_directory_begin(a, settings->operands.texts[0], source, error);
-    if (!target || !new_directory_copy_journal(a, target, source, error) ||
-        !new_directory_finish(a, target, manifest, key, error))
+static bool read_cluster_key(struct backup *b) {
+    struct data_directory_options options = {b->data_path, DATA_READ, b->settings->key_file};
+    struct manifest opened;
+    return data_directory_master_key(b->arena, &options, &b->key, b->error) &&
+           manifest_decode(b->arena, b->source, b->manifest, &b->key, &opened, b->error);
+}
+
+static bool copy_cluster(struct backup *b, struct cluster_settings settings) {
+    struct cluster_streams cluster;
+    if (!cluster_look_up(b->arena, &settings, &cluster, b->error)) return false;
+    b->source = arena_printf(b->arena, "the cluster '%s'", cluster.shards->stream.name).ptr;
+    b->manifest = cluster.manifest;
+    if (b->settings->with_key && !read_cluster_key(b)) return false;
+    b->target = new_directory_begin(b->arena, b->settings->operands.texts[0], b->data_path,
+                                    cluster.shards->count, b->error);
+    if (!b->target) return false;
+
+    struct copy_progress progress = {0};
+    struct snapshot snapshot = {cluster.shards, b->target->journals.disks, cluster.shards->count,
+                                show_copy_progress, &progress};
+    bool taken = snapshot_take(&snapshot, b->error);
+    progress_clear(&progress.line);
+    return taken;
+}
+
+static bool copy_cluster_of_node(struct backup *b) {
+    const struct running_server *node = running_list(b->arena, b->settings->runtime_directory);
+    while (node && !(node->nats.urls && node->data_path && strcmp(node->data_path, b->data_path) == 0))
+        node = node->next;
+    if (node) {
+        struct cluster_settings cluster = {.nats = node->nats, .name = node->cluster_name};
+        cluster.nats.timeout_ms = lease_request_ms(LEASE_MS_DEFAULT);
+        return copy_cluster(b, cluster);
+    }
+    return complain(
+        b->error,
+        "%s is a cluster node's copy, and may lack the cluster's latest writes. No node of this user's "
+        "runs on it, so say where NATS is by --cluster, as for 'sluice serve'.",
+        b->data_path);
+}
+
+static bool copy(struct backup *b) {
+    struct cluster_settings cluster = b->settings->cluster;
+    struct error ignored;
+    bool is_node = !check_not_in_cluster(b->arena, b->data_path, &ignored);
+    /* A flag outranks a variable, which may have been exported for another server. */
+    if (cluster.nats.urls && option_is_from_variable(cluster.nats.urls, "SLUICE_CLUSTER") && !is_node &&
+        data_directory_exists(b->arena, b->data_path))
+        cluster.nats.urls = NULL;
+    if (cluster.nats.urls) return cluster_settings_check_nats(&cluster, b->error) && copy_cluster(b, cluster);
+    return is_node ? copy_cluster_of_node(b) : copy_directory(b);
+}
+
+static bool back_up(struct arena *a, const struct maintenance_settings *settings, struct error *error) {
+    struct backup b = {a, settings, path_absolute(a, settings->data), error};
+    if (!copy(&b) ||
+        !new_directory_finish(a, b.target, b.manifest, settings->with_key ? &b.key : NULL, error))
         return false;
-    printf("Backed up %s to %s.\n", source, target->path);
-    if (key)
+    printf("Backed up %s to %s.\n", b.source, b.target->path);
+    if (settings->with_key)
         puts("The backup holds the master key: whoever has it can read every message and secret.");
     else
-        explain_key(a, source);
+        explain_key(a, b.data_path);
     return true;
 }
 
-static bool restore(struct arena *a, const struct maintenance_settings *settings, struct error *error) {
-    struct data_directory_options options = {settings->operands.texts[0], DATA_INSPECT, settings->key_file};
-    const struct data_directory *backup = data_directory_open(a, &options, error);
-    struct new_directory *target =
-        backup ? new_directory_begin(a, settings->data, backup->path, error) : NULL;
-    if (!target || !new_directory_copy_journal(a, target, backup->path, error)) return false;
-
-    struct audit audit = {0};
-    struct disk *disk = journal_disk(a, target->path, true, error);
-    struct broker *b = disk ? broker_on(a, disk, &backup->manifest, error) : NULL;
-    if (!b || !audit_and_print(b, &audit, error)) return false;
-    if (audit.unreadable_messages || audit.unreadable_blobs)
-        return complain(error, "%s is damaged. 'sluice check --salvage' keeps what is readable.",
-                        backup->path);
-    if (!new_directory_finish(a, target, manifest_encode(a, &backup->manifest, &backup->master),
-                              backup->key_is_inside ? &backup->master : NULL, error))
-        return false;
-    printf("Restored %lu queue(s) and %lu message(s) to %s.\n", audit.queues, audit.readable_messages,
-           target->path);
-    if (!backup->key_is_inside)
-        printf("Give the server the same master key, from %s.\n", backup->master.source);
-    return true;
-}
-
-int backup_command(int argc, char **argv) { return maintenance_run(&backup_usage, argc, argv, back_up); }
-int restore_command(int argc, char **argv) { return maintenance_run(&restore_usage, argc, argv, restore); }
+int backup_command(int argc, char **argv) { return maintenance_run(&usage, argc, argv, back_up); }

@@ -1,8 +1,7 @@
 /* `sluice check`: verifies a data directory, or salvages a damaged one. */
 #include "cli/commands.h"
 #include "cli/files.h"
-#include "cli/maintenance/directories.h"
-#include "journal/files.h"
+#include "cli/maintenance/resharding.h"
 #include "journal/salvage.h"
 
 static const struct usage usage = {
@@ -40,16 +39,28 @@ static bool scan(struct disk *from, struct disk *to, struct findings *findings, 
                            error);
 }
 
-static bool has_begun(struct arena *a, const struct data_directory *d) {
-    return path_is_missing(path_join(a, d->journal_path, NOT_BEGUN_MARK));
+static bool verify_shard(const struct data_directory *d, const struct journals *journals, uint32_t shard,
+                         struct findings *findings, struct audit *audit, struct error *error) {
+    struct arena a = {0};
+    struct disk *disk = journals->disks[shard];
+    size_t found_before = findings->count;
+    bool ok = !journal_has_begun(&a, disk) || scan(disk, NULL, findings, error);
+    struct broker *b = ok ? broker_on(&a, journals, shard, &d->manifest, error) : NULL;
+    ok = ok && (b ? broker_audit(b, audit, error) : findings->count > found_before);
+    arena_free(&a);
+    return ok;
 }
 
-static bool verify(struct arena *a, const struct data_directory *d, struct disk *disk, struct error *error) {
+static bool verify(struct arena *a, const struct data_directory *d, const struct journals *journals,
+                   struct error *error) {
     struct findings findings = {0};
-    struct audit audit = {0};
-    if (has_begun(a, d) && !scan(disk, NULL, &findings, error)) return false;
-    struct broker *b = broker_on(a, disk, &d->manifest, error);
-    if (b ? !audit_and_print(b, &audit, error) : !findings.count) return false;
+    struct audit audit = printing_audit(false);
+    struct error ignored;
+    for (uint32_t shard = 0; shard < journals->count; shard++)
+        if (!verify_shard(d, journals, shard, &findings, &audit, error)) return false;
+    /* A node follows only some shards, and each at its own pace. */
+    bool should_fit = !findings.count && check_not_in_cluster(a, d->path, &ignored);
+    if (should_fit && !check_journals_fit(journals, error)) return false;
     if (findings.count || audit.unreadable_messages || audit.unreadable_blobs)
         return complain(error,
                         "%s is damaged. Restore a backup, or keep what is readable with --salvage NEW_DIR.",
@@ -61,21 +72,62 @@ static bool verify(struct arena *a, const struct data_directory *d, struct disk 
 static bool adopt_orphans(struct arena *a, struct broker *b, struct error *error) {
     for (struct slice name; broker_adopt_orphans(b, a, &name, error);) {
         if (!name.ptr) return true;
-        printf("Queue %.*s now holds messages whose own queue was lost, purged or deleted.\n",
-               SLICE_ARG(name));
+        print_adoption(name);
     }
     return false;
 }
 
-static bool salvage(struct arena *a, const struct data_directory *d, struct disk *disk, const char *path,
-                    struct error *error) {
+static bool salvage_one(struct arena *a, const struct data_directory *d, const struct journals *from,
+                        const struct new_directory *target, struct findings *findings, struct audit *audit,
+                        struct error *error) {
+    if (!scan(from->disks[0], target->journals.disks[0], findings, error)) return false;
+    struct broker *b = broker_on(a, &target->journals, 0, &d->manifest, error);
+    return b && (!findings->records_lost || adopt_orphans(a, b, error)) && broker_audit(b, audit, error) &&
+           broker_checkpoint(b, error);
+}
+
+static bool mend_journals(struct arena *a, const struct journals *from, const struct journals *to,
+                          struct findings *findings, struct error *error) {
+    for (uint32_t shard = 0; shard < from->count; shard++) {
+        struct disk *disk = from->disks[shard];
+        if (!journal_has_begun(a, disk))
+            print_finding(findings, DAMAGE_RECORDS, arena_printf(a, "%s is empty", disk->path).ptr);
+        else if (!scan(disk, to->disks[shard], findings, error))
+            return false;
+    }
+    struct error misfit;
+    if (!findings->records_lost && !check_journals_fit(to, &misfit))
+        print_finding(findings, DAMAGE_RECORDS,
+                      "The journals are not of one moment: some lack their latest records");
+    return true;
+}
+
+/* What is lost of one journal can leave it at odds with the others. So each is mended, in a directory that
+ * goes again, and what they hold is dealt out anew. */
+static bool salvage_several(const struct data_directory *d, const struct journals *from,
+                            const struct new_directory *target, struct findings *findings,
+                            struct audit *audit, struct error *error) {
+    struct arena a = {0};
+    struct audit losses = *audit;
+    const struct new_directory *mended =
+        new_directory_begin(&a, path_join(&a, target->path, "mended"), d->path, from->count, error);
+    bool ok = mended && mend_journals(&a, from, &mended->journals, findings, error) &&
+              reshard_journals(&(struct resharding){&mended->journals, &target->journals, &d->manifest,
+                                                    &losses, findings->records_lost},
+                               error);
+    arena_free(&a);
+    audit->unreadable_messages = losses.unreadable_messages;
+    return ok && audit_journals(&target->journals, &d->manifest, audit, error);
+}
+
+static bool salvage(struct arena *a, const struct data_directory *d, const struct journals *from,
+                    const char *path, struct error *error) {
     struct findings findings = {0};
-    struct audit audit = {.remove = true};
-    struct new_directory *target = new_directory_begin(a, path, d->path, error);
-    if (!target || !scan(disk, target->disk, &findings, error)) return false;
-    struct broker *b = broker_on(a, target->disk, &d->manifest, error);
-    if (!b || (findings.records_lost && !adopt_orphans(a, b, error)) || !audit_and_print(b, &audit, error) ||
-        !broker_checkpoint(b, error) ||
+    struct audit audit = printing_audit(true);
+    struct new_directory *target = new_directory_begin(a, path, d->path, from->count, error);
+    if (!target ||
+        !(from->count == 1 ? salvage_one(a, d, from, target, &findings, &audit, error)
+                           : salvage_several(d, from, target, &findings, &audit, error)) ||
         !new_directory_finish(a, target, manifest_encode(a, &d->manifest, &d->master),
                               d->key_is_inside ? &d->master : NULL, error))
         return false;
@@ -92,9 +144,10 @@ static bool salvage(struct arena *a, const struct data_directory *d, struct disk
 static bool check(struct arena *a, const struct maintenance_settings *settings, struct error *error) {
     struct data_directory_options options = {settings->data, DATA_INSPECT, settings->key_file};
     const struct data_directory *d = data_directory_open(a, &options, error);
-    struct disk *disk = d ? journal_disk(a, d->path, true, error) : NULL;
-    if (!disk) return false;
-    return settings->salvage ? salvage(a, d, disk, settings->salvage, error) : verify(a, d, disk, error);
+    const struct journals *journals = d ? journals_to_read(a, d->path, error) : NULL;
+    if (!journals) return false;
+    return settings->salvage ? salvage(a, d, journals, settings->salvage, error)
+                             : verify(a, d, journals, error);
 }
 
 int check_command(int argc, char **argv) { return maintenance_run(&usage, argc, argv, check); }
