@@ -184,6 +184,28 @@ def test_each_refusal_is_counted_and_audited_but_warnings_do_not_flood_the_log(n
     assert 1 <= server.log.count("a delivery to sqs subscription") <= periods
 
 
+def test_the_latest_reason_survives_a_crash_and_a_restart(new_server):
+    server = new_server()
+    topic = Topic(server)
+    queue = Queue.create(topic.sqs)
+    subscription = topic.subscribe(queue.arn, RawMessageDelivery=True)
+
+    def latest():
+        status = topic.status(subscription)
+        return status["LastFailureReason"], status["LastFailureTimestamp"]
+
+    topic.publish()
+    first = latest()
+    server.crash_and_restart()
+    assert latest() == first
+    topic.publish()
+    queue.destroy()
+    topic.publish()
+    last = latest()
+    server.restart()
+    assert latest() == last and last[0] != first[0]
+
+
 def test_no_auth_asks_for_no_consent(new_server):
     topic = Topic(new_server("--memory", "--no-auth"))
     queue = Queue.create(topic.sqs)

@@ -8,7 +8,8 @@
  *   Protocol, Endpoint, Principal, Attributes
  *   Status      one of STATUS_NAMES
  *   LapsesAt    unless it is confirmed: when it is forgotten, by broker_now_ms
- *   Protected   no unsigned link can end it */
+ *   Protected   no unsigned link can end it
+ *   Failure, FailedAt  the latest failed delivery that was saved, and when, since 1970 */
 #pragma once
 
 #include "api/sns/delivery_policy.h"

@@ -12,14 +12,17 @@
 
 /* A subscription that fails in the same way over and over gets a line this often, with the count. */
 enum { REPEAT_LOG_INTERVAL_MS = 10 * 1000, CHANGE_LOG_INTERVAL_MS = 1000 };
+/* Each saving is a change to the catalog, after which every thread looks up its keys again. */
+enum { SAVE_INTERVAL_MS = 60 * 1000 };
 
 struct entry {
     struct table_link by_id;
     struct link link;
     char id[UUID_TEXT_LEN];
     struct failure_record record;
-    struct buffer reason;
-    int64_t logged_ms;
+    struct buffer reason, subscription_name;
+    int64_t logged_ms, saved_ms;
+    bool is_saved;
     enum failure_fate logged_fate;
     bool reason_is_logged;
 };
@@ -44,11 +47,34 @@ static void remove_entry(struct failures *failures, struct entry *entry) {
     table_remove(&failures->by_id, &entry->by_id);
     list_remove(&failures->entries, &entry->link);
     buffer_free(&entry->reason);
+    buffer_free(&entry->subscription_name);
     free(entry);
 }
 
+/* On a full disk the reason is only not kept past a restart. */
+static void save(struct broker *b, struct slice subscription_name, struct slice reason, int64_t wall_ms) {
+    struct arena a = {0};
+    struct error ignored;
+    catalog_lock(b);
+    const struct document *subscription = catalog_get(b, &a, SUBSCRIPTION_KIND, subscription_name);
+    if (subscription) {
+        struct value *edited = value_copy(&a, subscription->value);
+        value_set_text(&a, edited, "Failure", reason);
+        value_set_int(&a, edited, "FailedAt", wall_ms);
+        UNUSED bool saved = catalog_put(b, SUBSCRIPTION_KIND, subscription_name, edited, &ignored);
+    }
+    catalog_unlock(b);
+    arena_free(&a);
+}
+
 void failures_free(struct failures *failures) {
-    LIST_EACH(link, &failures->entries) remove_entry(failures, CONTAINER_OF(link, struct entry, link));
+    LIST_EACH(link, &failures->entries) {
+        struct entry *entry = CONTAINER_OF(link, struct entry, link);
+        if (!entry->is_saved)
+            save(failures->broker, buffer_slice(&entry->subscription_name), buffer_slice(&entry->reason),
+                 entry->record.latest_wall_ms);
+        remove_entry(failures, entry);
+    }
     table_free(&failures->by_id);
     pthread_mutex_destroy(&failures->lock);
     free(failures);
@@ -69,6 +95,7 @@ static struct entry *find(const struct failures *failures, const struct subscrip
 static struct entry *add_entry(struct failures *failures, const struct subscription *s) {
     struct entry *entry = NEW(struct entry);
     put_bytes(entry->id, slice_head(s->id, UUID_TEXT_LEN));
+    buffer_add(&entry->subscription_name, s->document->name);
     table_add(&failures->by_id, &entry->by_id, hash_of(s));
     list_push(&failures->entries, &entry->link);
     return entry;
@@ -117,15 +144,20 @@ void failures_add(struct failures *failures, const struct subscription *s, struc
     pthread_mutex_lock(&failures->lock);
     struct entry *entry = find(failures, s);
     if (!entry) entry = add_entry(failures, s);
-    keep(entry, reason, fate, broker_wall_ms(failures->broker));
-    bool logs = claim_log_line(entry, fate, broker_now_ms(failures->broker));
+    int64_t wall_ms = broker_wall_ms(failures->broker), now_ms = broker_now_ms(failures->broker);
+    keep(entry, reason, fate, wall_ms);
     int64_t count = entry->record.failed;
+    bool logs = claim_log_line(entry, fate, now_ms);
+    bool saves = entry->is_saved = count == 1 || now_ms - entry->saved_ms >= SAVE_INTERVAL_MS;
+    if (saves) entry->saved_ms = now_ms;
     pthread_mutex_unlock(&failures->lock);
     if (logs) log_failure(s, reason, fate, count);
+    if (saves) save(failures->broker, s->document->name, reason, wall_ms);
 }
 
 struct failure_record failures_of(struct failures *failures, struct arena *a, const struct subscription *s) {
-    struct failure_record record = {0};
+    struct failure_record record = {.latest_wall_ms = value_int(s->document->value, "FailedAt", 0),
+                                    .latest_reason = value_text(s->document->value, "Failure")};
     pthread_mutex_lock(&failures->lock);
     const struct entry *entry = find(failures, s);
     if (entry) {

@@ -1,5 +1,5 @@
 /* Deliveries that failed. Amazon drops these in silence; here each is counted and logged, and its
- * subscription keeps the latest reason until the server stops. Safe on any thread. */
+ * subscription keeps the latest reason. Safe on any thread; add and free take catalog_lock. */
 #pragma once
 
 #include "api/api.h"

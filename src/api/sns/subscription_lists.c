@@ -46,7 +46,7 @@ static void describe_status(struct request *r, const struct subscription *s, str
     value_add_int(a, item, "FailedDeliveries", record.failed);
     value_add_int(a, item, "DeadLettered", record.dead_lettered);
     value_add_text(a, item, "LastFailureReason", record.latest_reason);
-    if (record.failed)
+    if (record.latest_reason.ptr)
         value_add(a, item, "LastFailureTimestamp", VALUE_TIME)->integer = record.latest_wall_ms;
 }
 
