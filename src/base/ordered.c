@@ -2,7 +2,8 @@
 
 #include <stdatomic.h>
 
-enum { RUN_MAX = 510, FIRST_CAPACITY = 3 };
+/* A full run takes just 4 KiB with malloc's header, so runs fill the holes that freed buffers leave. */
+enum { RUN_MAX = 509, FIRST_CAPACITY = 3 };
 
 /* An array with room at both ends. In a nested set no run is empty. */
 struct run {

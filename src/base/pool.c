@@ -1,6 +1,6 @@
 #include "base/pool.h"
 
-#include <malloc.h>
+#include "base/pages.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -9,9 +9,8 @@
 #define ASAN_UNPOISON_MEMORY_REGION(at, len) ((void)0)
 #endif
 
-/* An object's slab is found by rounding its address down. A slab stops short of the next boundary by the
- * size of malloc's header, so that slabs can lie side by side. */
-enum { SLAB_ALIGNMENT = 32 * KIB, SLAB_BYTES = SLAB_ALIGNMENT - 16 };
+/* An object's slab is found by rounding its address down. */
+enum { SLAB_BYTES = 128 * KIB };
 
 struct slab {
     struct link link;
@@ -25,8 +24,7 @@ static bool is_full(const struct pool *pool, const struct slab *slab) {
 
 void *pool_take(struct pool *pool) {
     if (!pool->with_room.first) {
-        struct slab *fresh = memalign(SLAB_ALIGNMENT, SLAB_BYTES);
-        ASSERT(fresh);
+        struct slab *fresh = pages_map_aligned(SLAB_BYTES);
         *fresh = (struct slab){.untouched_at = sizeof *fresh};
         list_push(&pool->with_room, &fresh->link);
     }
@@ -44,23 +42,27 @@ void *pool_take(struct pool *pool) {
     return object;
 }
 
+static void free_slab(struct pool *pool, struct slab *slab) {
+    list_remove(&pool->with_room, &slab->link);
+    ASAN_UNPOISON_MEMORY_REGION(slab, SLAB_BYTES);
+    pages_unmap(slab, SLAB_BYTES);
+}
+
 void pool_give(struct pool *pool, void *object) {
-    struct slab *slab = (struct slab *)((char *)object - (uintptr_t)object % SLAB_ALIGNMENT);
+    struct slab *slab = (struct slab *)((char *)object - (uintptr_t)object % SLAB_BYTES);
     if (is_full(pool, slab)) list_push(&pool->with_room, &slab->link);
     *(void **)object = slab->returned;
     slab->returned = object;
     ASAN_POISON_MEMORY_REGION(object, pool->object_size);
     /* The last slab stays, or a queue that keeps emptying would allocate one for each message. */
     if (--slab->taken > 0 || pool->with_room.first == pool->with_room.last) return;
-    list_remove(&pool->with_room, &slab->link);
-    free(slab);
+    free_slab(pool, slab);
 }
 
 void pool_free(struct pool *pool) {
     LIST_EACH(link, &pool->with_room) {
         struct slab *slab = CONTAINER_OF(link, struct slab, link);
         ASSERT(slab->taken == 0);
-        free(slab);
+        free_slab(pool, slab);
     }
-    pool->with_room = (struct list){0};
 }

@@ -1,9 +1,13 @@
 #include "broker/dedup_index.h"
 
+#include "base/pages.h"
+
 struct dedup_slot {
     uint32_t tag; /* 0 when free */
     uint32_t entry;
 };
+
+enum { SLOTS_PER_PAGE = 4 * KIB / sizeof(struct dedup_slot) };
 
 static uint32_t tag_of(uint64_t hash) { return (uint32_t)(hash >> 32) | 1; }
 
@@ -21,18 +25,22 @@ static void put(struct dedup_shard *shard, struct dedup_slot slot) {
     shard->slots[at] = slot;
 }
 
-/* To about two thirds full. */
+static void free_slots(struct dedup_shard *shard) {
+    pages_unmap(shard->slots, shard->capacity * sizeof *shard->slots);
+}
+
+/* To about two thirds full. The shards grow in step, so malloc would find no use for what they give back. */
 static void refit(struct dedup_shard *shard) {
     struct dedup_shard old = *shard;
-    shard->capacity = shard->count / 16 * 25 + 32;
-    shard->slots = allocate_zeroed(shard->capacity * sizeof *shard->slots);
+    shard->capacity = (shard->count / 2 * 3 / SLOTS_PER_PAGE + 1) * SLOTS_PER_PAGE;
+    shard->slots = pages_map(shard->capacity * sizeof *shard->slots);
     for (uint32_t i = 0; i < old.capacity; i++)
         if (old.slots[i].tag) put(shard, old.slots[i]);
-    free(old.slots);
+    free_slots(&old);
 }
 
 void dedup_index_free(struct dedup_index *index) {
-    for (size_t i = 0; i < DEDUP_SHARDS; i++) free(index->shards[i].slots);
+    for (size_t i = 0; i < DEDUP_SHARDS; i++) free_slots(&index->shards[i]);
 }
 
 void dedup_index_prefetch(const struct dedup_index *index, uint64_t hash) {
@@ -61,7 +69,7 @@ void dedup_index_remove(struct dedup_index *index, uint64_t hash, uint32_t entry
         hole = at;
     }
     shard->slots[hole].tag = 0;
-    if (--shard->count < shard->capacity / 3 && shard->capacity > 128) refit(shard);
+    if (--shard->count < shard->capacity / 3 && shard->capacity > SLOTS_PER_PAGE) refit(shard);
 }
 
 bool dedup_index_next(const struct dedup_index *index, uint64_t hash, uint32_t *probes, uint32_t *entry) {

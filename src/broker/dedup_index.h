@@ -1,10 +1,10 @@
-/* Finds a deduplication entry's number from its hash, in 10 to 13 bytes an entry. All zeroes is an empty
+/* Finds a deduplication entry's number from its hash, in 10 to 12 bytes an entry. All zeroes is an empty
  * index. It is many small open-addressed tables, so that resizing one is never a long pause. */
 #pragma once
 
 #include "base/core.h"
 
-enum { DEDUP_SHARDS = 1024 };
+enum { DEDUP_SHARDS = 256 };
 
 struct dedup_index {
     struct dedup_shard {

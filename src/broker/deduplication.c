@@ -4,10 +4,9 @@
 #include "broker/internal.h"
 
 enum {
-
     CHUNK_ENTRIES = 256,
     CHUNKS_PER_SLICE = SLICE / CHUNK_ENTRIES,
-    ENTRY_BYTES = 24
+    ENTRY_BYTES = 24, /* in a record */
 };
 
 struct dedup_entry {
@@ -15,12 +14,37 @@ struct dedup_entry {
     uint32_t rest, lapses_s;
 };
 
+/* In memory an entry keeps its whole key, and how far the rest lies from that of its chunk's first. */
+struct packed_entry {
+    uint64_t hash;
+    uint32_t rest;
+    int32_t sequence : 23, lapses_s : 9;
+};
+
 /* Entries lapse, are pinned and are carried forward a chunk at a time. */
 struct dedup_chunk {
     struct pin pin;
-    uint32_t count, lapses_s;
-    struct dedup_entry entries[CHUNK_ENTRIES];
+    uint64_t first_sequence;
+    uint32_t first_lapses_s, lapses_s;
+    uint32_t count;
+    struct packed_entry entries[CHUNK_ENTRIES];
 };
+
+static struct dedup_entry unpack(const struct dedup_chunk *chunk, struct packed_entry e) {
+    return (struct dedup_entry){e.hash, chunk->first_sequence + (uint64_t)(int64_t)e.sequence, e.rest,
+                                chunk->first_lapses_s + (uint32_t)e.lapses_s};
+}
+
+/* False if the chunk is full, or the entry lies too far from its first. */
+static bool pack_into(struct dedup_chunk *chunk, struct dedup_entry entry) {
+    struct packed_entry packed = {entry.hash, entry.rest, (int32_t)(entry.sequence - chunk->first_sequence),
+                                  (int32_t)(entry.lapses_s - chunk->first_lapses_s)};
+    struct dedup_entry kept = unpack(chunk, packed);
+    if (chunk->count == CHUNK_ENTRIES || kept.sequence != entry.sequence || kept.lapses_s != entry.lapses_s)
+        return false;
+    chunk->entries[chunk->count++] = packed;
+    return true;
+}
 
 int64_t dedup_now_ms(const struct broker *b) { return b->now_ms + b->dedup.lead_ms; }
 
@@ -41,9 +65,10 @@ static uint32_t entry_number(uint64_t chunk, uint32_t index) {
 static struct record describe(const struct pin *pin, struct buffer *scratch) {
     const struct dedup_chunk *chunk = CONTAINER_OF(pin, struct dedup_chunk, pin);
     char *text = buffer_room(scratch, (size_t)chunk->count * ENTRY_BYTES), *at = text;
-    for (const struct dedup_entry *e = chunk->entries; e < chunk->entries + chunk->count; e++)
-        at = put_uint(put_uint(put_uint(put_uint(at, e->hash, 8), e->rest, 4), e->sequence, 8), e->lapses_s,
-                      4);
+    for (uint32_t i = 0; i < chunk->count; i++) {
+        struct dedup_entry e = unpack(chunk, chunk->entries[i]);
+        at = put_uint(put_uint(put_uint(put_uint(at, e.hash, 8), e.rest, 4), e.sequence, 8), e.lapses_s, 4);
+    }
     return (struct record){RECORD_DEDUPLICATION, .text = slice_at(text, (size_t)(at - text))};
 }
 
@@ -56,20 +81,20 @@ static void grow_ring(struct broker *b) {
     b->dedup.capacity = capacity;
 }
 
-static struct dedup_chunk *open_chunk(struct broker *b, uint64_t position) {
-    struct dedup_chunk *chunk = b->dedup.first < b->dedup.end ? *chunk_at(b, b->dedup.end - 1) : NULL;
-    if (chunk && chunk->count < CHUNK_ENTRIES) return chunk;
+static struct dedup_chunk *start_chunk(struct broker *b, struct dedup_entry first, uint64_t position) {
     if (b->dedup.end - b->dedup.first == b->dedup.capacity) grow_ring(b);
-    chunk = *chunk_at(b, b->dedup.end++) = NEW(struct dedup_chunk);
+    struct dedup_chunk *chunk = *chunk_at(b, b->dedup.end++) = NEW(struct dedup_chunk);
+    chunk->first_sequence = first.sequence;
+    chunk->first_lapses_s = first.lapses_s;
     chunk->pin.describe = describe;
     pin_at(b, &chunk->pin, position, (size_t)CHUNK_ENTRIES * ENTRY_BYTES);
     return chunk;
 }
 
 static void remember(struct broker *b, struct dedup_entry entry, uint64_t position) {
-    struct dedup_chunk *chunk = open_chunk(b, position);
-    dedup_index_add(&b->dedup.index, entry.hash, entry_number(b->dedup.end - 1, chunk->count));
-    chunk->entries[chunk->count++] = entry;
+    struct dedup_chunk *chunk = b->dedup.first < b->dedup.end ? *chunk_at(b, b->dedup.end - 1) : NULL;
+    while (!chunk || !pack_into(chunk, entry)) chunk = start_chunk(b, entry, position);
+    dedup_index_add(&b->dedup.index, entry.hash, entry_number(b->dedup.end - 1, chunk->count - 1));
     chunk->lapses_s = MAX(chunk->lapses_s, entry.lapses_s);
     tick_by(b, lapses_ms(b, chunk->lapses_s));
 }
@@ -77,10 +102,10 @@ static void remember(struct broker *b, struct dedup_entry entry, uint64_t positi
 uint64_t dedup_find(const struct broker *b, struct dedup_key key) {
     uint32_t probes = 0, number;
     while (dedup_index_next(&b->dedup.index, key.hash, &probes, &number)) {
-        const struct dedup_entry *e =
-            &(*chunk_at(b, number / CHUNK_ENTRIES))->entries[number % CHUNK_ENTRIES];
-        if (e->hash == key.hash && e->rest == key.rest && lapses_ms(b, e->lapses_s) > b->now_ms)
-            return e->sequence;
+        const struct dedup_chunk *chunk = *chunk_at(b, number / CHUNK_ENTRIES);
+        struct dedup_entry e = unpack(chunk, chunk->entries[number % CHUNK_ENTRIES]);
+        if (e.hash == key.hash && e.rest == key.rest && lapses_ms(b, e.lapses_s) > b->now_ms)
+            return e.sequence;
     }
     return 0;
 }

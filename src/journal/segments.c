@@ -2,19 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "base/log.h"
-
-char *pages_map(size_t len) {
-    char *pages = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) {
-        log_error("stopping: out of memory");
-        abort();
-    }
-    return pages;
-}
-
-void pages_unmap(char *pages, size_t len) { munmap(pages, len); }
-
 static void image_free(struct journal *j, struct segment_image *image) {
     if (image) pages_unmap(image->bytes, j->segment_bytes);
     free(image);

@@ -1,11 +1,8 @@
 /* The table of segments and their images. The functions that take a journal need its mutex. */
 #pragma once
 
+#include "base/pages.h"
 #include "journal/state.h"
-
-/* Aligned zeroes that take no memory until they are written to. */
-char *pages_map(size_t len);
-void pages_unmap(char *pages, size_t len);
 
 /* For any number from `first` on. Good until the mutex is released or the table is asked for a higher one. */
 struct segment *segment_get(struct journal *j, uint64_t number);
