@@ -18,6 +18,7 @@ enum { DISK_BLOCK = 4096 };
 struct disk {
     const char *path; /* for messages */
     bool read_only;   /* set by its owner: a journal opened on it is replayed, and must not be written to */
+    _Atomic bool short_of_descriptors; /* set by the disk: keep no file open that is not in use */
     int (*open)(struct disk *, const char *name, enum disk_mode mode);
     void (*close)(struct disk *, int file);
     int64_t (*size)(struct disk *, int file);

@@ -44,7 +44,8 @@ static struct slot *find(struct open_files *files, uint64_t number) {
     return NULL;
 }
 
-/* Keeps a file that was just opened in place of the stalest, or closes it if it is a second or all are busy.
+/* Keeps a file that was just opened in place of the stalest, or closes it if it is a second, all are busy or
+ * descriptors are short.
  */
 static void keep(struct open_files *files, uint64_t number, int file) {
     pthread_mutex_lock(&files->mutex);
@@ -52,7 +53,7 @@ static void keep(struct open_files *files, uint64_t number, int file) {
     for (struct slot *slot = files->slots; slot < files->slots + SLOTS; slot++) {
         if (slot->users == 0 && (!stalest || slot->used_at < stalest->used_at)) stalest = slot;
     }
-    if (stalest && !find(files, number)) {
+    if (stalest && !find(files, number) && !files->disk->short_of_descriptors) {
         struct slot evicted = *stalest;
         *stalest = unwanted;
         unwanted = evicted;

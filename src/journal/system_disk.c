@@ -7,19 +7,28 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "journal/descriptor_reserve.h"
 #include "journal/disk.h"
 
 struct system_disk {
     struct disk disk;
     int directory;
+    struct descriptor_reserve reserve;
     char path[];
 };
 
 static int directory_of(struct disk *disk) { return CONTAINER_OF(disk, struct system_disk, disk)->directory; }
+static struct descriptor_reserve *reserve_of(struct disk *disk) {
+    return &CONTAINER_OF(disk, struct system_disk, disk)->reserve;
+}
 static int or_errno(int result) { return result < 0 ? -errno : result; }
 
 static int open_with(struct disk *disk, const char *name, int flags) {
-    return or_errno((int)TEMP_FAILURE_RETRY(openat(directory_of(disk), name, flags | O_CLOEXEC, 0600)));
+    int file;
+    do file = or_errno((int)TEMP_FAILURE_RETRY(openat(directory_of(disk), name, flags | O_CLOEXEC, 0600)));
+    while (file == -EMFILE && descriptor_reserve_give_up(reserve_of(disk)));
+    disk->short_of_descriptors = !descriptor_reserve_fill(reserve_of(disk));
+    return file;
 }
 
 static int open_file(struct disk *disk, const char *name, enum disk_mode mode) {
@@ -36,7 +45,7 @@ static int open_file(struct disk *disk, const char *name, enum disk_mode mode) {
     return file;
 }
 
-static void close_file(UNUSED struct disk *disk, int file) { close(file); }
+static void close_file(struct disk *disk, int file) { descriptor_reserve_close(reserve_of(disk), file); }
 
 static int64_t size_of_file(UNUSED struct disk *disk, int file) {
     struct stat status;
@@ -115,6 +124,7 @@ struct disk *system_disk_open(const char *path, struct error *error) {
     size_t path_size = strlen(path) + 1;
     struct system_disk *system = allocate(sizeof *system + path_size);
     system->directory = directory;
+    descriptor_reserve_init(&system->reserve, directory);
     system->disk = (struct disk){
         .path = memcpy(system->path, path, path_size),
         .open = open_file,
@@ -134,6 +144,7 @@ struct disk *system_disk_open(const char *path, struct error *error) {
 }
 
 void system_disk_close(struct disk *disk) {
+    descriptor_reserve_free(reserve_of(disk));
     close(directory_of(disk));
     free(CONTAINER_OF(disk, struct system_disk, disk));
 }
