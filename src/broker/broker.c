@@ -33,6 +33,7 @@ void broker_unlock(struct broker *b) {
         note_activity(b, q);
         list_remove(&b->touched_queues, &q->touched);
         q->is_touched = false;
+        q->spent = (struct slices_spent){0};
     }
     pthread_mutex_unlock(&b->lock);
 }
@@ -100,6 +101,7 @@ static void finish_recovery(struct broker *b, const struct broker_options *optio
         queue_advance(&store->messages, b->now_ms, SIZE_MAX);
         touch_queue(b, store->owner);
     }
+    if (b->recorded_clock.window_ms) mark_once_quiet(b); /* a crash may have come before the last mark */
     broker_unlock(b);
 }
 

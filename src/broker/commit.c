@@ -129,7 +129,8 @@ bool broker_checkpoint(struct broker *b, struct error *error) {
     bool synced = sync_batch(b, error);
     if (synced) {
         pthread_mutex_lock(&b->lock);
-        journal_seal_final(b->journal);
+        journal_mark_synced(b->journal, JOURNAL_DRAIN);
+        journal_seal(b->journal);
         pthread_mutex_unlock(&b->lock);
         synced = write_sealed(b, error);
     }

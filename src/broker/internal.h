@@ -56,6 +56,12 @@ struct unreported {
     bool is_listed;
 };
 
+/* How much of a queue's slices this hold of the lock has used, however many calls and long polls it serves.
+ */
+struct slices_spent {
+    size_t expiring, advancing, passing_over;
+};
+
 struct live_queue {
     struct table_link link;
     const struct document *document;
@@ -70,6 +76,7 @@ struct live_queue {
     int64_t next_log_ms, due_ms;
     int64_t last_receive_ms; /* 0 if there has been none since the start */
     struct link touched;
+    struct slices_spent spent;       /* all zeroes unless it is touched */
     bool is_touched, may_be_watched; /* see backlog.h */
 };
 
@@ -117,8 +124,8 @@ struct broker {
 
     struct {
         uint64_t freed_bytes, wake_at_freed_bytes;
-        uint64_t open_segment; /* these two are the reclaiming thread's own */
-        int64_t shed_at_ms;
+        uint64_t open_segment; /* these three are the reclaiming thread's own */
+        int64_t shed_at_ms, rest_until_ms;
     } reclaim;
 
     struct {
@@ -173,6 +180,11 @@ struct broker {
         void *context;
     } outboxes;
     struct watermark watermarks[SHARDS_MAX * LANES]; /* they change only under the catalog's lock too */
+
+    struct {
+        int64_t due_ms; /* 0 while the last write needs no mark */
+        uint64_t end_seen;
+    } mark;
 
     struct table attempts;
     struct list attempts_by_age;
@@ -273,6 +285,8 @@ void end_backlog_watches(struct broker *b);
 void schedule_queue(struct broker *b, struct live_queue *q);
 void unschedule_queue(struct broker *b, struct live_queue *q);
 void tick_by(struct broker *b, int64_t due_ms);
+/* Sees to it that what was just written is marked as synced, if no other write follows soon. */
+void mark_once_quiet(struct broker *b);
 int64_t tick(struct broker *b); /* takes the lock itself */
 
 /* receive.c */

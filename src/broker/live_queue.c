@@ -87,11 +87,11 @@ bool expire_message(struct broker *b, struct live_queue *q, const struct message
 
 void catch_up(struct broker *b, struct live_queue *q) {
     struct queue *messages = &q->store->messages;
-    for (size_t i = 0; i < SLICE; i++) {
+    for (; q->spent.expiring < SLICE; q->spent.expiring++) {
         const struct message *oldest = queue_oldest(messages);
         if (!oldest || !has_expired(b, q, oldest) || !expire_message(b, q, oldest)) break;
     }
-    queue_advance(messages, b->now_ms, SLICE);
+    q->spent.advancing += queue_advance(messages, b->now_ms, SLICE - q->spent.advancing);
     touch_queue(b, q);
 }
 

@@ -103,8 +103,7 @@ static bool repeat_attempt(struct broker *b, struct live_queue *q, struct poll *
 static bool take_visible(struct broker *b, struct live_queue *q, struct poll *poll, int64_t visible_at_ms) {
     const struct message *previous = NULL, *m;
     int64_t wall_ms = broker_wall_ms(b);
-    size_t passed_over = 0;
-    while (poll->taken_count < (size_t)poll->receive->max && passed_over < SLICE &&
+    while (poll->taken_count < (size_t)poll->receive->max && q->spent.passing_over < SLICE &&
            (m = queue_next(&q->store->messages, previous))) {
         struct live_queue *target = dead_letter_target(b, q, m);
         if (target || has_expired(b, q, m)) {
@@ -112,7 +111,7 @@ static bool take_visible(struct broker *b, struct live_queue *q, struct poll *po
             if (poll->attempt_key && previous) return true;
             if (!(has_expired(b, q, m) ? expire_message(b, q, m) : dead_letter(b, q, m, target)))
                 return false;
-            passed_over++;
+            q->spent.passing_over++;
             continue;
         }
         if (!can_afford(poll, m)) return true;
@@ -179,9 +178,11 @@ static void unpark(struct broker *b, struct poll *poll) {
 }
 
 void serve_polls(struct broker *b, struct live_queue *q) {
+    size_t served = 0;
     LIST_EACH(link, &q->polls) {
         struct poll *poll = CONTAINER_OF(link, struct poll, link);
-        if (!try_receive(b, q, poll)) return;
+        /* The queue's timer serves the rest. */
+        if (++served > SLICE / 4 || !try_receive(b, q, poll)) return;
         unpark(b, poll);
     }
 }

@@ -11,6 +11,8 @@ enum {
     CARRY_SLICES_PER_SEGMENT = 16,
     UNREADABLE_RETRY_MS = 60 * 1000,
     CACHE_KEPT_MS = 500,
+    REST_PER_REMOVAL = 5, /* times as long as it took */
+    REST_MS_MAX = 250,
 };
 
 static int by_position(const void *key, const void *item) {
@@ -189,8 +191,20 @@ static int64_t sooner(int64_t a_ms, int64_t b_ms) {
     return a_ms == BROKER_IDLE || b_ms == BROKER_IDLE ? MAX(a_ms, b_ms) : MIN(a_ms, b_ms);
 }
 
+/* Syncs queue behind the device's discard of a removed segment, so removals get only a share of its time. */
+static int64_t tend_journal(struct broker *b) {
+    int64_t began_ms = broker_now_ms(b);
+    if (began_ms < b->reclaim.rest_until_ms) return b->reclaim.rest_until_ms - began_ms;
+    uint64_t removals = journal_surplus_removals(b->journal);
+    if (!journal_maintain(b->journal)) return BROKER_IDLE;
+    if (journal_surplus_removals(b->journal) == removals) return 0;
+    int64_t ended_ms = broker_now_ms(b), rest_ms = MIN((ended_ms - began_ms) * REST_PER_REMOVAL, REST_MS_MAX);
+    b->reclaim.rest_until_ms = ended_ms + rest_ms;
+    return rest_ms;
+}
+
 int64_t maintain(struct broker *b) {
-    bool journal_has_more = journal_maintain(b->journal);
+    int64_t journal_pause_ms = tend_journal(b);
     broker_lock(b);
     uint64_t start = journal_usage(b->journal).start;
     int64_t pause_ms = reclaim_step(b);
@@ -201,5 +215,5 @@ int64_t maintain(struct broker *b) {
     broker_unlock(b);
     /* A trim frees nothing until it is synced. Copies wait for one, since every sync ends in padding. */
     if ((trimmed || far_ahead) && !sync_now(b)) return BROKER_IDLE;
-    return journal_has_more ? 0 : sooner(pause_ms, shed_cache_when_calm(b, usage.open_segment));
+    return sooner(sooner(pause_ms, journal_pause_ms), shed_cache_when_calm(b, usage.open_segment));
 }

@@ -45,6 +45,7 @@ bool take_room(struct broker *b, size_t bytes, enum journal_need need) {
     if (need != JOURNAL_DROP) keep_headroom(b, need);
     bool taken = journal_begin(b->journal, bytes, need);
     b->shortage.appends += taken;
+    if (taken) mark_once_quiet(b);
     if (!taken && need != JOURNAL_GROW) {
         b->shortage.drain_refused = true;
         b->shortage.refused_limit = journal_limit(b->journal, JOURNAL_DRAIN);

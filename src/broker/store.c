@@ -81,7 +81,7 @@ struct record describe_visibility(const struct message *m) {
         RECORD_VISIBILITY,
         .store = store_of(m)->id,
         .sequence = m->sequence,
-        .visible_at_ms = history.visible_at_ms,
+        .visible_at_ms = message_visible_at_ms(m),
         .received_ms = history.received_ms,
         .receive_count = history.receive_count,
         .first_received_wall_ms = history.first_received_wall_ms,
@@ -184,5 +184,7 @@ void apply_move(struct broker *b, const struct record *record) {
 
 void apply_delay(struct broker *b, const struct record *record) {
     struct store *store = store_find(b, record->store);
-    if (store) queue_change_delay(&store->messages, (int64_t)record->delay_ms, (int64_t)record->time_ms);
+    if (store)
+        queue_change_delay(&store->messages, (int64_t)record->delay_ms, (int64_t)record->time_ms,
+                           b->next_sequence);
 }

@@ -10,6 +10,7 @@ enum {
     CLOCK_INTERVAL_MS = 60 * 1000,
     WATCH_LAG_MS = 1000, /* how late metrics may learn that a hidden message shows */
     QUEUES_PER_TICK = 16,
+    QUIET_MS = 100, /* without a write, after which the last one is marked as synced */
 };
 
 static int by_due(const void *key, const void *item) {
@@ -88,8 +89,33 @@ static int64_t tick_clock(struct broker *b) {
     int64_t due_ms = (int64_t)b->recorded_clock.time_ms + CLOCK_INTERVAL_MS;
     if (due_ms > b->now_ms) return due_ms;
     if (holds_only_blobs(b)) return NEVER;
+    int64_t mark_due_ms = b->mark.due_ms;
     UNUSED bool recorded = begin_records_with_clock(b, 0, JOURNAL_GROW);
+    b->mark.due_ms = mark_due_ms; /* nobody is told of this write, so it needs no mark */
     return b->now_ms + CLOCK_INTERVAL_MS;
+}
+
+void mark_once_quiet(struct broker *b) {
+    if (b->mark.due_ms || b->replica) return;
+    b->mark.due_ms = b->now_ms + QUIET_MS;
+    tick_by(b, b->mark.due_ms);
+}
+
+/* Under traffic each write vouches for the one before. Only the last needs a mark, without which damage to it
+ * would pass for a torn write. */
+static int64_t tick_mark(struct broker *b) {
+    if (!b->mark.due_ms) return NEVER;
+    if (b->mark.due_ms > b->now_ms) return b->mark.due_ms;
+    uint64_t end = journal_end(b->journal);
+    bool quiet = end == b->mark.end_seen;
+    b->mark.end_seen = end;
+    b->mark.due_ms = b->now_ms + QUIET_MS;
+    if (quiet && end == journal_durable(b->journal)) {
+        journal_mark_synced(b->journal, JOURNAL_GROW);
+        b->mark.due_ms = 0;
+    }
+    if (quiet) broker_wake(b, BROKER_SYNC);
+    return b->mark.due_ms ? b->mark.due_ms : NEVER;
 }
 
 static void run_due_move_tasks(struct broker *b) {
@@ -113,7 +139,7 @@ int64_t tick(struct broker *b) {
     broker_lock(b);
     int64_t now_ms = b->now_ms, due_ms = b->moves_due_ms;
     int64_t next[] = {tick_queues(b, &log_lines), end_overdue_polls(b), dedup_expire(b),
-                      attempts_expire(b, now_ms), tick_clock(b)};
+                      attempts_expire(b, now_ms), tick_clock(b),        tick_mark(b)};
     for (size_t i = 0; i < COUNT_OF(next); i++) due_ms = MIN(due_ms, next[i]);
     b->tick_due_ms = due_ms;
     broker_unlock(b);

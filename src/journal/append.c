@@ -73,9 +73,8 @@ void journal_seal(struct journal *j) {
     j->writer.sealed_end = journal_end(j);
 }
 
-void journal_seal_final(struct journal *j) {
-    if (j->disk && journal_begin(j, 0, JOURNAL_DRAIN)) close_frame(j, false);
-    journal_seal(j);
+void journal_mark_synced(struct journal *j, enum journal_need need) {
+    if (j->disk && journal_begin(j, 0, need)) close_frame(j, false);
 }
 
 struct journal_usage journal_usage(struct journal *j) {

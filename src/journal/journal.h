@@ -70,9 +70,9 @@ uint64_t journal_end(const struct journal *j);
 
 /* Locked. Closes the batch that the next journal_sync writes. */
 void journal_seal(struct journal *j);
-/* Locked; instead of journal_seal, once all is durable and the server is stopping. Closes an empty batch that
- * says so, after which damage to the last real one cannot be taken for a torn write. */
-void journal_seal_final(struct journal *j);
+/* Locked, while all is durable. Gives the next seal an empty batch that says so, if there is room. After
+ * that, damage to the last real one cannot be taken for a torn write. */
+void journal_mark_synced(struct journal *j, enum journal_need need);
 /* Blocks. After a failure the batch's fate is unknown: acknowledge nothing more, and never call this again.
  */
 MUST_USE bool journal_sync(struct journal *j, struct error *error);
@@ -124,3 +124,5 @@ void journal_trim(struct journal *j, uint64_t position);
 /* Blocks; one thread at a time. One bounded step of recycling trimmed segments, preparing spare ones or
  * summarising full ones. True if there is more to do. While space is short, call it again now and then. */
 bool journal_maintain(struct journal *j);
+/* How many segments have been removed for good because there were spares enough. Those can wait. */
+uint64_t journal_surplus_removals(const struct journal *j);

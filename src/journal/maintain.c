@@ -87,3 +87,5 @@ static bool summarise_step(struct journal *j) {
 bool journal_maintain(struct journal *j) {
     return j->disk && (spares_step(j) || summarise_step(j) || spares_prewrite_step(j));
 }
+
+uint64_t journal_surplus_removals(const struct journal *j) { return j->surplus_removals; }

@@ -47,12 +47,14 @@ static int retire_first(struct journal *j) {
     rc = recycle ? disk->rename(disk, name.text, file_name(FILE_SEGMENT, spare).text)
                  : file_remove(disk, name);
     if (rc < 0 && rc != -ENOENT) return rc;
-    if (recycle && rc == 0) rc = disk->sync_directory(disk);
+    /* A removal too, or the file system saves up the freeing of many segments for one sync of the log. */
+    if (rc == 0) rc = disk->sync_directory(disk);
 
     journal_lock(j);
     segments_drop_first(j);
     if (recycle && rc == 0) segment_get(j, ++j->secured)->recycled = true;
     space_update(j);
+    j->surplus_removals += !recycle && !space_is_short(j);
     journal_unlock(j);
     return rc;
 }

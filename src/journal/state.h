@@ -48,7 +48,7 @@ struct journal {
     struct appender appender;
     struct writer writer;
     struct open_files *open_files;
-    _Atomic uint64_t end, durable;
+    _Atomic uint64_t end, durable, surplus_removals;
     _Atomic uint64_t last_allowed[JOURNAL_CARRY + 1]; /* the highest segment that each need may append to */
 
     /* Held while segment files are made, recycled or pre-written. Taken before `mutex`. */

@@ -170,16 +170,45 @@ static void set_visible_at(struct queue *q, struct message *m, int64_t visible_a
     queue_update(q, m, &history);
 }
 
-void queue_change_delay(struct queue *q, int64_t delay_ms, int64_t now_ms) {
+void queue_change_delay(struct queue *q, int64_t delay_ms, int64_t now_ms, uint64_t end_sequence) {
     ASSERT(q->fifo); /* where even dead letters are in order of enqueued_ms */
     struct message earliest = {.enqueued_ms = (uint64_t)MAX(now_ms - DELAY_MS_MAX, 0)};
     struct ordered_cursor cursor = ordered_seek(&q->messages, &earliest, by_enqueued);
-    for (struct message *m; (m = ordered_next(&q->messages, &cursor));) {
-        struct history history = message_history(m);
-        int64_t due_ms = (int64_t)m->enqueued_ms + delay_ms;
-        if (!history.receive_count && !history.redriven_wall_ms)
-            set_visible_at(q, m, due_ms > now_ms ? due_ms : 0);
+    const struct message *first = ordered_next(&q->messages, &cursor);
+    q->delay_change =
+        (struct delay_change){first ? first->sequence : end_sequence, end_sequence, delay_ms, now_ms};
+}
+
+static bool is_changing_delay(const struct queue *q) {
+    return q->delay_change.next_sequence < q->delay_change.end_sequence;
+}
+
+int64_t message_visible_at_ms(const struct message *m) {
+    const struct delay_change *change = &group_of(m)->queue->delay_change;
+    struct history history = message_history(m);
+    if (m->sequence >= change->end_sequence || m->sequence < change->next_sequence || history.receive_count ||
+        history.redriven_wall_ms || history.scheduled)
+        return history.visible_at_ms;
+    int64_t due_ms = (int64_t)m->enqueued_ms + change->delay_ms;
+    return due_ms > change->made_ms ? due_ms : 0;
+}
+
+static size_t spread_delay(struct queue *q, size_t limit) {
+    struct delay_change *change = &q->delay_change;
+    struct ordered_cursor cursor =
+        ordered_seek(&q->messages, &(struct message){.sequence = change->next_sequence}, by_sequence);
+    size_t done = 0;
+    for (; done < limit && is_changing_delay(q); done++) {
+        struct message *m = ordered_next(&q->messages, &cursor);
+        if (m) set_visible_at(q, m, message_visible_at_ms(m));
+        change->next_sequence = m ? MIN(m->sequence + 1, change->end_sequence) : change->end_sequence;
     }
+    return done;
+}
+
+/* Its time may have come by its old delay, but it must wait until the new one has reached it. */
+static bool awaits_new_delay(const struct queue *q, const struct message *m) {
+    return is_changing_delay(q) && message_visible_at_ms(m);
 }
 
 static struct message *next_to_show(const struct queue *q) {
@@ -188,14 +217,18 @@ static struct message *next_to_show(const struct queue *q) {
 }
 
 int64_t queue_next_visible_ms(const struct queue *q) {
+    if (is_changing_delay(q)) return 0;
     const struct message *m = next_to_show(q);
     return m ? history_of(m)->visible_at_ms : INT64_MAX;
 }
 
-void queue_advance(struct queue *q, int64_t now_ms, size_t limit) {
-    for (struct message *m; limit > 0 && (m = next_to_show(q)) && history_of(m)->visible_at_ms <= now_ms;
-         limit--)
+size_t queue_advance(struct queue *q, int64_t now_ms, size_t limit) {
+    /* Half is left for showing, so that a long change holds up no message whose timeout has ended. */
+    size_t done = is_changing_delay(q) ? spread_delay(q, limit - limit / 2) : 0;
+    for (struct message *m; done < limit && (m = next_to_show(q)) && history_of(m)->visible_at_ms <= now_ms;
+         done++)
         set_visible_at(q, m, 0);
+    return done;
 }
 
 struct message *queue_find(const struct queue *q, uint64_t sequence) {
@@ -237,10 +270,11 @@ struct message *queue_next(const struct queue *q, const struct message *previous
         struct ordered_cursor after =
             ordered_seek(line, &(struct message){.sequence = previous->sequence + 1}, by_sequence);
         struct message *follower = ordered_next(line, &after);
-        if (follower && !is_hidden(follower)) return follower;
+        if (follower && !is_hidden(follower) && !awaits_new_delay(q, follower)) return follower;
     }
     const struct group *g = ordered_first(&q->offering);
-    return g ? ordered_first(&g->line) : NULL;
+    struct message *head = g ? ordered_first(&g->line) : NULL;
+    return head && !awaits_new_delay(q, head) ? head : NULL;
 }
 
 /* A dead letter is no younger than its arrival, so no plain message behind the first message is older than
@@ -251,7 +285,7 @@ struct message *queue_oldest(const struct queue *q) {
 }
 
 bool queue_can_deliver(const struct queue *q, const struct message *m) {
-    return !is_hidden(m) && (!q->fifo || m == ordered_first(&group_of(m)->line));
+    return !is_hidden(m) && !awaits_new_delay(q, m) && (!q->fifo || m == ordered_first(&group_of(m)->line));
 }
 
 static uint64_t count_hidden(const struct ordered *set, int64_t now_ms) {

@@ -44,6 +44,12 @@ struct queue_memory {
 #define QUEUE_MEMORY_EMPTY ((struct queue_memory){{sizeof(struct message)}, {sizeof(struct tracked)}})
 void queue_memory_free(struct queue_memory *memory);
 
+/* A FIFO queue's new delay, on its way through the messages that were there before it. */
+struct delay_change {
+    uint64_t next_sequence, end_sequence; /* equal once it has reached them all */
+    int64_t delay_ms, made_ms;
+};
+
 /* To begin with, set `memory` and `fifo` and leave the rest zeroes. */
 struct queue {
     struct queue_memory *memory;
@@ -54,6 +60,7 @@ struct queue {
     struct table groups;
     struct ordered offering; /* the groups that have something to deliver, the next first */
     uint64_t turns, groups_in_flight;
+    struct delay_change delay_change;
 };
 
 void queue_free(struct queue *q); /* with any messages it still has */
@@ -64,10 +71,11 @@ struct message *queue_add(struct queue *q, const struct message *fields, uint64_
 void queue_remove(struct queue *q, struct message *m);
 /* A receive, a change of visibility, or the undoing of either. */
 void queue_update(struct queue *q, struct message *m, const struct history *history);
-/* A FIFO queue's new delay also applies to the messages that it holds and has never delivered. */
-void queue_change_delay(struct queue *q, int64_t delay_ms, int64_t now_ms);
-/* Makes visible up to `limit` messages whose time has come. */
-void queue_advance(struct queue *q, int64_t now_ms, size_t limit);
+/* A FIFO queue's new delay also applies to the messages before `end_sequence` that it has never delivered.
+ * queue_advance takes it to them. Until then none is delivered early, but the counts lag. */
+void queue_change_delay(struct queue *q, int64_t delay_ms, int64_t now_ms, uint64_t end_sequence);
+/* Gives a new delay to, or makes visible, up to `limit` messages. Returns how many. */
+size_t queue_advance(struct queue *q, int64_t now_ms, size_t limit);
 
 /* The messages that these return are borrowed until they are removed; NULL if there is none. */
 
@@ -103,11 +111,13 @@ struct queue_counts {
     uint64_t available, in_flight, delayed;
 };
 
-/* Exact even where queue_advance is behind. */
+/* Exact even where queue_advance has yet to show messages. */
 struct queue_counts queue_count(const struct queue *q, int64_t now_ms);
 
 struct queue *message_queue(const struct message *m);
 uint64_t message_group(const struct message *m);
+/* As in its history, once any new delay has reached it. */
+int64_t message_visible_at_ms(const struct message *m);
 /* For the first of a FIFO group, how many of the group are not in flight; for any other message, 0. */
 uint64_t message_blocks(const struct message *m);
 /* Whether it is of a FIFO group that has a message in flight. */

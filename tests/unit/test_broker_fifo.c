@@ -1,3 +1,4 @@
+#include "journal/files.h"
 #include "support/scenario.h"
 
 #define Q "q.fifo"
@@ -115,6 +116,70 @@ SCENARIO(a_new_delay_applies_to_the_messages_already_waiting) {
     expect_receive(w, Q, "1");
 }
 
+enum { DEEP = 5000 }; /* several slices */
+
+static void send_one_to_each_group(struct world *w) {
+    for (int i = 0; i < DEEP; i++) {
+        struct slice name = arena_int(&w->arena, i);
+        struct send send = {world_queue(w, Q), S("x"), name, name};
+        assert_int_equal(broker_send(w->broker, &w->arena, &send, 1), BROKER_OK);
+    }
+    world_settle(w);
+}
+
+static uint64_t delayed_before_any_chore(struct world *w) {
+    struct queue_stats stats;
+    assert_int_equal(broker_queue_stats(w->broker, world_queue(w, Q), &stats), BROKER_OK);
+    return stats.delayed;
+}
+
+SCENARIO(a_new_delay_reaches_a_backlog_in_slices_and_lets_nothing_out_meanwhile) {
+    given_queue(w, Q, "");
+    send_one_to_each_group(w);
+    assert_true(world_put_queue(w, Q, "DelaySeconds=60"));
+    struct pending_receive *meanwhile = begin_receive(w, Q, (struct receive_options){0});
+    assert_in_range(delayed_before_any_chore(w), 1, DEEP / 2);
+    world_settle(w);
+    expect_bodies(w, meanwhile, "");
+    expect_counts(w, Q, 0, 0, DEEP);
+    advance_s(w, 60);
+    expect_counts(w, Q, DEEP, 0, 0);
+}
+
+SCENARIO(messages_carried_forward_before_a_new_delay_reaches_them_keep_it) {
+    given_queue(w, Q, "");
+    given_queue(w, "passing", "");
+    send_one_to_each_group(w);
+    assert_true(world_put_queue(w, Q, "DelaySeconds=60"));
+    struct file_name change = file_name(FILE_SEGMENT, broker_position(w->broker) / WORLD_SEGMENT_BYTES);
+    char *filler = memset(arena_alloc(&w->arena, 10000), 'x', 10000);
+    for (int i = 0; i < 300; i++) {
+        struct send send = {world_queue(w, "passing"), slice_at(filler, 10000)};
+        assert_int_equal(broker_send(w->broker, &w->arena, &send, 1), BROKER_OK);
+    }
+    /* The timers get no turn, so the messages are carried before the delay reaches them. */
+    assert_true(world_purge_queue(w, "passing"));
+    while (world_step(w, BROKER_MAINTAIN)) continue;
+    broker_step(w->broker, BROKER_SYNC);
+    assert_null(sim_disk_peek(w->disk, change.text).ptr);
+    cut_power_and_restart(w);
+    expect_counts(w, Q, 0, 0, DEEP);
+}
+
+SCENARIO(ids_that_lie_far_apart_keep_their_own_sequences_and_windows) {
+    given_queue(w, Q, "");
+    uint64_t first = send_bodies(w, Q, "x", .group = "g", .id = "first");
+    advance_s(w, 280);
+    uint64_t late = send_bodies(w, Q, "x", .group = "g", .id = "late");
+    cut_power_and_restart(w); /* at which sequences leap */
+    uint64_t far = send_bodies(w, Q, "x", .group = "g", .id = "far");
+    assert_int_equal(send_bodies(w, Q, "x", .group = "g", .id = "first"), first);
+    advance_s(w, 298);
+    assert_int_equal(send_bodies(w, Q, "x", .group = "g", .id = "late"), late);
+    assert_int_equal(send_bodies(w, Q, "x", .group = "g", .id = "far"), far);
+    assert_true(send_bodies(w, Q, "x", .group = "g", .id = "first") > far);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scenario(a_group_is_locked_until_all_that_were_received_are_deleted),
@@ -126,6 +191,9 @@ int main(void) {
         scenario(many_ids_are_all_remembered_as_older_ones_lapse),
         scenario(a_retried_attempt_gets_the_same_messages_until_one_is_touched),
         scenario(a_new_delay_applies_to_the_messages_already_waiting),
+        scenario(a_new_delay_reaches_a_backlog_in_slices_and_lets_nothing_out_meanwhile),
+        scenario(messages_carried_forward_before_a_new_delay_reaches_them_keep_it),
+        scenario(ids_that_lie_far_apart_keep_their_own_sequences_and_windows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

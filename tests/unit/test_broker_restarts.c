@@ -70,9 +70,11 @@ SCENARIO(a_broker_that_holds_a_blob_and_no_message_writes_nothing_while_idle) {
     arena_free(&upload);
     world_settle(w);
     cut_power_and_restart(w);
+    advance_s(w, 1); /* for the mark */
     uint64_t writes = w->disk->writes;
     advance_s(w, 600);
     assert_int_equal(w->disk->writes, writes);
+    assert_int_equal(w->due_ms[BROKER_TICK], INT64_MAX);
 }
 
 static void damage_a_send_after(struct world *w, int idle_s) {
@@ -83,15 +85,35 @@ static void damage_a_send_after(struct world *w, int idle_s) {
     sim_disk_flip_bit(w->disk, file_name(FILE_SEGMENT, 1).text, offset);
 }
 
-SCENARIO(damage_to_the_last_write_passes_for_a_torn_one_for_a_minute_at_most) {
+SCENARIO(damage_to_the_last_write_passes_for_a_torn_one_only_until_the_server_is_quiet) {
     struct error error;
     given_queue(w, "q", "");
     damage_a_send_after(w, 0);
     restart(w);
     expect_receive(w, "q", "");
-    damage_a_send_after(w, 60);
+    damage_a_send_after(w, 1);
     assert_false(world_start(w, &error));
     assert_non_null(strstr(error.message, "in data that had been synced"));
+}
+
+SCENARIO(a_write_that_a_crash_left_unmarked_is_marked_after_the_start) {
+    struct error error;
+    given_queue(w, "q", "");
+    send_bodies(w, "q", "a");
+    size_t offset = broker_position(w->broker) % WORLD_SEGMENT_BYTES - 1;
+    cut_power_and_restart(w);
+    advance_s(w, 1);
+    world_cut_power(w);
+    sim_disk_flip_bit(w->disk, file_name(FILE_SEGMENT, 1).text, offset);
+    assert_false(world_start(w, &error));
+    assert_non_null(strstr(error.message, "in data that had been synced"));
+}
+
+SCENARIO(steady_traffic_is_given_no_marks) {
+    given_queue(w, "q", "");
+    uint64_t position = broker_position(w->broker);
+    for (int i = 0; i < 10; i++, world_advance(w, 90)) send_bodies(w, "q", "a");
+    assert_int_equal(broker_position(w->broker) / DISK_BLOCK - position / DISK_BLOCK, 10);
 }
 
 SCENARIO(space_is_reclaimed_around_what_stays_behind) {
@@ -185,7 +207,9 @@ int main(void) {
         scenario(a_wrong_wall_clock_neither_expires_nor_freezes),
         scenario(a_power_cut_sets_an_idle_brokers_time_back_by_a_minute_at_most),
         scenario(a_broker_that_holds_a_blob_and_no_message_writes_nothing_while_idle),
-        scenario(damage_to_the_last_write_passes_for_a_torn_one_for_a_minute_at_most),
+        scenario(damage_to_the_last_write_passes_for_a_torn_one_only_until_the_server_is_quiet),
+        scenario(a_write_that_a_crash_left_unmarked_is_marked_after_the_start),
+        scenario(steady_traffic_is_given_no_marks),
         scenario(space_is_reclaimed_around_what_stays_behind),
         scenario(messages_that_are_dropped_while_they_are_being_carried_stay_gone),
         scenario(a_full_disk_refuses_sends_drains_and_recovers),

@@ -447,7 +447,8 @@ SCENARIO(a_bad_summary_is_ignored_and_rebuilt) {
 
 SCENARIO(any_flipped_bit_in_a_synced_frame_is_damage) {
     commit_each(w, 20, SMALL);
-    journal_seal_final(w->j);
+    journal_mark_synced(w->j, JOURNAL_DRAIN);
+    journal_seal(w->j);
     assert_true(journal_sync(w->j, &w->error));
     stop(w);
     const uint64_t ids[] = {0, 7, 14, 15, 19};
