@@ -16,9 +16,9 @@ bool is_poison(const struct message *m) {
 
 static const struct message *oldest_for_age(const struct queue *messages) {
     const struct message *m = queue_oldest(messages);
-    struct ordered_cursor cursor = {0};
+    struct queue_cursor cursor = queue_seek_unscheduled(messages);
     for (size_t i = 0; m && !messages->fifo && is_poison(m) && i < POISON_SCAN_MAX; i++)
-        m = ordered_next(&messages->messages, &cursor);
+        m = queue_walk(messages, &cursor);
     return m;
 }
 

@@ -5,7 +5,7 @@
 struct group {
     struct table_link link; /* its hash is the group's key */
     struct queue *queue;
-    struct ordered line; /* by sequence. FIFO: all its messages. Standard: the visible ones */
+    struct ordered line; /* by sequence. FIFO: all its messages. Standard: the visible ones, unless plain */
     uint64_t turn;       /* its place among the offering groups; 0 while it offers nothing */
     uint32_t hidden, in_flight;
 };
@@ -49,6 +49,23 @@ static bool is_out_of_turn(const struct message *m) {
     return message_tracked(m) && (history_of(m)->source || history_of(m)->scheduled);
 }
 
+static bool has_plain_messages(const struct group *g) { return !g->queue->fifo && g->link.hash == 0; }
+
+static enum home home_of(const struct message *m) {
+    if (message_tracked(m)) return is_scheduled(m) ? HOME_SCHEDULED : HOME_OTHER;
+    return has_plain_messages(group_of(m)) ? HOME_PLAIN : HOME_OTHER;
+}
+
+/* Either may be NULL. */
+static struct message *earlier_of(struct message *a, struct message *b) {
+    return !a || (b && b->sequence < a->sequence) ? b : a;
+}
+
+static struct message *head_of(const struct group *g) {
+    return earlier_of(ordered_first(&g->line),
+                      has_plain_messages(g) ? ordered_first(&g->queue->homes[HOME_PLAIN]) : NULL);
+}
+
 struct queue *message_queue(const struct message *m) {
     return group_of(m)->queue;
 }
@@ -77,7 +94,7 @@ static void begin_change(struct group *g) {
 
 static void end_change(struct group *g) {
     struct queue *q = g->queue;
-    const struct message *head = ordered_first(&g->line);
+    const struct message *head = head_of(g);
     if (head && !is_hidden(head)) {
         if (!g->turn) g->turn = ++q->turns;
         ordered_add(&q->offering, g, by_turn);
@@ -96,7 +113,7 @@ static void place(struct queue *q, struct message *m) {
         ordered_add(history_of(m)->received_ms ? &q->in_flight : &q->delayed, m, by_visible_at);
         group_of(m)->hidden++;
         if (history_of(m)->received_ms) q->groups_in_flight += group_of(m)->in_flight++ == 0;
-    } else if (!q->fifo) {
+    } else if (!q->fifo && home_of(m) != HOME_PLAIN) {
         ordered_add(&group_of(m)->line, m, by_sequence);
     }
 }
@@ -106,7 +123,7 @@ static void unplace(struct queue *q, struct message *m) {
         ordered_remove(history_of(m)->received_ms ? &q->in_flight : &q->delayed, m, by_visible_at);
         group_of(m)->hidden--;
         if (history_of(m)->received_ms) q->groups_in_flight -= --group_of(m)->in_flight == 0;
-    } else if (!q->fifo) {
+    } else if (!q->fifo && home_of(m) != HOME_PLAIN) {
         ordered_remove(&group_of(m)->line, m, by_sequence);
     }
 }
@@ -131,7 +148,7 @@ struct message *queue_add(struct queue *q, const struct message *fields, uint64_
     *m = *fields;
     m->context = (char *)group_for(q, group);
     set_history(q, m, history);
-    ordered_add(is_scheduled(m) ? &q->scheduled : &q->messages, m, by_sequence);
+    ordered_add(&q->homes[home_of(m)], m, by_sequence);
     if (is_out_of_turn(m)) ordered_add(&q->out_of_turn, m, by_enqueued);
 
     begin_change(group_of(m));
@@ -148,7 +165,7 @@ void queue_remove(struct queue *q, struct message *m) {
     if (q->fifo) ordered_remove(&group->line, m, by_sequence);
 
     if (is_out_of_turn(m)) ordered_remove(&q->out_of_turn, m, by_enqueued);
-    ordered_remove(is_scheduled(m) ? &q->scheduled : &q->messages, m, by_sequence);
+    ordered_remove(&q->homes[home_of(m)], m, by_sequence);
     set_history(q, m, &(struct history){0});
     pool_give(&q->memory->messages, m);
     end_change(group);
@@ -158,7 +175,12 @@ void queue_update(struct queue *q, struct message *m, const struct history *hist
     begin_change(group_of(m));
     if (!q->fifo && history->receive_count > message_history(m).receive_count) group_of(m)->turn = 0;
     unplace(q, m);
+    enum home before = home_of(m);
     set_history(q, m, history);
+    if (home_of(m) != before) {
+        ordered_remove(&q->homes[before], m, by_sequence);
+        ordered_add(&q->homes[home_of(m)], m, by_sequence);
+    }
     place(q, m);
     end_change(group_of(m));
 }
@@ -173,8 +195,8 @@ static void set_visible_at(struct queue *q, struct message *m, int64_t visible_a
 void queue_change_delay(struct queue *q, int64_t delay_ms, int64_t now_ms, uint64_t end_sequence) {
     ASSERT(q->fifo); /* where even dead letters are in order of enqueued_ms */
     struct message earliest = {.enqueued_ms = (uint64_t)MAX(now_ms - DELAY_MS_MAX, 0)};
-    struct ordered_cursor cursor = ordered_seek(&q->messages, &earliest, by_enqueued);
-    const struct message *first = ordered_next(&q->messages, &cursor);
+    struct ordered_cursor cursor = ordered_seek(&q->homes[HOME_OTHER], &earliest, by_enqueued);
+    const struct message *first = ordered_next(&q->homes[HOME_OTHER], &cursor);
     q->delay_change =
         (struct delay_change){first ? first->sequence : end_sequence, end_sequence, delay_ms, now_ms};
 }
@@ -195,11 +217,11 @@ int64_t message_visible_at_ms(const struct message *m) {
 
 static size_t spread_delay(struct queue *q, size_t limit) {
     struct delay_change *change = &q->delay_change;
-    struct ordered_cursor cursor =
-        ordered_seek(&q->messages, &(struct message){.sequence = change->next_sequence}, by_sequence);
+    struct ordered_cursor cursor = ordered_seek(
+        &q->homes[HOME_OTHER], &(struct message){.sequence = change->next_sequence}, by_sequence);
     size_t done = 0;
     for (; done < limit && is_changing_delay(q); done++) {
-        struct message *m = ordered_next(&q->messages, &cursor);
+        struct message *m = ordered_next(&q->homes[HOME_OTHER], &cursor);
         if (m) set_visible_at(q, m, message_visible_at_ms(m));
         change->next_sequence = m ? MIN(m->sequence + 1, change->end_sequence) : change->end_sequence;
     }
@@ -232,26 +254,30 @@ size_t queue_advance(struct queue *q, int64_t now_ms, size_t limit) {
 }
 
 struct message *queue_find(const struct queue *q, uint64_t sequence) {
-    struct message key = {.sequence = sequence}, *m = ordered_find(&q->messages, &key, by_sequence);
-    return m ? m : ordered_find(&q->scheduled, &key, by_sequence);
+    struct message key = {.sequence = sequence}, *m = NULL;
+    for (size_t home = HOMES; !m && home-- > 0;) m = ordered_find(&q->homes[home], &key, by_sequence);
+    return m;
 }
 
 struct queue_cursor queue_seek(const struct queue *q, uint64_t sequence) {
-    struct message key = {.sequence = sequence};
-    return (struct queue_cursor){ordered_seek(&q->messages, &key, by_sequence),
-                                 ordered_seek(&q->scheduled, &key, by_sequence)};
+    struct queue_cursor cursor;
+    for (size_t home = 0; home < HOMES; home++)
+        cursor.homes[home] =
+            ordered_seek(&q->homes[home], &(struct message){.sequence = sequence}, by_sequence);
+    return cursor;
+}
+
+struct queue_cursor queue_seek_unscheduled(const struct queue *q) {
+    return (struct queue_cursor){.homes[HOME_SCHEDULED] = queue_seek(q, UINT64_MAX).homes[HOME_SCHEDULED]};
 }
 
 struct message *queue_walk(const struct queue *q, struct queue_cursor *cursor) {
     struct queue_cursor after = *cursor;
-    struct message *plain = ordered_next(&q->messages, &after.messages);
-    struct message *scheduled = ordered_next(&q->scheduled, &after.scheduled);
-    if (scheduled && (!plain || scheduled->sequence < plain->sequence)) {
-        cursor->scheduled = after.scheduled;
-        return scheduled;
-    }
-    cursor->messages = after.messages;
-    return plain;
+    struct message *next = NULL;
+    for (size_t home = 0; home < HOMES; home++)
+        next = earlier_of(next, ordered_next(&q->homes[home], &after.homes[home]));
+    if (next) cursor->homes[home_of(next)] = after.homes[home_of(next)];
+    return next;
 }
 
 static struct ordered_cursor seek_hidden(const struct ordered *set, int64_t visible_at_ms,
@@ -273,14 +299,16 @@ struct message *queue_next(const struct queue *q, const struct message *previous
         if (follower && !is_hidden(follower) && !awaits_new_delay(q, follower)) return follower;
     }
     const struct group *g = ordered_first(&q->offering);
-    struct message *head = g ? ordered_first(&g->line) : NULL;
+    struct message *head = g ? head_of(g) : NULL;
     return head && !awaits_new_delay(q, head) ? head : NULL;
 }
 
-/* A dead letter is no younger than its arrival, so no plain message behind the first message is older than
+/* A dead letter is no younger than its arrival, so no other message behind the first message is older than
  * that. */
 struct message *queue_oldest(const struct queue *q) {
-    struct message *first = ordered_first(&q->messages), *other = ordered_first(&q->out_of_turn);
+    struct message *first =
+        earlier_of(ordered_first(&q->homes[HOME_PLAIN]), ordered_first(&q->homes[HOME_OTHER]));
+    struct message *other = ordered_first(&q->out_of_turn);
     return !first || (other && by_enqueued(other, first) < 0) ? other : first;
 }
 
@@ -299,8 +327,8 @@ struct queue_counts queue_count(const struct queue *q, int64_t now_ms) {
 
 void queue_free(struct queue *q) {
     for (struct message *m; (m = queue_oldest(q));) queue_remove(q, m);
-    struct ordered *sets[] = {&q->messages, &q->scheduled, &q->out_of_turn,
-                              &q->delayed,  &q->in_flight, &q->offering};
+    for (size_t home = 0; home < HOMES; home++) ordered_free(&q->homes[home]);
+    struct ordered *sets[] = {&q->out_of_turn, &q->delayed, &q->in_flight, &q->offering};
     for (size_t i = 0; i < COUNT_OF(sets); i++) ordered_free(sets[i]);
     table_free(&q->groups);
 }

@@ -50,13 +50,23 @@ struct delay_change {
     int64_t delay_ms, made_ms;
 };
 
+/* Each message is in just one of a queue's homes. */
+enum home {
+    /* Of a standard queue, with no group and no history. A backlog is mostly these, so they are in no other
+       set. */
+    HOME_PLAIN,
+    HOME_SCHEDULED,
+    HOME_OTHER,
+    HOMES,
+};
+
 /* To begin with, set `memory` and `fifo` and leave the rest zeroes. */
 struct queue {
     struct queue_memory *memory;
     bool fifo;
-    struct ordered messages, scheduled; /* by sequence; each message is in one of the two */
-    struct ordered out_of_turn;         /* dead letters and scheduled messages, by enqueued_ms */
-    struct ordered delayed, in_flight;  /* by visible_at_ms */
+    struct ordered homes[HOMES];       /* by sequence */
+    struct ordered out_of_turn;        /* dead letters and scheduled messages, by enqueued_ms */
+    struct ordered delayed, in_flight; /* by visible_at_ms */
     struct table groups;
     struct ordered offering; /* the groups that have something to deliver, the next first */
     uint64_t turns, groups_in_flight;
@@ -92,19 +102,21 @@ int64_t queue_next_visible_ms(const struct queue *q);
 
 /* Walking through all the messages by sequence. A cursor is good until the queue next changes. */
 struct queue_cursor {
-    struct ordered_cursor messages, scheduled;
+    struct ordered_cursor homes[HOMES];
 };
 
 struct queue_cursor queue_seek(const struct queue *q, uint64_t sequence);
+/* At the start, for a walk that leaves out scheduled messages. */
+struct queue_cursor queue_seek_unscheduled(const struct queue *q);
 struct message *queue_walk(const struct queue *q, struct queue_cursor *cursor);
 /* The same for q->in_flight, which ordered_next walks through. */
 struct ordered_cursor queue_seek_in_flight(const struct queue *q, int64_t visible_at_ms, uint64_t sequence);
 
 static inline size_t queue_size(const struct queue *q) {
-    return (size_t)q->messages.count + q->scheduled.count;
+    return (size_t)q->homes[HOME_PLAIN].count + q->homes[HOME_SCHEDULED].count + q->homes[HOME_OTHER].count;
 }
 static inline bool queue_has_dead_letters(const struct queue *q) {
-    return q->out_of_turn.count > q->scheduled.count;
+    return q->out_of_turn.count > q->homes[HOME_SCHEDULED].count;
 }
 
 struct queue_counts {

@@ -3,16 +3,21 @@
 import contextlib
 import resource
 import select
+import socket
 import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
 
 import pytest
 
 from support import server as server_module
 from support.certificates import make_pair
+from support.queues import Queue, eventually
 from support.raw_http import HEALTH, KIB, MIB, Connection, call, open_files, peak_mib, signed
+from support.storage import body as numbered_body
+from support.storage import numbers
 
 MEMORY_CAP_MIB = 800
 SLOW_DISK = """
@@ -175,6 +180,25 @@ def test_connections_past_the_limit_get_a_503_and_the_journal_keeps_its_files(
         connect(server, tls=False)
     assert held[0].ask(call(server, "CreateQueue", {"QueueName": "q"})).status == 200
     assert open_files(server) < 200
+
+
+def test_the_journal_opens_its_files_when_no_descriptor_is_left(new_server):
+    server = new_server()
+    queue = Queue.create(server.client(), "q", VisibilityTimeout=600)
+    queue.send(numbered_body(0, MIB))
+    highest = max(int(path.name) for path in Path(f"/proc/{server.process.pid}/fd").iterdir())
+    limits = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (highest + 1, limits[1]))
+    count = 120  # more segments than descriptors are held back
+    with contextlib.ExitStack() as stack:
+        for _ in range(highest):
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+        eventually(lambda: open_files(server) > highest)
+        for number in range(1, count):
+            queue.send(numbered_body(number, MIB))
+        assert numbers([queue.receive_one() for _ in range(count)]) == list(range(count))
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, limits)
+    assert "Too many open files" not in server.log
 
 
 def test_running_out_of_descriptors_only_delays_new_clients(start, connect):

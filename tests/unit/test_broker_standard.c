@@ -146,6 +146,23 @@ SCENARIO(an_empty_broker_has_no_timer) {
         assert_int_equal(w->due_ms[chore], INT64_MAX);
 }
 
+SCENARIO(parked_polls_share_one_slice_of_a_backlog_that_falls_due_at_once) {
+    enum { POLLS = 600, BACKLOG = 20000 };
+    struct pending_receive *polls[POLLS];
+    given_queue(w, "q", "DelaySeconds=5");
+    struct send send = {world_queue(w, "q"), S("x"), .delay_s = USE_QUEUE_SETTING};
+    for (int i = 0; i < BACKLOG; i++)
+        assert_int_equal(broker_send(w->broker, &w->arena, &send, 1), BROKER_OK);
+    for (int i = 0; i < POLLS; i++) polls[i] = start_receive(w, "q", .wait_s = 20);
+    w->now_ms += 5000;
+    assert_true(world_step(w, BROKER_TICK));
+    world_run_tasks(w);
+    assert_true(polls[0]->done);
+    assert_false(polls[POLLS / 2]->done);
+    world_settle(w);
+    for (int i = 0; i < POLLS; i++) assert_in_range(polls[i]->receive.count, 1, BATCH_MAX);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scenario(a_timed_out_message_returns_ahead_of_newer_ones),
@@ -158,6 +175,7 @@ int main(void) {
         scenario(a_send_and_the_poll_that_it_wakes_share_one_sync),
         scenario(a_poll_whose_client_left_keeps_no_message),
         scenario(a_parked_poll_is_checked_anew_when_its_queue_or_rights_change),
+        scenario(parked_polls_share_one_slice_of_a_backlog_that_falls_due_at_once),
         scenario(an_empty_broker_has_no_timer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
