@@ -67,10 +67,10 @@ def backlog(settings: Settings) -> list[Row]:
             with noting_failure(row):
                 server = stack.enter_context(servers.running(program, settings))
                 fill(server, count=count)
-                filling = server.memory_mib()
+                filling = machine.peak_memory_mib(server.pid)
                 time.sleep(1)  # the cache of recent bodies goes once the traffic has
                 memory = server.memory_mib()
-                held = {"messages": count, "MiB while filling": filling, "MiB": memory}
+                held = {"messages": count, "peak MiB": filling, "MiB": memory}
                 held["MiB a million"] = memory * MILLION / count
                 filled.append((server, held | {"disk MiB": machine.disk_mib(server.data)}, row))
         for _ in range(settings.runs):
@@ -79,7 +79,7 @@ def backlog(settings: Settings) -> list[Row]:
                     crash_and_restart(server)
                     server.settle()
                     row.samples.append(
-                        {"restart ms": server.ready_ms, **held, "MiB after": server.memory_mib()}
+                        {"restart ms": server.ready_ms, **held, "peak MiB after": machine.peak_memory_mib(server.pid)}
                     )
         for server, _, row in filled:
             with noting_failure(row):
@@ -200,10 +200,10 @@ def reclaiming(share_left_behind: float) -> Case:
     return alone(measure)
 
 
-def call(server: Server, action: str, **members: object) -> Any:
-    """Acts on the deep queue. It is unsigned, so the server must run with --no-auth."""
+def call(server: Server, queue: str, action: str, **members: object) -> Any:
+    """It is unsigned, so the server must run with --no-auth."""
     headers = {"Content-Type": "application/x-amz-json-1.0", "X-Amz-Target": f"AmazonSQS.{action}"}
-    body = json.dumps({"QueueUrl": f"{server.endpoint}/000000000000/deep", **members})
+    body = json.dumps({"QueueUrl": f"{server.endpoint}/000000000000/{queue}", **members})
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)) as connection:
         connection.request("POST", "/", body, headers)
         reply = connection.getresponse()
@@ -212,18 +212,20 @@ def call(server: Server, action: str, **members: object) -> Any:
         return json.loads(reply.read() or b"{}")
 
 
-def pause_from(action: str, age_s: int = 0, **members: object) -> Case:
-    """What another client suffers while the action takes away the whole backlog."""
+def pause_from(action: str, age_s: int = 0, flags: str = DEEP, **members: object) -> Case:
+    """What another client suffers while the action takes away or hides the whole backlog."""
 
     def measure(server: Server) -> Figures:
         watched_s, counter = 8, "ApproximateNumberOfMessages"
-        fill(server)
+        queue = flags.split()[-1]
+        fill(server, flags)
         time.sleep(age_s)
         with load.in_background(server, f"{BYSTANDER} --seconds {watched_s}") as finish:
             time.sleep(1)
-            call(server, action, **members)
+            call(server, queue, action, **members)
             time.sleep(watched_s - 3)
-            left = int(call(server, "GetQueueAttributes", AttributeNames=[counter])["Attributes"][counter])
+            counts = call(server, queue, "GetQueueAttributes", AttributeNames=[counter])
+            left = int(counts["Attributes"][counter])
             other = finish().latency_ms["request"]
         if left:
             raise BenchError(f"{left} messages were still there {watched_s - 3} s after {action}.")
@@ -245,6 +247,7 @@ DEPTH: dict[str, Case] = {
     "reclaiming-past-few": reclaiming(0.001),
     "reclaiming-past-many": reclaiming(1),
     "purge": pause_from("PurgeQueue"),
+    "new-delay": pause_from("SetQueueAttributes", flags=DEEP_FIFO, Attributes={"DelaySeconds": "900"}),
     "expiry": pause_from(
         "SetQueueAttributes",
         SHORTEST_RETENTION_S,

@@ -42,6 +42,11 @@ def memory_mib(pid: int) -> float:
     return int((_field(f"/proc/{pid}/status", "VmRSS") or "0").split()[0]) / 1024
 
 
+def peak_memory_mib(pid: int) -> float:
+    """The most that was resident at any moment."""
+    return int((_field(f"/proc/{pid}/status", "VmHWM") or "0").split()[0]) / 1024
+
+
 def has_children(pid: int) -> bool:
     return bool(Path(f"/proc/{pid}/task/{pid}/children").read_text())
 

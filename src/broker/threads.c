@@ -79,11 +79,10 @@ static void *run_chore(void *argument) {
     while (!t->stopping) {
         t->wanted = false;
         int64_t pause_ms = broker_step(t->broker, t->chore);
-        if (pause_ms != 0)
-            sleep_until_wanted(t, pause_ms);
-        else if (t->chore != BROKER_SYNC)
-            usleep(
-                50); /* a mutex is not fair: without a gap, slice after slice would keep the requests out */
+        /* A mutex is not fair: without a gap, slice after slice would keep the requests out. A step may ask
+         * for the next by a wake, too. */
+        if (t->chore != BROKER_SYNC && (pause_ms == 0 || t->wanted)) usleep(50);
+        if (pause_ms != 0) sleep_until_wanted(t, pause_ms);
     }
     return NULL;
 }
