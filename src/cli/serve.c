@@ -180,6 +180,8 @@ static void tune_process(void) {
     /* Left alone, glibc maps and unmaps each large message's buffers, and every page of them faults. */
     mallopt(M_MMAP_THRESHOLD, 16 * MIB);
     mallopt(M_TRIM_THRESHOLD, 32 * MIB);
+    /* Or it saves up the small blocks that a purge frees, and merges millions under the broker's lock. */
+    mallopt(M_MXFAST, 0);
 }
 
 static int failed(const struct error *error) {
