@@ -180,7 +180,8 @@ static bool skip_record(UNUSED void *context, UNUSED const struct journal_record
 static bool finish_copy(struct disk *disk, struct error *error) {
     struct journal *j = journal_open(&(struct journal_options){disk, .replay = skip_record}, error);
     if (!j) return false;
-    journal_seal_final(j);
+    journal_mark_synced(j, JOURNAL_DRAIN);
+    journal_seal(j);
     bool synced = journal_sync(j, error);
     journal_close(j);
     return synced;
