@@ -313,7 +313,9 @@ def test_a_revocation_stops_a_running_move_task(new_server, revoked, to_source):
         "sending": lambda: user.grant(draining),
         "draining": lambda: user.grant(sending),
         "key": lambda: iam.update_access_key(UserName=user.name, AccessKeyId=user.key, Status="Inactive"),
-        "by the queue": lambda: source.set(Policy=policy(deny("sqs:SendMessage", Principal={"AWS": user.arn}))),
+        "by the queue": lambda: source.set(
+            Policy=policy(deny("sqs:SendMessage", Principal={"AWS": user.arn}))
+        ),
     }[revoked]()
     moved = source.counts()[0]
     task = finished_task(sqs, dead)
