@@ -4,9 +4,8 @@
 
 #include "base/crypto.h"
 
-#include <openssl/evp.h>
+#include <openssl/crypto.h>
 #include <openssl/md5.h>
-#include <pthread.h>
 #include <sodium/crypto_shorthash_siphash24.h>
 #include <sys/random.h>
 
@@ -93,77 +92,4 @@ void random_bytes(void *out, size_t len) {
         explicit_bzero(stock.bytes + stock.left, taken);
         len -= taken;
     }
-}
-
-/* Setting a context up costs more than a message does, so each thread keeps one for each direction. */
-struct kept_cipher {
-    EVP_CIPHER_CTX *context;
-    uint8_t key[KEY_LEN];
-};
-
-static _Thread_local struct kept_cipher kept_ciphers[2];
-static pthread_key_t thread_exit;
-
-static void free_kept_ciphers(void *ciphers) {
-    for (size_t i = 0; i < COUNT_OF(kept_ciphers); i++)
-        EVP_CIPHER_CTX_free(((struct kept_cipher *)ciphers)[i].context);
-}
-
-static void watch_thread_exits(void) { pthread_key_create(&thread_exit, free_kept_ciphers); }
-
-static EVP_CIPHER_CTX *cipher_begin(bool sealing, const uint8_t *key, const uint8_t *nonce,
-                                    struct slice bound_to) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    struct kept_cipher *kept = &kept_ciphers[sealing];
-    const EVP_CIPHER *algorithm = NULL;
-    if (!kept->context) {
-        pthread_once(&once, watch_thread_exits);
-        pthread_setspecific(thread_exit, kept_ciphers);
-        kept->context = EVP_CIPHER_CTX_new();
-        algorithm = EVP_aes_256_gcm();
-    }
-    bool new_key = algorithm || memcmp(kept->key, key, KEY_LEN) != 0;
-    if (new_key) memcpy(kept->key, key, KEY_LEN);
-
-    int len;
-    bool ok =
-        kept->context &&
-        EVP_CipherInit_ex(kept->context, algorithm, NULL, new_key ? key : NULL, nonce, sealing) &&
-        (!bound_to.len || EVP_CipherUpdate(kept->context, NULL, &len, bytes_of(bound_to), (int)bound_to.len));
-    ASSERT(ok);
-    return kept->context;
-}
-
-void cipher_seal(const uint8_t key[KEY_LEN], const uint8_t nonce[CIPHER_NONCE_LEN], struct slice bound_to,
-                 struct slice plain, char *out) {
-    EVP_CIPHER_CTX *context = cipher_begin(true, key, nonce, bound_to);
-    uint8_t *tag = (uint8_t *)out + plain.len;
-    int len;
-    bool ok = EVP_EncryptUpdate(context, (uint8_t *)out, &len, bytes_of(plain), (int)plain.len) &&
-              EVP_EncryptFinal_ex(context, tag, &len) &&
-              EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, CIPHER_TAG_LEN, tag);
-    ASSERT(ok);
-}
-
-bool cipher_open(const uint8_t key[KEY_LEN], const uint8_t nonce[CIPHER_NONCE_LEN], struct slice bound_to,
-                 struct slice sealed, char *out) {
-    if (sealed.len < CIPHER_TAG_LEN) return false;
-    EVP_CIPHER_CTX *context = cipher_begin(false, key, nonce, bound_to);
-    uint8_t tag[CIPHER_TAG_LEN];
-    int len = (int)(sealed.len - sizeof tag);
-    memcpy(tag, sealed.ptr + len, sizeof tag);
-    return EVP_DecryptUpdate(context, (uint8_t *)out, &len, bytes_of(sealed), len) &&
-           EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_SET_TAG, sizeof tag, tag) &&
-           EVP_DecryptFinal_ex(context, tag, &len) > 0;
-}
-
-void box_seal(const uint8_t key[KEY_LEN], struct slice bound_to, struct slice plain, char *out) {
-    random_bytes(out, CIPHER_NONCE_LEN);
-    cipher_seal(key, (uint8_t *)out, bound_to, plain, out + CIPHER_NONCE_LEN);
-}
-
-bool box_open(const uint8_t key[KEY_LEN], struct slice bound_to, struct slice box, char *out) {
-    struct slice nonce;
-    return slice_split(&box, CIPHER_NONCE_LEN, &nonce) &&
-           cipher_open(key, bytes_of(nonce), bound_to, box, out);
 }

@@ -1,6 +1,4 @@
 /* From bytes to an exchange. */
-#include <ctype.h>
-
 #include "http/connection.h"
 #include "http/proxy.h"
 
@@ -165,7 +163,7 @@ static int on_header_name(llhttp_t *parser, const char *at, size_t len) {
     size_t start = x->head.len;
     int result = on_head_text(parser, at, len);
     for (char *c = x->head.ptr + start, *end = x->head.ptr + x->head.len; c < end; c++)
-        *c = (char)tolower((uint8_t)*c);
+        *c = (char)(*c + ((uint8_t)(*c - 'A') < 26) * ('a' - 'A')); /* tolower, with no call or branch */
     return result;
 }
 

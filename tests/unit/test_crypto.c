@@ -33,6 +33,28 @@ TEST(hmac_equals_openssls_for_keys_of_any_length) {
     }
 }
 
+TEST(the_cipher_equals_openssls_usual_interface) {
+    struct rng rng = {3};
+    EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
+    for (int len = 0, written; len < 400; len++) {
+        uint8_t key[KEY_LEN] = {len / 3}, nonce[CIPHER_NONCE_LEN], text[400], theirs[400 + CIPHER_TAG_LEN];
+        char ours[sizeof theirs];
+        rng_fill(&rng, nonce, sizeof nonce);
+        rng_fill(&rng, text, sizeof text);
+        struct slice bound_to = slice_at(text, len % 20);
+        cipher_seal(key, nonce, bound_to, slice_at(text, len), ours);
+        assert_true(EVP_EncryptInit(context, EVP_aes_256_gcm(), key, nonce) &&
+                    EVP_EncryptUpdate(context, NULL, &written, text, (int)bound_to.len) &&
+                    EVP_EncryptUpdate(context, theirs, &written, text, len) &&
+                    EVP_EncryptFinal(context, theirs + len, &written) &&
+                    EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, CIPHER_TAG_LEN, theirs + len));
+        assert_memory_equal(ours, theirs, len + CIPHER_TAG_LEN);
+        assert_true(cipher_open(key, nonce, bound_to, slice_at(ours, len + CIPHER_TAG_LEN), ours));
+        assert_memory_equal(ours, text, len);
+    }
+    EVP_CIPHER_CTX_free(context);
+}
+
 TEST(a_box_opens_only_unchanged_and_with_its_key_and_binding) {
     uint8_t key[KEY_LEN] = {1}, other_key[KEY_LEN] = {2};
     char box[5 + BOX_OVERHEAD], plain[5];
@@ -55,6 +77,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(md5_in_lanes_equals_md5_in_turn),
         cmocka_unit_test(hmac_equals_openssls_for_keys_of_any_length),
+        cmocka_unit_test(the_cipher_equals_openssls_usual_interface),
         cmocka_unit_test(a_box_opens_only_unchanged_and_with_its_key_and_binding),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
