@@ -91,7 +91,7 @@ def test_uploads_past_the_budget_get_a_503_and_stalled_ones_make_way(start, conn
         replies = {}
         for answer in as_completed(answers):
             replies[answer.result().status] = answer.result().text
-            if 408 in replies:
+            if {408, 503} <= replies.keys():
                 break
         for connection in stalled:
             with contextlib.suppress(OSError):  # the server has closed it
