@@ -11,7 +11,9 @@ enum {
     /* Counted beyond the reserves. */
     SPARES_WANTED = 2,
     SPARES_MAX = 4,
-    PREWRITE_STEPS = 8,
+    /* A sync queues behind a step, so they are small and spread over the first half of the segment before. */
+    PREWRITE_STEPS = 64,
+    PREWRITE_PACE = 2,
     NOTHING_TO_DO = 1, /* beside 0 and -errno */
 };
 
@@ -139,17 +141,30 @@ void spares_want_prewritten(struct journal *j, uint64_t number) {
     journal_lock(j);
     bool wanted = number <= j->secured && !segment_get(j, number)->recycled;
     j->prewriting = wanted ? number : 0;
-    j->prewritten_bytes = 0;
+    j->prewritten_bytes = j->prewrite_due = 0;
     journal_unlock(j);
-    if (wanted) journal_wake(j);
 }
 
-static int write_zeroes(struct disk *disk, uint64_t number, size_t offset, size_t len) {
+static uint32_t prewrite_step_bytes(const struct journal *j) {
+    return MAX(j->segment_bytes / PREWRITE_STEPS, DISK_BLOCK);
+}
+
+void spares_pace_prewriting(struct journal *j, size_t written) {
+    uint32_t due = (uint32_t)(PREWRITE_PACE * written / prewrite_step_bytes(j) * prewrite_step_bytes(j));
+    journal_lock(j);
+    bool more = j->prewriting && due > j->prewrite_due;
+    j->prewrite_due = due;
+    journal_unlock(j);
+    if (more) journal_wake(j);
+}
+
+static int write_zeroes(struct journal *j, uint64_t number, size_t offset, size_t len) {
+    struct disk *disk = j->disk;
     int file = disk->open(disk, file_name(FILE_SEGMENT, number).text, DISK_DIRECT);
     if (file < 0) return file;
     char *zeroes = pages_map(len);
     int rc = disk->write(disk, file, zeroes, len, offset);
-    if (rc == 0) rc = disk->sync(disk, file);
+    if (rc == 0 && offset + len == j->segment_bytes) rc = disk->sync(disk, file);
     pages_unmap(zeroes, len);
     disk->close(disk, file);
     return rc;
@@ -158,11 +173,11 @@ static int write_zeroes(struct disk *disk, uint64_t number, size_t offset, size_
 bool spares_prewrite_step(struct journal *j) {
     pthread_mutex_lock(&j->files_mutex);
     journal_lock(j);
-    uint64_t number = j->prewriting;
-    uint32_t offset = j->prewritten_bytes, len = MAX(j->segment_bytes / PREWRITE_STEPS, DISK_BLOCK);
+    uint32_t offset = j->prewritten_bytes, len = prewrite_step_bytes(j);
+    uint64_t number = offset < j->prewrite_due ? j->prewriting : 0;
     journal_unlock(j);
     if (number) {
-        int rc = write_zeroes(j->disk, number, offset, len);
+        int rc = write_zeroes(j, number, offset, len);
         journal_lock(j);
         j->prewritten_bytes = offset + len;
         if (rc < 0 || j->prewritten_bytes == j->segment_bytes) j->prewriting = 0; /* it works as it is */

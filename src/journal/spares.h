@@ -13,6 +13,8 @@ int spares_claim(struct journal *j, uint64_t number);
 
 /* Asks for a spare to be filled with zeroes, which makes syncs to it quicker. Does not block. */
 void spares_want_prewritten(struct journal *j, uint64_t number);
+/* Lets that work go on, now that so much of the segment before is written. Does not block. */
+void spares_pace_prewriting(struct journal *j, size_t written);
 bool spares_prewrite_step(struct journal *j);
 /* At the start. A copy comes without spares, and perhaps with summaries in their place. It needs its
  * reserves, even if it is over max_bytes. */

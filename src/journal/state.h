@@ -68,7 +68,7 @@ struct journal {
     uint64_t cached_from;  /* none before it has an image */
     uint64_t summary_next; /* none before it needs a summary */
     uint64_t prewriting;   /* the spare to fill with zeroes, or 0 */
-    uint32_t prewritten_bytes;
+    uint32_t prewritten_bytes, prewrite_due;
 
     struct segment *ring; /* from `first` to the higher of `open` and `secured` */
     size_t ring_size;

@@ -14,6 +14,7 @@ static void count_frame(struct journal *j, uint64_t position) {
     if (++j->writer.frames == sample && offset_of(j, position) < (size_t)sample * SMALL_FRAME_BYTES) {
         spares_want_prewritten(j, segment_of(j, position) + 1);
     }
+    if (j->writer.frames >= sample) spares_pace_prewriting(j, offset_of(j, position) + DISK_BLOCK);
 }
 
 /* Completes what the seal left undone to keep the caller's lock short. */

@@ -331,7 +331,10 @@ SCENARIO(spares_are_prewritten_for_small_frames_and_not_for_a_growing_backlog) {
     assert_int_equal(w->sim->bytes_written, 0);
     commit_each(w, 2, SMALL);
     maintain(w);
-    assert_int_equal(w->sim->bytes_written, 2 * DISK_BLOCK + SEGMENT);
+    assert_int_equal(w->sim->bytes_written, 2 * DISK_BLOCK + 4 * DISK_BLOCK); /* it keeps pace with them */
+    commit_each(w, 6, SMALL);
+    maintain(w);
+    assert_int_equal(w->sim->bytes_written, 8 * DISK_BLOCK + SEGMENT);
 
     w->sim->bytes_written = 0;
     for (int i = 0; i < 30; i++) {
