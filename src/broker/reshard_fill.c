@@ -37,9 +37,7 @@ static void shift_times(const struct filling *f, struct record *record) {
 
 static bool write_out(struct filling *f) {
     journal_seal(f->to->journal);
-    if (!journal_sync(f->to->journal, f->error)) return false;
-    while (journal_maintain(f->to->journal)) continue;
-    return true;
+    return journal_sync(f->to->journal, f->error);
 }
 
 static bool write_out_if_due(struct filling *f) {
@@ -50,9 +48,10 @@ static bool write_out_if_due(struct filling *f) {
 static bool make_room(struct filling *f, size_t bytes) {
     if (!write_out_if_due(f)) return false;
     if (begin_records(f->to, bytes, JOURNAL_GROW)) return true;
-    return write_out(f) &&
-           (begin_records(f->to, bytes, JOURNAL_GROW) ||
-            refuse(f->error, &ERROR_UNAVAILABLE, "There is too little disk space for the new directory."));
+    if (!write_out(f)) return false;
+    while (journal_maintain(f->to->journal)) continue;
+    return begin_records(f->to, bytes, JOURNAL_GROW) ||
+           refuse(f->error, &ERROR_UNAVAILABLE, "There is too little disk space for the new directory.");
 }
 
 static bool add(struct filling *f, const struct record *record) {
