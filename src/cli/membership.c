@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "broker/shards.h"
 #include "cli/files.h"
+#include "cli/maintenance/resharding.h"
 #include "cluster/fitness.h"
 #include "journal/copy.h"
 #include "journal/journal.h"
@@ -167,6 +168,16 @@ static struct stream stream_of(const struct attempt *t, uint32_t shard) {
     return (struct stream){t->home->stream.nats, t->home->stream.name, shard};
 }
 
+/* Journals that were gathered from nodes may be stale or empty. */
+static bool check_seed_fits(struct attempt *t) {
+    struct arena a = {0};
+    const struct journals *journals = journals_to_read(&a, t->membership->directory->path, t->error);
+    bool fits = journals && (!journal_has_begun(&a, journals->disks[HOME_SHARD]) ||
+                             check_journals_fit(journals, t->error));
+    arena_free(&a);
+    return fits;
+}
+
 /* The home shard's stream comes last, so that a cluster that has it has had them all. */
 static bool found_cluster(struct attempt *t) {
     const struct data_directory *directory = t->membership->directory;
@@ -179,7 +190,8 @@ static bool found_cluster(struct attempt *t) {
             t->given->cluster->name, directory->path, marker_path(t->arena, directory->path));
     uint32_t held = directory ? data_directory_shards(t->arena, directory->path) : 0,
              count = t->given->cluster->shards ? (uint32_t)t->given->cluster->shards : MAX(held, 1);
-    if (!check_journal_count(t, count) || !check_room(t, count)) return false;
+    if (!check_journal_count(t, count) || !check_room(t, count) || (held > 1 && !check_seed_fits(t)))
+        return false;
     struct slice ends = S("");
     for (uint32_t shard = 0; shard < count; shard++) {
         uint64_t end = 0;

@@ -126,7 +126,8 @@ static enum follow_result cross_gap(struct follower *f, uint64_t sequence, struc
     if (!info) return FOLLOW_TROUBLE;
     if (first <= f->whole_to) return suspect(f, "has lost writes", sequence, error);
 
-    log_info("This node's copy is older than all that the stream holds, and is being rebuilt.");
+    if (!f->observer)
+        log_info("This node's copy is older than all that the stream holds, and is being rebuilt.");
     bool wiped = copy_wipe(f->copy, error);
     follower_close(f);
     return wiped ? FOLLOW_BEHIND : FOLLOW_TROUBLE;

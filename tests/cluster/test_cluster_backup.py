@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import shutil
 import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -194,3 +195,25 @@ def test_a_cluster_that_has_stored_nothing_is_backed_up_and_an_unknown_one_is_no
     cluster.start(1)
     sluice("backup", *from_nats(cluster), home / "backup", env=LOGINS)
     assert "0 queue(s)" in sluice("restore", home / "backup", "--data", home / "restored", env=KEYED)
+
+
+def test_journals_of_different_times_found_no_cluster_until_they_are_salvaged(new_cluster, sluice, home):
+    old, new = new_cluster(shards=2).start(1), new_cluster(shards=2)
+    early = old.queue_on(0)
+    sluice("backup", *from_nats(old), home / "early", env=LOGINS)
+    late = old.queue_on(1)
+    late.send("kept")
+    sluice("backup", *from_nats(old), home / "mixed", env=LOGINS)
+    old.close()
+    shutil.rmtree(home / "mixed" / "journal")
+    (home / "early" / "journal").rename(home / "mixed" / "journal")
+
+    founder = new.add_node()
+    salvaged, founder.data = founder.data, home / "mixed"
+    assert "is older than the journals beside it" in founder.refusal()
+    assert "is older" in sluice("restore", founder.data, "--data", salvaged, env=KEYED, status=1)
+    assert "not of one moment" in sluice("check", "--data", founder.data, "--salvage", salvaged, env=KEYED)
+    founder.data = salvaged
+    wait_until(founder.start().is_healthy, "the first node serves")
+    assert queue_named(founder, early.name).counts() == (0, 0, 0)
+    assert bodies(queue_named(founder, late.name).drain()) == ["kept"]

@@ -135,7 +135,6 @@ def test_a_salvage_without_one_shards_records_keeps_the_others_queues(server, sh
 
 def test_an_empty_journal_is_not_taken_for_an_empty_shard(server, sharded):
     first_segment(sharded, 1).unlink()
-    (sharded / "journal-1" / "not-begun").touch()
     assert "journal-1 is empty" in fails(server, "restore", sharded, "--data", server.data)
     assert served_from(server, salvage(server, sharded)[1]) == everything(events=[])
 

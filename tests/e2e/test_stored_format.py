@@ -5,6 +5,8 @@ import json
 import tarfile
 from pathlib import Path
 
+import pytest
+
 from support.extensions import call
 from support.storage import queue_named, succeeds
 from support.topics import envelopes
@@ -45,10 +47,14 @@ def check_topic(server, stored):
         assert all(subscription.rpartition(":")[2] in envelope["UnsubscribeURL"] for envelope in found)
 
 
-def test_format_1_opens_whole(new_server):
+@pytest.mark.parametrize("restores", [(), (4, 3, 1)], ids=["as_it_is", "after_resharding"])
+def test_format_1_opens_whole(new_server, restores):
     server, contents = new_server(start=False), json.loads((STORED / "format-1.json").read_text())
     with tarfile.open(STORED / "format-1.tar.xz") as archive:
         archive.extractall(server.home)
+    for shards in restores:
+        source, server.data = server.data, server.home / f"shards-{shards}"
+        succeeds(server, "restore", source, "--data", server.data, "--shards", shards)
     queues = contents["queues"]
     total = sum(stored["count"] for stored in queues.values())
     assert f"{len(queues)} queue(s), {total} message(s)" in succeeds(server, "check", "--data", server.data)
