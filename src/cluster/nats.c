@@ -89,6 +89,7 @@ void nats_close(struct nats *n) {
     for (int i = 0; i < NATS_INBOXES; i++) natsMsg_Destroy(n->latest[i]);
     for (size_t i = 0; i < n->count; i++) nats_link_close(n->links[i]);
     while (n->serving) uv_sleep(1);
+    for (size_t i = 0; i < n->count; i++) nats_link_free(n->links[i]);
     free(n);
 }
 

@@ -186,7 +186,7 @@ struct nats_link *nats_link_open(const struct nats_options *given, const char *u
     pthread_mutex_unlock(&link->mutex);
     if (!s) return link;
     error_set(error, &ERROR_INTERNAL, "Cannot use NATS at %s: %s.", shown, cause_of(s));
-    nats_link_close(link);
+    nats_link_free(link);
     return NULL;
 }
 
@@ -197,6 +197,9 @@ void nats_link_close(struct nats_link *link) {
     if (link->is_open) natsConnection_Close(link->latest->connection);
     while (link->is_open) pthread_cond_wait(&link->changed, &link->mutex);
     pthread_mutex_unlock(&link->mutex);
+}
+
+void nats_link_free(struct nats_link *link) {
     while (link->latest) drop_latest_session(link);
     natsOptions_Destroy(link->options);
     pthread_cond_destroy(&link->changed);
