@@ -29,7 +29,7 @@ set(CPACK_PACKAGE_DESCRIPTION "Durable queues for existing AWS SDKs and tools, w
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, libcurl4 (>= 7.84)")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, init-system-helpers, libcurl4 (>= 7.87)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, nodejs, python3")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "npm, python3-venv")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

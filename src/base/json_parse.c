@@ -5,7 +5,7 @@
 struct builder {
     struct arena *arena;
     struct value *root;
-    size_t count;
+    size_t count, count_max;
     bool bad_escape;
 };
 
@@ -16,7 +16,7 @@ static void *add_value(void *context, void *parent, const struct json_event *eve
         [JSON_OBJECT] = VALUE_OBJECT,
     };
     struct builder *b = context;
-    if (++b->count > JSON_VALUES_MAX) return NULL;
+    if (++b->count > b->count_max) return NULL;
 
     struct value *v = value_new(b->arena, TYPES[event->type]);
     switch (event->type) {
@@ -33,11 +33,23 @@ static void *add_value(void *context, void *parent, const struct json_event *eve
     return value_append(parent, arena_copy(b->arena, slice_at(event->key, event->key_len)), v);
 }
 
+/* NULL, or what is wrong. */
+static const char *build(struct builder *b, struct slice text, size_t depth_max) {
+    const char *fault = text.len ? json_walk(text.ptr, text.len, depth_max, add_value, b) : "It is empty";
+    return !fault && b->bad_escape ? "A string has a malformed escape" : fault;
+}
+
+struct value *json_parse_payload(struct arena *a, struct slice text) {
+    /* JavaScript writes half a pair for text that was cut in the middle of an emoji. */
+    if (slice_contains(text, S("\\ud")) || slice_contains(text, S("\\uD")))
+        text = json_mend_surrogates(a, text);
+    struct builder b = {.arena = a, .count_max = PAYLOAD_VALUES_MAX};
+    return build(&b, text, PAYLOAD_DEPTH_MAX) ? NULL : b.root;
+}
+
 struct value *json_parse(struct arena *a, struct slice text, struct error *error) {
-    struct builder b = {.arena = a};
-    const char *fault =
-        text.len ? json_walk(text.ptr, text.len, JSON_DEPTH_MAX, add_value, &b) : "It is empty";
-    if (!fault && b.bad_escape) fault = "A string has a malformed escape";
+    struct builder b = {.arena = a, .count_max = JSON_VALUES_MAX};
+    const char *fault = build(&b, text, JSON_DEPTH_MAX);
     if (b.count > JSON_VALUES_MAX)
         error_set(error, &ERROR_MALFORMED, "The JSON text has more than %d values.", JSON_VALUES_MAX);
     else if (fault)

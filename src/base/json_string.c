@@ -1,5 +1,6 @@
 #include "base/json_string.h"
 
+#include "base/bytes.h"
 #include "base/encoding.h"
 #include "base/escape.h"
 #include "base/json_quotes.h"
@@ -104,4 +105,17 @@ struct slice json_unescape(struct arena *a, struct slice escaped) {
     if (!end) return NO_SLICE;
     *end = '\0';
     return slice_at(text, (size_t)(end - text));
+}
+
+struct slice json_mend_surrogates(struct arena *a, struct slice text) {
+    struct slice mended = arena_copy(a, text), rest = mended;
+    for (char *at, character[4]; (at = memchr(rest.ptr, '\\', rest.len));) {
+        struct slice escape = rest = slice_skip(rest, (size_t)(at - rest.ptr));
+        uint32_t unit;
+        if (take_escape(character, &rest)) continue;
+        if (!take_utf16_unit(&escape, &unit)) break;
+        put_bytes(at, S("\\ufffd"));
+        rest = escape;
+    }
+    return mended;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/core.h"
+#include "base/log.h"
 
 /* The server has a loop fewer than it has cores, so with two for each, computing can use them all. At this
  * niceness a thread gets a quarter of a core that a busy loop wants too. */
@@ -136,14 +137,16 @@ static void become_helper(struct task *task) {
     free(task);
 }
 
+static struct loop *try_start(void (*before_wait)(void *), void *context);
+
+/* Its loop is NULL while the system has no thread or descriptor to spare. */
 static struct helper *least_busy_helper(struct loop *loop) {
     struct helper *best = loop->helpers;
     for (struct helper *other = best + 1; other < loop->helpers + HELPERS; other++)
         if (other->unfinished < best->unfinished) best = other;
-    if (!best->loop) {
+    if (!best->loop && (best->loop = try_start(NULL, NULL))) {
         struct task *first = NEW(struct task);
         first->run = become_helper;
-        best->loop = loop_start(NULL, NULL);
         post(&best->loop->executor, first);
     }
     return best;
@@ -151,8 +154,13 @@ static struct helper *least_busy_helper(struct loop *loop) {
 
 static void compute(struct executor *executor, struct task *task) {
     struct loop *loop = CONTAINER_OF(executor, struct loop, executor);
+    struct helper *helper = least_busy_helper(loop);
+    if (!helper->loop) {
+        post(executor, task);
+        return;
+    }
     struct computation *c = NEW(struct computation);
-    *c = (struct computation){{run_computation}, task, loop, least_busy_helper(loop)};
+    *c = (struct computation){{run_computation}, task, loop, helper};
     c->helper->unfinished++;
     loop->offloaded++;
     post(&c->helper->loop->executor, &c->task);
@@ -166,18 +174,33 @@ static void *run_loop(void *argument) {
     return NULL;
 }
 
-struct loop *loop_start(void (*before_wait)(void *), void *context) {
+static struct loop *try_start(void (*before_wait)(void *), void *context) {
     struct loop *loop = NEW(struct loop);
     loop->executor = (struct executor){post, offload, compute};
     loop->before_wait = before_wait;
     loop->context = context;
     loop->may_linger = before_wait && uv_available_parallelism() > 1;
-    int failure = uv_loop_init(&loop->uv) || uv_async_init(&loop->uv, &loop->wake, NULL) ||
-                  uv_idle_init(&loop->uv, &loop->lingering) || uv_prepare_init(&loop->uv, &loop->prepare) ||
-                  uv_prepare_start(&loop->prepare, before_poll) ||
-                  pthread_create(&loop->thread, NULL, run_loop, loop);
-    ASSERT(!failure);
-    return loop;
+    if (uv_loop_init(&loop->uv) == 0) {
+        int failure =
+            uv_async_init(&loop->uv, &loop->wake, NULL) || uv_idle_init(&loop->uv, &loop->lingering) ||
+            uv_prepare_init(&loop->uv, &loop->prepare) || uv_prepare_start(&loop->prepare, before_poll);
+        ASSERT(!failure);
+        if (pthread_create(&loop->thread, NULL, run_loop, loop) == 0) return loop;
+        loop->before_wait = NULL;
+        loop->stopping = true;
+        uv_run(&loop->uv, UV_RUN_DEFAULT);
+        uv_loop_close(&loop->uv);
+    }
+    free(loop);
+    return NULL;
+}
+
+struct loop *loop_start(void (*before_wait)(void *), void *context) {
+    struct loop *loop = try_start(before_wait, context);
+    if (loop) return loop;
+    log_error(
+        "stopping: the system allows no more threads or open files. Raise its limits, or lower --threads.");
+    _exit(EXIT_FAILURE);
 }
 
 void loop_stop(struct loop *loop) {

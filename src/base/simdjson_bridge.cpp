@@ -25,7 +25,9 @@ error_code describe_text(ondemand::value &value, json_event &event) {
 
 error_code describe_number(ondemand::value &value, json_event &event) {
     ondemand::number number;
-    SIMDJSON_TRY(value.get_number().get(number));
+    event.type = JSON_REAL;
+    /* An integer past 64 bits is JSON too. */
+    if (value.get_number().get(number)) return value.get_double().get(event.real);
     event.type = number.is_int64() ? JSON_INT : JSON_REAL;
     event.integer = number.is_int64() ? number.get_int64() : 0;
     event.real = number.as_double();

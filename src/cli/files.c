@@ -49,15 +49,6 @@ bool file_read(struct arena *a, const char *path, size_t max_len, struct slice *
     return ok && (contents->len <= max_len || complain(error, "%s is larger than %zu bytes.", path, max_len));
 }
 
-bool file_write(int fd, struct slice contents) {
-    while (contents.len) {
-        ssize_t written = write(fd, contents.ptr, contents.len);
-        if (written < 0) return false;
-        contents = slice_skip(contents, (size_t)written);
-    }
-    return true;
-}
-
 /* Makes the name of `path` durable. */
 static bool sync_parent(const char *path, struct error *error) {
     struct arena a = {0};

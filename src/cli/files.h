@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/file_write.h"
 
 /* For a failure that is shown to whoever runs the command, never to a client. */
 #define complain(error, ...) refuse(error, &ERROR_INTERNAL, __VA_ARGS__)
@@ -20,8 +21,6 @@ int file_open(struct arena *a, const char *path, int flags);
 /* Also reads pipes. A file over `max_len` is refused. The contents are followed by a NUL. */
 MUST_USE bool file_read(struct arena *a, const char *path, size_t max_len, struct slice *contents,
                         struct error *error);
-/* All of it, or false with errno set. */
-MUST_USE bool file_write(int fd, struct slice contents);
 /* Mode 0600. After a crash the file is the old one or the new one; after success, the new one. */
 MUST_USE bool file_replace(const char *path, struct slice contents, struct error *error);
 /* Both are durable on success. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/embedded.h"
+#include "cli/allowance.h"
 #include "cli/files.h"
 #include "cli/server.h"
 
@@ -22,8 +23,7 @@ static const char *sdk_path(struct arena *a, const char *given) {
 
 /* As many functions of the usual size as fit in half of the memory. */
 static int64_t default_concurrency(void) {
-    uint64_t bytes = uv_get_total_memory(), limit = uv_get_constrained_memory();
-    if (limit) bytes = MIN(bytes, limit);
+    uint64_t bytes = allowance_of_process().memory_bytes;
     return (int64_t)MAX(MIN(bytes / 2 / USUAL_FUNCTION_BYTES, CONCURRENCY_MAX), CONCURRENCY_MIN);
 }
 

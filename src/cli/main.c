@@ -1,4 +1,7 @@
 /* Picks the subcommand. */
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "cli/bench/bench.h"
 #include "cli/commands.h"
 #include "cli/functions.h"
@@ -68,7 +71,15 @@ static int complete(int argc, char **argv) {
     return run(argc, argv);
 }
 
+/* Else the first files opened would take their numbers, and our output. Using one still fails, as if closed.
+ */
+static void occupy_closed_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0) open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int main(int argc, char **argv) {
+    occupy_closed_streams();
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "base/log.h"
 #include "broker/broker.h"
@@ -177,6 +178,7 @@ static void tune_process(void) {
         setrlimit(RLIMIT_NOFILE, &files);
     }
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* so that history which passes `ulimit -f` is a failed write, not the end */
     /* Left alone, glibc maps and unmaps each large message's buffers, and every page of them faults. */
     mallopt(M_MMAP_THRESHOLD, 16 * MIB);
     mallopt(M_TRIM_THRESHOLD, 32 * MIB);
@@ -246,5 +248,6 @@ int serve_command(int argc, char **argv) {
     status =
         check_settings(&a, &settings, &error) ? serve(&settings) : usage_error(&usage, "%s", error.message);
     arena_free(&a);
+    uv_library_shutdown(); /* its threads hold OpenSSL's contexts, and would end after OpenSSL has */
     return status;
 }

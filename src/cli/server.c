@@ -1,4 +1,5 @@
 #include "cli/server.h"
+#include "cli/allowance.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -85,7 +86,8 @@ struct server *server_new(const struct server_settings *settings) {
     s->hosts[s->host_count++] = &s->home;
     reset_door_init(&s->door, handle, s);
     /* The sync thread and the kernel need a core too. */
-    p->loop_count = settings->threads ? (size_t)settings->threads : MAX(uv_available_parallelism(), 2) - 1;
+    size_t cores = allowance_of_process().cores;
+    p->loop_count = settings->threads ? (size_t)settings->threads : MAX(cores, 2) - 1;
     p->loops = ARENA_ARRAY(&s->arena, struct loop *, p->loop_count + 1);
     for (size_t i = 0; i <= p->loop_count; i++) p->loops[i] = loop_start(before_wait, s);
     p->surroundings.loop = p->loops[p->loop_count];

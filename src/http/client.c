@@ -14,6 +14,7 @@ struct http_client {
 struct watched_socket {
     uv_poll_t poll;
     curl_socket_t socket;
+    int events;
     struct http_client *client;
 };
 
@@ -112,10 +113,14 @@ static int set_timer(UNUSED CURLM *multi, long timeout_ms, void *context) {
 
 static void on_ready(uv_poll_t *poll, int status, int events) {
     struct watched_socket *watched = CONTAINER_OF(poll, struct watched_socket, poll);
+    /* On a socket's error libuv stops watching. libcurl must still read, since an answer may precede a reset.
+     */
+    if (status < 0) {
+        events = watched->events;
+        uv_poll_start(poll, events, on_ready);
+    }
     advance(watched->client, watched->socket,
-            status < 0 ? CURL_CSELECT_ERR
-                       : (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
-                             (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
+            (events & UV_READABLE ? CURL_CSELECT_IN : 0) | (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
 }
 
 static void free_watched(uv_handle_t *poll) { free(CONTAINER_OF(poll, struct watched_socket, poll)); }
@@ -134,9 +139,8 @@ static int watch_socket(UNUSED CURL *curl, curl_socket_t socket, int what, void 
         ASSERT(!failure);
         libcurl()->multi_assign(client->multi, socket, watched);
     }
-    uv_poll_start(&watched->poll,
-                  (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0),
-                  on_ready);
+    watched->events = (what & CURL_POLL_IN ? UV_READABLE : 0) | (what & CURL_POLL_OUT ? UV_WRITABLE : 0);
+    uv_poll_start(&watched->poll, watched->events, on_ready);
     return 0;
 }
 

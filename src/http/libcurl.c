@@ -10,7 +10,7 @@ static struct libcurl functions;
 
 static void *or_exit(void *found) {
     if (found) return found;
-    log_error("stopping: libcurl 7.84 or later is needed: %s", dlerror());
+    log_error("stopping: libcurl 7.87 or later is needed: %s", dlerror());
     _exit(EXIT_FAILURE);
 }
 

@@ -178,8 +178,7 @@ bool log_filter_matches(const struct log_filter *filter, struct slice message) {
     const char *brace = message.len ? memchr(message.ptr, '{', message.len) : NULL;
     if (!brace) return false;
     struct arena a = {0};
-    struct error error;
-    const struct value *json = json_parse(&a, slice_skip(message, (size_t)(brace - message.ptr)), &error);
+    const struct value *json = json_parse_payload(&a, slice_skip(message, (size_t)(brace - message.ptr)));
     bool matches = json && holds(filter->root, message, json);
     arena_free(&a);
     return matches;

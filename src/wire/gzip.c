@@ -13,12 +13,12 @@ bool gunzip(struct arena *a, struct slice *bytes, size_t max, struct error *erro
         stream.next_out = (Bytef *)buffer_room(&out, STEP_BYTES);
         stream.avail_out = STEP_BYTES;
         status = inflate(&stream, Z_NO_FLUSH);
-        out.len = stream.total_out;
+        out.len += STEP_BYTES - stream.avail_out;
+        if (status == Z_STREAM_END && stream.avail_in) status = inflateReset(&stream); /* a further member */
     }
     inflateEnd(&stream);
     *bytes = arena_take_buffer(a, &out);
     if (bytes->len > max)
         return refuse(error, &ERROR_MALFORMED, "The gzipped body expands to more than %zu bytes.", max);
-    return (status == Z_STREAM_END && !stream.avail_in) ||
-           refuse(error, &ERROR_MALFORMED, "The body is not valid gzip.");
+    return status == Z_STREAM_END || refuse(error, &ERROR_MALFORMED, "The body is not valid gzip.");
 }

@@ -43,6 +43,7 @@ static bool add_files(zip_t *zip, const char *directory, const char *const *excl
                  !add_file(zip, entry->fts_path, entry->fts_path + strlen(directory) + 1))
             ok = refuse(error, &ERROR_INTERNAL, "Cannot zip %s: %s.", entry->fts_path, zip_strerror(zip));
     }
+    ok = ok && (!errno || refuse(error, &ERROR_INTERNAL, "Cannot read %s: %s.", directory, strerror(errno)));
     if (walk) fts_close(walk);
     return ok && (zip_get_num_entries(zip, 0) > 0 ||
                   refuse(error, &ERROR_INTERNAL, "%s holds no files.", directory));

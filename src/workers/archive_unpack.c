@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <zip.h>
 
+#include "base/file_write.h"
 #include "workers/archive.h"
 
 #define NOT_A_ZIP "Could not unzip uploaded file. Please check your file, then try to upload again."
@@ -96,7 +97,7 @@ static bool expand(struct unpacking *u, const struct entry *entry, const char *p
         ok = len > 0 || refuse_entry(u, path, "is damaged");
         if (ok && !*head) *(char *)mempcpy(head, bytes, MIN(len, PATH_MAX - 1)) = '\0';
         ok = ok && ((u->bytes += (uint64_t)len) <= UNZIPPED_BYTES_MAX || refuse_size(u));
-        ok = ok && (fd < 0 || write(fd, bytes, (size_t)len) == len || cannot_write(u, path));
+        ok = ok && (fd < 0 || file_write(fd, slice_at(bytes, (size_t)len)) || cannot_write(u, path));
     }
     zip_fclose(file);
     return ok;

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file_write.h"
 #include "workers/family.h"
 #include "workers/keeper.h"
 
@@ -212,7 +213,7 @@ static bool write_orders(int fd, const struct process_options *options) {
         add_order(&orders, ORDER_NO_LOCAL_SOCKETS, options->confinement->no_local_sockets ? "" : NULL);
         add_order(&orders, ORDER_OWN_SHM, options->confinement->own_shm ? "" : NULL);
     }
-    bool written = write(fd, orders.ptr, orders.len) == (ssize_t)orders.len;
+    bool written = file_write(fd, buffer_slice(&orders));
     buffer_free(&orders);
     return written;
 }

@@ -131,6 +131,12 @@ static int on_url(llhttp_t *parser, const char *at, size_t len) {
     return client_of(parser)->path.len > PATH_BYTES_MAX ? -1 : 0;
 }
 
+/* Java's client offers HTTP/2 in each request, after which llhttp would parse no more. */
+static int on_head(llhttp_t *parser) {
+    parser->upgrade = 0;
+    return 0;
+}
+
 static int on_body(llhttp_t *parser, const char *at, size_t len) {
     struct buffer *body = &client_of(parser)->body;
     if (body->len <= RESULT_BYTES_MAX) buffer_add(body, slice_at(at, len));
@@ -199,8 +205,10 @@ static void close_api(struct runtime_link *link) {
 struct runtime_link *runtime_api_open(struct loop *loop, int *port, struct error *error) {
     struct runtime_api *api = NEW(struct runtime_api);
     api->link = (struct runtime_link){send_event, close_api};
-    api->settings =
-        (llhttp_settings_t){.on_url = on_url, .on_body = on_body, .on_message_complete = on_request};
+    api->settings = (llhttp_settings_t){.on_url = on_url,
+                                        .on_headers_complete = on_head,
+                                        .on_body = on_body,
+                                        .on_message_complete = on_request};
     uv_tcp_init(loop_uv(loop), &api->listener);
 
     struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file_write.h"
+
 enum { DEPTH_MAX = 600 };
 
 static void remove_at(int parent, const char *name, int depth) {
@@ -15,6 +17,7 @@ static void remove_at(int parent, const char *name, int depth) {
     UNUSED int opened_up = fchmodat(parent, name, 0700, AT_SYMLINK_NOFOLLOW);
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    if (!directory && fd >= 0) close(fd);
     if (!directory) return;
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
@@ -38,7 +41,7 @@ uint64_t tree_bytes(const char *path) {
 
 bool write_new_file(const char *path, struct slice contents, struct error *error) {
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool ok = (fd >= 0 && write(fd, contents.ptr, contents.len) == (ssize_t)contents.len) ||
+    bool ok = (fd >= 0 && file_write(fd, contents)) ||
               refuse(error, &ERROR_UNAVAILABLE, "Cannot write %s: %s.", path, strerror(errno));
     if (fd >= 0) close(fd);
     return ok;

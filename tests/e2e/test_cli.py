@@ -299,6 +299,23 @@ def test_work_keeps_a_long_job_hidden_and_finishes_it_on_sigterm(sluice, server,
     assert (bodies(browse(server, queue)), queue.counts()) == (["untouched"], (1, 0, 0))
 
 
+def test_work_passes_none_of_its_connections_to_the_command(sluice, queue):
+    queue.send()
+    shown = sluice("work", queue.name, "--max", 1, "--", "sh", "-c", "ls -l /proc/$$/fd; cat /proc/net/tcp")
+    descriptors, _, connections = shown.partition("inode")
+    inodes = [line.split()[9] for line in connections.splitlines()[1:]]
+    assert "memfd:message" in descriptors and inodes
+    assert not [inode for inode in inodes if f"socket:[{inode}]" in descriptors]
+
+
+def test_work_under_nohup_outlasts_a_hangup(sluice, queue):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    process = sluice.start("work", queue.name, "--max", 2, "--", "sh", "-c", "cat; kill -HUP $PPID")
+    signal.signal(signal.SIGHUP, before)
+    queue.send_all("aa")
+    assert process.communicate()[0] == b"aa"
+
+
 def test_work_runs_groups_side_by_side_and_each_in_order(sluice, fifo):
     for group in "ab":
         fifo.send_all("123", group=group)

@@ -428,6 +428,23 @@ def handler(api, context):
 """
 
 
+def test_a_runtime_may_offer_http_2(functions):
+    bootstrap = """#!/usr/bin/python3
+import http.client, os
+api = http.client.HTTPConnection(os.environ["AWS_LAMBDA_RUNTIME_API"])
+offer = {"Connection": "Upgrade", "Upgrade": "h2c"}
+def ask(method, path, body=None):
+    api.request(method, f"/2018-06-01/runtime/invocation/{path}", body, offer)
+    reply = api.getresponse()
+    return reply.headers["Lambda-Runtime-Aws-Request-Id"], reply.read()
+while True:
+    request_id, event = ask("GET", "next")
+    ask("POST", f"{request_id}/response", event)
+"""
+    f = functions.create({"bootstrap": bootstrap}, PROVIDED)
+    assert [f.result(n) for n in (1, 2)] == [1, 2]
+
+
 def test_the_runtime_api_serves_only_the_functions_own_processes(functions):
     f = functions.create({"bootstrap": BOOTSTRAP_THAT_FORKS}, PROVIDED)
     api, _ = f.result()

@@ -230,6 +230,16 @@ def test_bad_gzip_is_refused(server, body, cause):
     assert cause in reply.text
 
 
+def test_gzip_may_come_in_several_members(server):
+    headers = {
+        "Content-Type": "application/x-amz-json-1.0",
+        "X-Amz-Target": "GraniteServiceVersion20100801.ListMetrics",
+        "Content-Encoding": "gzip",
+    }
+    body = gzip.compress(b'{"Namespace"') + gzip.compress(b': "Nothing"}')
+    assert server.request(headers=headers, body=body, service="monitoring").json() == {"Metrics": []}
+
+
 def test_history_outlives_a_restart_and_its_damage_harms_no_queue(new_server):
     server = new_server()
     cloudwatch, queue = server.client("cloudwatch"), Queue.create(server.client())

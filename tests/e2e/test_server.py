@@ -20,6 +20,7 @@ import pytest
 from support import clients
 from support.queues import Queue, bodies, eventually, refused
 from support.server import BINARY, PATIENCE_S, REPOSITORY, environment, run_sluice
+from support.topics import Topic
 
 GENERATED_KEY = {"SLUICE_ACCESS_KEY_ID": None, "SLUICE_SECRET_ACCESS_KEY": None}
 MASTER_KEY = "0f" * 32
@@ -284,6 +285,38 @@ def test_a_closed_standard_output_does_not_end_the_server(launch, sluice):
     eventually(lambda: sluice("env").returncode == 0)
     process.terminate()
     assert process.wait(PATIENCE_S) == 0
+
+
+def test_no_file_takes_the_place_of_a_standard_stream_that_was_never_open(launch, sluice):
+    process = launch("--data", "data", preexec_fn=lambda: os.closerange(0, 3))
+    eventually(lambda: sluice("env").returncode == 0)
+    assert {os.readlink(f"/proc/{process.pid}/fd/{fd}") for fd in range(3)} == {os.devnull}
+    process.terminate()
+    assert process.wait(PATIENCE_S) == 0
+
+
+def test_a_limit_on_file_size_costs_history_and_no_queue(own_server):
+    server = own_server()
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (9 << 20, 9 << 20))
+    logs, names = server.client("logs"), {"logGroupName": "g", "logStreamName": "s"}
+    logs.create_log_group(logGroupName="g")
+    logs.create_log_stream(**names)
+    with refused("ServiceUnavailableException", status=503):
+        for _ in range(100):
+            event = {"timestamp": int(time.time() * 1000), "message": "x" * 200_000}
+            logs.put_log_events(**names, logEvents=[event] * 4)
+    Queue.create(server.client()).send()
+
+
+def test_envelopes_are_signed_with_no_descriptor_to_spare(own_server):
+    server = own_server()
+    topic = Topic(server)
+    queue = topic.subscribed_queue()
+    limits = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    topic.publish()
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, limits)
+    assert len(queue.receive()) == 1
 
 
 def test_messages_deletes_and_the_generated_key_survive_kill_9(own_server, sluice):

@@ -3,8 +3,11 @@
 import base64
 import contextlib
 import json
+import os
 import queue
 import re
+import signal
+import socket
 import ssl
 import subprocess
 import threading
@@ -190,6 +193,31 @@ def test_raw_delivery_with_its_own_content_type_and_text(topic, endpoint):
     unset = dict.fromkeys(["healthyRetryPolicy", "sicklyRetryPolicy", "throttlePolicy"])
     assert json.loads(attributes["DeliveryPolicy"]) == policy | unset | {"guaranteed": False}
     assert json.loads(attributes["EffectiveDeliveryPolicy"])["healthyRetryPolicy"]["numRetries"] == 3
+
+
+def test_an_answer_counts_even_if_a_reset_follows_it(new_server):
+    server = new_server()
+    topic = Topic(server)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(60)
+        arn = topic.subscribe(f"http://127.0.0.1:{listener.getsockname()[1]}/", "http")
+        with listener.accept()[0] as connection:
+            request = b""
+            while not request.rstrip().endswith(b"}"):
+                request += connection.recv(65536)
+        follow(json.loads(request.partition(b"\r\n\r\n")[2])["SubscribeURL"])
+        topic.publish()
+        while True:
+            with listener.accept()[0] as connection:
+                if b"Notification" not in connection.recv(65536, socket.MSG_PEEK):
+                    continue
+                # Stopped, the server meets the answer and the reset, which unread input causes, together.
+                server.process.send_signal(signal.SIGSTOP)
+                os.waitpid(server.process.pid, os.WUNTRACED)
+                connection.sendall(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+                break
+        server.process.send_signal(signal.SIGCONT)
+    eventually(lambda: topic.status(arn).get("LastFailureReason") == "The endpoint answered 403.", 10)
 
 
 def test_failures_are_retried_as_the_policy_says_and_then_dead_lettered(topic, endpoint):

@@ -4,12 +4,7 @@
 #include "base/json.h"
 #include "base/simdjson_bridge.h"
 
-enum {
-    PAYLOAD_BYTES_MAX = 6 * MIB,
-    EVENT_BYTES_MAX = MIB,
-    PAYLOAD_DEPTH_MAX = 500,
-    CLIENT_CONTEXT_MAX = 3583
-};
+enum { PAYLOAD_BYTES_MAX = 6 * MIB, EVENT_BYTES_MAX = MIB, CLIENT_CONTEXT_MAX = 3583 };
 
 struct invoking {
     struct invocation invocation;

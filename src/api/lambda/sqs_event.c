@@ -38,8 +38,7 @@ struct value *sqs_record(struct arena *a, struct value *message, struct slice qu
 
 bool sqs_record_passes(struct arena *a, struct value *record, const struct pattern *const *filters) {
     if (!*filters) return true;
-    struct error ignored;
-    struct value *body = value_get(record, "body"), *parsed = json_parse(a, body->text, &ignored);
+    struct value *body = value_get(record, "body"), *parsed = json_parse_payload(a, body->text);
     if (value_has_members(parsed)) value_set(record, S("body"), parsed);
     while (*filters && !pattern_matches(*filters, record)) filters++;
     if (value_has_members(parsed)) value_set(record, S("body"), body);
@@ -52,8 +51,7 @@ static int by_message_id(const void *a, const void *b) {
 }
 
 static bool mark_named(struct arena *a, struct slice result, struct batch_item *items, size_t count) {
-    struct error ignored;
-    const struct value *answer = json_parse(a, result.len ? result : S("null"), &ignored);
+    const struct value *answer = json_parse_payload(a, result.len ? result : S("null"));
     if (!answer || (answer->type != VALUE_NULL && !value_has_members(answer))) return false;
     const struct value *failures = value_get(answer, "batchItemFailures");
     if (failures && failures->type != VALUE_NULL && failures->type != VALUE_LIST) return false;

@@ -65,8 +65,7 @@ static struct rendition *rendition_for(struct draft *d, const struct subscriptio
 
 static const struct value *parsed_body(struct arena *a, struct rendition *rendition) {
     if (!rendition->is_parsed) {
-        struct error not_json;
-        const struct value *body = json_parse(a, rendition->notification.message, &not_json);
+        const struct value *body = json_parse_payload(a, rendition->notification.message);
         rendition->body = value_has_members(body) ? body : NULL;
         rendition->is_parsed = true;
     }

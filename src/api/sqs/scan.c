@@ -107,9 +107,8 @@ static bool has_attribute(const struct scan *scan, struct slice attributes) {
 
 static bool fits_pattern(const struct pattern *pattern, struct slice body) {
     struct arena a = {0};
-    struct error not_json;
-    bool fits = slice_starts_with(slice_trim(body), S("{")) &&
-                pattern_matches(pattern, json_parse(&a, body, &not_json));
+    bool fits =
+        slice_starts_with(slice_trim(body), S("{")) && pattern_matches(pattern, json_parse_payload(&a, body));
     arena_free(&a);
     return fits;
 }

@@ -23,6 +23,9 @@ int cli_catch_signals(struct cli *cli, const int *signals) {
     sigset_t set;
     sigemptyset(&set);
     for (; *signals; signals++) sigaddset(&set, *signals);
+    /* A blocked signal is delivered even if it is ignored, which would undo nohup. */
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN) sigdelset(&set, SIGHUP);
     sigprocmask(SIG_BLOCK, &set, NULL);
     int *fd = ARENA_NEW(cli->arena, int);
     *fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);

@@ -121,6 +121,12 @@ static bool is_loopback(struct slice host) {
            slice_starts_with(host, S("[::1]:"));
 }
 
+/* libcurl's own would pass to the commands of `sluice work`. */
+static curl_socket_t open_socket(UNUSED void *context, UNUSED curlsocktype purpose,
+                                 struct curl_sockaddr *to) {
+    return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+}
+
 static struct transfer *new_transfer(const struct client *c) {
     struct transfer *t = NEW(struct transfer);
     t->curl = libcurl()->easy_init();
@@ -135,7 +141,11 @@ static struct transfer *new_transfer(const struct client *c) {
     libcurl()->easy_setopt(t->curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     libcurl()->easy_setopt(t->curl, CURLOPT_TIMEOUT, (long)CALL_TIMEOUT_S);
     libcurl()->easy_setopt(t->curl, CURLOPT_USERAGENT, "sluice/" SLUICE_VERSION);
-    if (c->access.ca_bundle) libcurl()->easy_setopt(t->curl, CURLOPT_CAINFO, c->access.ca_bundle);
+    libcurl()->easy_setopt(t->curl, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    if (c->access.ca_bundle) { /* in place of the system's authorities, as with AWS's tools */
+        libcurl()->easy_setopt(t->curl, CURLOPT_CAINFO, c->access.ca_bundle);
+        libcurl()->easy_setopt(t->curl, CURLOPT_CAPATH, (char *)NULL);
+    }
     if (is_loopback(c->host)) libcurl()->easy_setopt(t->curl, CURLOPT_PROXY, "");
     return t;
 }
