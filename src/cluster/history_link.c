@@ -46,6 +46,10 @@ static bool unseal(const uint8_t key[KEY_LEN], struct slice direction, struct sl
     return true;
 }
 
+static struct seat_state home_seat(const struct history_link *h) {
+    return seat_state(node_seat(h->options.node, HOME_SHARD));
+}
+
 static size_t piece_bytes(const struct history_link *h) {
     return MIN(nats_payload_max(h->nats) - SALT_LEN - BOX_OVERHEAD - MIRROR_OVERHEAD, PIECE_BYTES_MAX);
 }
@@ -55,7 +59,8 @@ static bool answer_question(struct nats_service *service, struct slice request, 
     struct buffer question = {0}, answer = {0};
     struct slice salt;
     uint8_t key[KEY_LEN];
-    if (!slice_split(&request, SALT_LEN, &salt)) return false;
+    /* A deposed owner's monitor runs on for a moment. */
+    if (!home_seat(h).owns || !slice_split(&request, SALT_LEN, &salt)) return false;
     derive_key(h, salt, key);
     bool answered = unseal(key, S("question"), request, &question) &&
                     mirror_answer(h->mirror, buffer_slice(&question), piece_bytes(h), &answer);
@@ -102,9 +107,7 @@ static void *run(void *context) {
     while (!h->stopping) {
         nats_serve(h->nats, h->subject, &h->service);
         h->link.piece_bytes = piece_bytes(h);
-        if (seat_state(node_seat(h->options.node, HOME_SHARD)).end == NO_COPY ||
-            !mirror_follow(h->mirror, &h->link))
-            pause_between_polls(h);
+        if (home_seat(h).end == NO_COPY || !mirror_follow(h->mirror, &h->link)) pause_between_polls(h);
     }
     nats_close(h->nats);
     return NULL;

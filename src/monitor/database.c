@@ -15,7 +15,7 @@ enum { ASSURED_BYTES = 8 * MIB, LEFT_FREE_BYTES = 256 * MIB };
 #define SETTINGS                                                                                    \
     "PRAGMA page_size = 4096; PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"          \
     "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;" \
-    "PRAGMA cache_size = -2048; PRAGMA secure_delete = OFF;" \
+    "PRAGMA cache_size = -2048; PRAGMA secure_delete = OFF;"                                        \
     "CREATE TABLE IF NOT EXISTS lineage (id INTEGER PRIMARY KEY, mark, recorded); %s"
 
 static bool check(struct database *db, int status) {
@@ -169,32 +169,46 @@ void database_run_foreign(struct database *db, const char *sql, const struct par
     sqlite3_stmt **query = &db->statements[at].prepared;
     if (!*query && check(db, sqlite3_prepare_v2(db->sqlite, sql, -1, query, NULL)))
         db->statements[at].sql = sqlite3_sql(*query);
-    if (db->statements[at].sql && strcmp(db->statements[at].sql, sql) == 0 && (size_t)sqlite3_bind_parameter_count(*query) == count)
+    if (db->statements[at].sql && strcmp(db->statements[at].sql, sql) == 0 &&
+        (size_t)sqlite3_bind_parameter_count(*query) == count)
         database_run(db, db->statements[at].sql, parameters);
     else
         database_fail(db, SQLITE_MISMATCH);
 }
 
-static sqlite3_file *file_of(struct database *db) {
+void database_freeze(struct database *db, uint64_t id) {
+    if (!db->sqlite || sqlite3_wal_checkpoint_v2(db->sqlite, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL))
+        return;
+    sqlite3_wal_autocheckpoint(db->sqlite, 0);
+    db->frozen = id;
+}
+
+/* SQLite's own, because closing another descriptor of the file would drop its lock. */
+static sqlite3_file *file_of(struct database *db, bool is_log) {
     sqlite3_file *file = NULL;
-    sqlite3_file_control(db->sqlite, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    sqlite3_file_control(db->sqlite, "main",
+                         is_log ? SQLITE_FCNTL_JOURNAL_POINTER : SQLITE_FCNTL_FILE_POINTER, (void *)&file);
     return file;
 }
 
-int64_t database_freeze(struct database *db, uint64_t id) {
+static int64_t size_of(sqlite3_file *file) {
     sqlite3_int64 size = 0;
-    if (!db->sqlite || sqlite3_wal_checkpoint_v2(db->sqlite, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL) ||
-        file_of(db)->pMethods->xFileSize(file_of(db), &size))
-        return 0;
-    sqlite3_wal_autocheckpoint(db->sqlite, 0);
-    db->frozen = id;
-    return size;
+    return file->pMethods && file->pMethods->xFileSize(file, &size) == SQLITE_OK ? size : 0;
 }
 
-/* Through SQLite, because closing another descriptor of the file would drop its lock. */
-bool database_read_frozen(struct database *db, int64_t offset, char *out, size_t len) {
-    sqlite3_file *file = file_of(db);
-    return file->pMethods->xRead(file, out, (int)len, offset) == SQLITE_OK;
+struct frozen_size database_frozen_size(struct database *db) {
+    int64_t file = size_of(file_of(db, false));
+    return (struct frozen_size){file, file + size_of(file_of(db, true))};
+}
+
+size_t database_read_frozen(struct database *db, int64_t offset, char *out, size_t len_max) {
+    struct frozen_size size = database_frozen_size(db);
+    if (offset < 0 || offset >= size.all) return 0;
+    bool is_log = offset >= size.file;
+    size_t len = MIN(len_max, (size_t)((is_log ? size.all : size.file) - offset));
+    sqlite3_file *file = file_of(db, is_log);
+    return file->pMethods->xRead(file, out, (int)len, offset - (is_log ? size.file : 0)) == SQLITE_OK ? len
+                                                                                                      : 0;
 }
 
 void database_thaw(struct database *db) {

@@ -58,7 +58,8 @@ bool database_next(struct database *db, sqlite3_stmt *query);
 /* Runs to the end, and returns the first column of the last row, or 0. */
 int64_t database_run(struct database *db, const char *sql, const struct parameter *parameters);
 /* The same for a text that is not a constant, but is one of a few. */
-void database_run_foreign(struct database *db, const char *sql, const struct parameter *parameters, size_t count);
+void database_run_foreign(struct database *db, const char *sql, const struct parameter *parameters,
+                          size_t count);
 /* Makes the transaction fail, with a status of SQLite's. */
 void database_fail(struct database *db, int status);
 /* How much of allowed_bytes would be in use with so many more; 1 is all. */
@@ -67,10 +68,17 @@ double database_fullness(struct database *db, size_t more_bytes);
 /* Whether another file of that size may be put beside it. */
 bool database_has_room_beside(const struct database *db, int64_t bytes);
 
-/* Between transactions. While the file is frozen it can be read as a whole database, and changes pile up beside
- * it. Freezing returns its size; `frozen` stays 0 if it fails. */
-int64_t database_freeze(struct database *db, uint64_t id);
-MUST_USE bool database_read_frozen(struct database *db, int64_t offset, char *out, size_t len);
+/* Between transactions. While the file is frozen, changes only lengthen its write-ahead log. So the file
+ * followed by the log can be read bit by bit, and is a whole database. `frozen` stays 0 if freezing fails. */
+void database_freeze(struct database *db, uint64_t id);
+
+struct frozen_size {
+    int64_t file, all;
+};
+
+struct frozen_size database_frozen_size(struct database *db);
+/* Reads from the file or from the log, never both. Returns the length, which is 0 on failure. */
+size_t database_read_frozen(struct database *db, int64_t offset, char *out, size_t len_max);
 void database_thaw(struct database *db);
 
 static inline int64_t column_int(sqlite3_stmt *query, int column) {

@@ -1,4 +1,4 @@
-/* A whole database on its way here, in a file beside the one that it will replace. */
+/* A snapshot of another node's database on its way here, beside the one that it will replace. */
 #pragma once
 
 #include "monitor/database.h"
@@ -6,7 +6,7 @@
 /* All zeroes is none. */
 struct download {
     uint64_t snapshot; /* its id */
-    int64_t size, received;
+    int64_t file_size, received;
     struct arena arena;
     const char *path;
     int fd;
@@ -14,8 +14,9 @@ struct download {
 
 /* These fail with the cause, and then there is no download. */
 
-MUST_USE bool download_begin(struct download *d, const struct database *db, uint64_t snapshot, int64_t size,
-                             struct error *error);
+MUST_USE bool download_begin(struct download *d, const struct database *db, uint64_t snapshot,
+                             int64_t file_size, struct error *error);
+/* The next bytes, as database_read_frozen gave them. */
 MUST_USE bool download_add(struct download *d, struct slice bytes, struct error *error);
 /* Outside a transaction. After a crash the database is the old one or the new one. */
 MUST_USE bool download_install(struct download *d, struct database *db, struct error *error);

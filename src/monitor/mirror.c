@@ -7,7 +7,7 @@
 #include "monitor/internal.h"
 #include "monitor/mirrored.h"
 
-enum { FORMAT = 1, WIDTH = 8, SETTLE_MS = 600, SETTLE_STEP_MS = 10 };
+enum { FORMAT = 1, BYTE_FIELDS = 5, WIDTH = 8, SETTLE_MS = 600, SETTLE_STEP_MS = 10 };
 enum { METRICS_FILE, LOGS_FILE, FILE_COUNT };
 
 struct mirror {
@@ -26,9 +26,14 @@ struct mirror {
 };
 
 static void note_write(struct buffer *out, size_t file, const struct note *n) {
-    const uint64_t numbers[] = {n->asker,          n->source,       (uint64_t)n->offset,
-                                (uint64_t)n->size, n->lineage.mark, (uint64_t)n->lineage.recorded_ms};
-    char head[MIRROR_OVERHEAD], *at = put_uint(put_uint(put_uint(head, FORMAT, 1), file, 1), n->kind, 1);
+    const uint64_t numbers[] = {n->asker,
+                                n->source,
+                                (uint64_t)n->offset,
+                                (uint64_t)n->file_size,
+                                n->lineage.mark,
+                                (uint64_t)n->lineage.recorded_ms};
+    char head[MIRROR_OVERHEAD] = {FORMAT, (char)file, (char)n->kind, (char)n->more, (char)n->astray};
+    char *at = head + BYTE_FIELDS;
     for (size_t i = 0; i < COUNT_OF(numbers); i++) at = put_uint(at, numbers[i], WIDTH);
     buffer_add(out, slice_at(head, (size_t)(at - head)));
     buffer_add(out, n->bytes);
@@ -39,10 +44,12 @@ static bool note_read(struct slice bytes, size_t *file, struct note *n) {
     uint64_t format = read_uint(&r, 1);
     *file = read_uint(&r, 1);
     n->kind = (enum note_kind)read_uint(&r, 1);
+    n->more = read_uint(&r, 1);
+    n->astray = read_uint(&r, 1);
     n->asker = read_uint(&r, WIDTH);
     n->source = read_uint(&r, WIDTH);
     n->offset = (int64_t)read_uint(&r, WIDTH);
-    n->size = (int64_t)read_uint(&r, WIDTH);
+    n->file_size = (int64_t)read_uint(&r, WIDTH);
     n->lineage.mark = read_uint(&r, WIDTH);
     n->lineage.recorded_ms = (int64_t)read_uint(&r, WIDTH);
     n->bytes = r.rest;
@@ -159,7 +166,8 @@ static void count_transactions(void *context) {
 static void check_sent(void *context) {
     struct settling *job = context;
     job->sent = true;
-    for (size_t i = 0; i < FILE_COUNT; i++) job->sent &= mirrored_has_sent(&job->mirror->files[i], job->counts[i]);
+    for (size_t i = 0; i < FILE_COUNT; i++)
+        job->sent &= mirrored_has_sent(&job->mirror->files[i], job->counts[i]);
 }
 
 void mirror_await_followers(struct mirror *mirror) {

@@ -7,7 +7,8 @@
 enum {
     TRAIL_BYTES_MAX = 32 * MIB,
     TRAIL_MS = 30 * 1000,
-    /* A transfer that stands still for this long is given up, and one that fails is not tried again sooner. */
+    /* A transfer that stands still for this long is given up, and one that fails is not tried again sooner.
+     */
     STALLED_MS = 5 * 1000,
     ABSENT_MS = 1000,
     /* A transaction stands for the time since the one before, up to this. */
@@ -30,13 +31,18 @@ static bool read_lineage(struct mirrored *f, struct lineage *lineage) {
     return database_end(f->db, NULL);
 }
 
-/* A snapshot is of use only while the trail leads on from it, which also bounds what piles up behind it. */
-static void tidy(struct mirrored *f, uint64_t mark) {
+/* A transfer that the writes outrun is given up before the log fills the disk. */
+static bool is_snapshot_over(struct mirrored *f) {
+    struct frozen_size size = database_frozen_size(f->db);
+    int64_t log_bytes = size.all - size.file;
+    return now_ms(f) - f->snapshot_read_ms >= STALLED_MS || log_bytes > f->db->max_bytes ||
+           !database_has_room_beside(f->db, log_bytes);
+}
+
+static void tidy(struct mirrored *f) {
     int64_t now = now_ms(f);
-    bool dropped = trail_trim(&f->trail, f->db->frozen ? INT64_MIN : now - TRAIL_MS, TRAIL_BYTES_MAX);
-    if (f->db->frozen && (now - f->snapshot.read_ms >= STALLED_MS ||
-                          (dropped && mark != f->snapshot.mark && !trail_leads_from(&f->trail, f->snapshot.mark))))
-        database_thaw(f->db);
+    trail_trim(&f->trail, now - TRAIL_MS, TRAIL_BYTES_MAX);
+    if (f->db->frozen && is_snapshot_over(f)) database_thaw(f->db);
     if (now - f->downloaded_ms >= STALLED_MS) download_drop(&f->download);
 }
 
@@ -67,7 +73,7 @@ static void on_ended(struct database_observer *observer, bool committed) {
     trail_close(&f->trail, committed, now_ms(f));
     if (!wrote) return;
     f->began_empty |= !f->trail.open_from;
-    tidy(f, f->trail.open_to);
+    tidy(f);
 }
 
 void mirrored_own(struct mirrored *f) {
@@ -90,17 +96,17 @@ void mirrored_close(struct mirrored *f) {
 
 static struct note give_piece(struct mirrored *f, uint64_t snapshot, int64_t offset, size_t piece_bytes,
                               struct buffer *room) {
-    struct lineage lineage;
-    if (!snapshot && !f->db->frozen && read_lineage(f, &lineage)) {
-        f->snapshot.mark = lineage.mark;
-        f->snapshot.size = database_freeze(f->db, random_id());
-    }
-    if (!f->db->frozen || (snapshot && snapshot != f->db->frozen) || offset < 0 || offset >= f->snapshot.size)
-        return (struct note){NOTE_NOTHING};
-    f->snapshot.read_ms = now_ms(f);
-    size_t len = MIN(piece_bytes, (size_t)(f->snapshot.size - offset));
-    if (!database_read_frozen(f->db, offset, buffer_room(room, len), len)) return (struct note){NOTE_NOTHING};
-    return (struct note){NOTE_PIECE, .source = f->db->frozen, .offset = offset, .size = f->snapshot.size,
+    if (!snapshot && !f->db->frozen) database_freeze(f->db, random_id());
+    if (!f->db->frozen || (snapshot && snapshot != f->db->frozen)) return (struct note){NOTE_NOTHING};
+    f->snapshot_read_ms = now_ms(f);
+    struct frozen_size size = database_frozen_size(f->db);
+    size_t len = database_read_frozen(f->db, offset, buffer_room(room, piece_bytes), piece_bytes);
+    if (!len) return (struct note){NOTE_NOTHING};
+    return (struct note){NOTE_PIECE,
+                         .more = offset + (int64_t)len < size.all,
+                         .source = f->db->frozen,
+                         .offset = offset,
+                         .file_size = size.file,
                          .bytes = slice_at(room->ptr, len)};
 }
 
@@ -116,12 +122,13 @@ static struct note rest(struct mirrored *f, const struct error *cause) {
 static struct note take_piece(struct mirrored *f, const struct note *piece) {
     struct download *d = &f->download;
     struct error error;
-    if (!piece->offset && !download_begin(d, f->db, piece->source, piece->size, &error)) return rest(f, &error);
+    if (!piece->offset && !download_begin(d, f->db, piece->source, piece->file_size, &error))
+        return rest(f, &error);
     if (!d->snapshot || piece->source != d->snapshot || piece->offset != d->received)
         return (struct note){NOTE_NOTHING};
     f->downloaded_ms = now_ms(f);
     if (!download_add(d, piece->bytes, &error)) return rest(f, &error);
-    if (d->received < d->size) return (struct note){NOTE_WANT_PIECE, .source = d->snapshot, .offset = d->received};
+    if (piece->more) return (struct note){NOTE_WANT_PIECE, .source = d->snapshot, .offset = d->received};
     if (!download_install(d, f->db, &error)) return rest(f, &error);
     trail_free(&f->trail);
     buffer_free(&f->unfinished);
@@ -138,7 +145,8 @@ static bool is_richer(const struct mirrored *f, struct lineage theirs, struct li
 
 static struct follower_seen *follower_of(struct mirrored *f, uint64_t id) {
     struct follower_seen *found = f->followers;
-    for (struct follower_seen *one = f->followers; one < f->followers + FOLLOWERS_MAX && found->id != id; one++)
+    for (struct follower_seen *one = f->followers; one < f->followers + FOLLOWERS_MAX && found->id != id;
+         one++)
         if (one->id == id || one->heard_ms < found->heard_ms) found = one;
     *found = (struct follower_seen){id, found->id == id ? found->sent_count : 0, now_ms(f)};
     return found;
@@ -147,13 +155,13 @@ static struct follower_seen *follower_of(struct mirrored *f, uint64_t id) {
 static struct note give_changes(struct mirrored *f, const struct note *asked, struct lineage ours,
                                 size_t piece_bytes, struct buffer *room) {
     uint64_t mark = asked->lineage.mark;
-    if (mark != ours.mark && (asked->size || !trail_leads_from(&f->trail, mark)))
+    if (mark != ours.mark && (asked->astray || !trail_leads_from(&f->trail, mark)))
         return give_piece(f, 0, 0, piece_bytes, room);
     int64_t offset = asked->source == f->trail_id ? asked->offset : 0;
     bool more = mark != ours.mark && trail_read(&f->trail, mark, (size_t)offset, piece_bytes, room);
     struct follower_seen *follower = follower_of(f, asked->asker);
     if (!more) follower->sent_count = f->trail.count;
-    return (struct note){NOTE_CHANGES, .source = f->trail_id, .offset = offset, .size = more,
+    return (struct note){NOTE_CHANGES, .source = f->trail_id, .offset = offset, .more = more,
                          .bytes = buffer_slice(room)};
 }
 
@@ -161,7 +169,7 @@ static struct note reply_as_owner(struct mirrored *f, const struct note *heard, 
                                   struct buffer *room) {
     struct lineage ours;
     if (!read_lineage(f, &ours)) return (struct note){NOTE_NOTHING};
-    tidy(f, ours.mark);
+    tidy(f);
     bool wanted = is_richer(f, heard->lineage, ours);
     bool can_take = !f->download.snapshot && now_ms(f) >= f->resting_until_ms;
     if (heard->kind == NOTE_PIECE && (heard->offset || (wanted && can_take))) return take_piece(f, heard);
@@ -185,7 +193,7 @@ struct note mirrored_open_talk(struct mirrored *f) {
     database_thaw(f->db);
     if (now_ms(f) < f->resting_until_ms || !read_lineage(f, &ours)) return (struct note){NOTE_NOTHING};
     return (struct note){NOTE_WANT_CHANGES, .source = f->trail_id, .offset = (int64_t)f->unfinished.len,
-                         .size = f->astray, .lineage = ours};
+                         .astray = f->astray, .lineage = ours};
 }
 
 static struct note take_changes(struct mirrored *f, const struct note *changes) {
@@ -207,7 +215,7 @@ static struct note take_changes(struct mirrored *f, const struct note *changes) 
     unfinished->len -= done;
     if (done) memmove(unfinished->ptr, unfinished->ptr + done, unfinished->len);
     if (!unfinished->len) buffer_free(unfinished);
-    return changes->size ? mirrored_open_talk(f) : (struct note){NOTE_NOTHING};
+    return changes->more ? mirrored_open_talk(f) : (struct note){NOTE_NOTHING};
 }
 
 static struct note reply_as_follower(struct mirrored *f, const struct note *heard, size_t piece_bytes,
@@ -221,6 +229,7 @@ static struct note reply_as_follower(struct mirrored *f, const struct note *hear
     return piece;
 }
 
-struct note mirrored_reply(struct mirrored *f, const struct note *heard, size_t piece_bytes, struct buffer *room) {
+struct note mirrored_reply(struct mirrored *f, const struct note *heard, size_t piece_bytes,
+                           struct buffer *room) {
     return (f->db->observer ? reply_as_owner : reply_as_follower)(f, heard, piece_bytes, room);
 }

@@ -11,16 +11,18 @@
 
 enum note_kind {
     NOTE_NOTHING,
-    NOTE_WANT_CHANGES, /* since `lineage`, less `offset` bytes of the trail `source`; `size` is 1 if astray */
-    NOTE_CHANGES,      /* of the trail `source`, from `offset`; `size` is 1 if there are more */
+    NOTE_WANT_CHANGES, /* since `lineage`, less `offset` bytes if the trail is still `source` */
+    NOTE_CHANGES,      /* of the trail `source`, from `offset` */
     NOTE_WANT_PIECE,   /* of the snapshot `source`, or of a new one if that is 0, from `offset` */
-    NOTE_PIECE,        /* of the snapshot `source`, which is `size` long */
+    NOTE_PIECE,        /* the same, of a snapshot whose file is `file_size` long */
 };
 
 struct note {
     enum note_kind kind;
+    bool more;   /* than these changes, or this piece */
+    bool astray; /* as the asker's struct mirrored has it */
     uint64_t asker, source;
-    int64_t offset, size;
+    int64_t offset, file_size;
     struct lineage lineage;
     struct slice bytes;
 };
@@ -36,12 +38,9 @@ struct mirrored {
     int64_t downloaded_ms, resting_until_ms;
     bool complained;
     bool replaced; /* set by each download that ends well */
-    struct {
-        uint64_t mark;
-        int64_t size, read_ms;
-    } snapshot; /* while db->frozen */
+    int64_t snapshot_read_ms;
 
-    uint64_t trail_id; /* an owner's own, or the one that a follower last heard of */
+    uint64_t trail_id;        /* an owner's own, or the one that a follower last heard of */
     struct buffer unfinished; /* the start of a transaction that a follower has yet to get the rest of */
     bool astray;              /* the changes did not fit, so it needs the whole file */
 
@@ -64,7 +63,8 @@ void mirrored_close(struct mirrored *f);
 /* How a follower begins. */
 struct note mirrored_open_talk(struct mirrored *f);
 /* What to say to that, on either side. The result's bytes are in `room`. */
-struct note mirrored_reply(struct mirrored *f, const struct note *heard, size_t piece_bytes, struct buffer *room);
+struct note mirrored_reply(struct mirrored *f, const struct note *heard, size_t piece_bytes,
+                           struct buffer *room);
 
 /* Every follower that is about has been sent the first `count` transactions of the trail. */
 bool mirrored_has_sent(const struct mirrored *f, uint64_t count);

@@ -87,8 +87,7 @@ size_t trail_replay(struct database *db, struct slice bytes) {
     }
 }
 
-bool trail_trim(struct trail *t, int64_t before_ms, size_t bytes_max) {
-    size_t bytes = t->bytes;
+void trail_trim(struct trail *t, int64_t before_ms, size_t bytes_max) {
     LIST_EACH(link, &t->transactions) {
         struct transaction *oldest = transaction_of(link);
         if (oldest->time_ms >= before_ms && t->bytes <= bytes_max) break;
@@ -96,7 +95,6 @@ bool trail_trim(struct trail *t, int64_t before_ms, size_t bytes_max) {
         t->bytes -= sizeof *oldest + oldest->len;
         free(oldest);
     }
-    return t->bytes < bytes;
 }
 
 void trail_close(struct trail *t, bool committed, int64_t now_ms) {

@@ -35,8 +35,8 @@ size_t trail_replay(struct database *db, struct slice bytes);
 void trail_note(struct trail *t, const char *sql, const struct parameter *parameters, size_t count);
 /* Ends the open transaction, which led from open_from to open_to. */
 void trail_close(struct trail *t, bool committed, int64_t now_ms);
-/* Drops those from before that time, and the oldest of what is over the size. True if there were any. */
-bool trail_trim(struct trail *t, int64_t before_ms, size_t bytes_max);
+/* Drops those from before that time, and the oldest of what is over the size. */
+void trail_trim(struct trail *t, int64_t before_ms, size_t bytes_max);
 void trail_free(struct trail *t);
 
 bool trail_leads_from(const struct trail *t, uint64_t mark);

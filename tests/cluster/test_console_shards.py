@@ -19,7 +19,7 @@ def test_it_shows_each_shards_owner_and_standbys_and_puts_trouble_first(new_clus
     expect(console.rows("shards")).to_contain_text(
         [f"0served{home.endpoint}{other.address}", f"1served{other.endpoint}{home.address}"]
     )
-    expect(console.rows("shards")).to_contain_text(["3 of 3, led by nats-"] * 2)
+    expect(console.rows("shards")).to_contain_text(["3 of 3led by nats-"] * 2)
     expect(console.rows("nodes")).to_contain_text(["owner11"] * 2)
     expect(console.rows("NATS servers")).to_have_count(3)
     assert console.serious_findings() == []

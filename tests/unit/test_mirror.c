@@ -162,18 +162,18 @@ TEST(a_follower_that_keeps_up_never_needs_the_whole_file) {
     assert_int_equal(w->nodes[0].downloads + w->nodes[1].downloads + w->nodes[2].downloads, 0);
 }
 
-TEST(a_whole_file_is_of_one_moment_however_much_is_written_meanwhile) {
+TEST(a_whole_file_arrives_though_more_is_written_meanwhile_than_the_trail_holds) {
     struct world *w = *state;
     struct node *late = &w->nodes[1];
-    write_line(w, 2 * MIB, 0);
+    write_line(w, 24UL * MIB, 0);
     take_over(w, w->owner);
-    while (ask(w, late, 64 * KIB, false)) {
-        write_line(w, 300 * KIB, 2000);
-        delete_lines(w);
+    size_t written = 0;
+    for (; ask(w, late, MIB, false); written += 700UL * KIB) {
+        write_line(w, 700UL * KIB, 2000);
     }
-    while (ask(w, late, MIB, false)) continue;
-    assert_int_equal(digest(late), digest(w->owner));
+    assert_true(written > 32UL * MIB);
     assert_int_equal(late->downloads, 1);
+    assert_int_equal(digest(late), digest(w->owner));
 }
 
 TEST(an_owner_that_lost_its_disk_gets_the_history_back) {
@@ -225,7 +225,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         IN_A_WORLD(copies_end_up_equal_whatever_happens_on_the_way),
         IN_A_WORLD(a_follower_that_keeps_up_never_needs_the_whole_file),
-        IN_A_WORLD(a_whole_file_is_of_one_moment_however_much_is_written_meanwhile),
+        IN_A_WORLD(a_whole_file_arrives_though_more_is_written_meanwhile_than_the_trail_holds),
         IN_A_WORLD(an_owner_that_lost_its_disk_gets_the_history_back),
         IN_A_WORLD(an_owner_that_was_away_gets_what_it_missed),
         IN_A_WORLD(a_former_owners_last_write_does_not_displace_the_new_owners),

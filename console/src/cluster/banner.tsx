@@ -17,5 +17,5 @@ export function ClusterBanner(): JSX.Element | null {
     return <Notice tone="bad">{subject} queues cannot be used for now.</Notice>;
   }
   if (!shards.some(isAtRisk)) return null;
-  return <Notice tone="bad">A NATS server is down. Losing another may stop the cluster.</Notice>;
+  return <Notice tone="bad">A NATS server is down or behind. Losing another may stop the cluster.</Notice>;
 }

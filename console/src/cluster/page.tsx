@@ -91,7 +91,7 @@ function Quorum({ shard: { Quorum: quorum } }: { shard: Shard }): JSX.Element {
   return (
     <>
       {quorum.Servers.filter((server) => !server.Offline).length} of {quorum.Servers.length}
-      <span class="muted">, {quorum.Leader ? `led by ${quorum.Leader}` : "no leader"}</span>
+      <div class="muted">{quorum.Leader ? `led by ${quorum.Leader}` : "no leader"}</div>
     </>
   );
 }
@@ -120,12 +120,16 @@ const SHARD_COLUMNS: Column<Shard>[] = [
     cell: (shard) => <Standbys shard={shard} />,
   },
   { title: "Replicas up", kind: "tight minor", cell: (shard) => <Quorum shard={shard} /> },
-  { title: "Epoch", kind: "number minor", cell: (shard) => shard.Epoch },
   {
     title: "Took over",
     kind: "number minor",
     sortBy: (shard) => shard.OwnedSinceMs ?? 0,
-    cell: (shard) => (shard.OwnedSinceMs ? ago(shard.OwnedSinceMs) : NONE),
+    cell: (shard) => (
+      <>
+        {shard.OwnedSinceMs ? ago(shard.OwnedSinceMs) : NONE}
+        <div class="muted">epoch {shard.Epoch}</div>
+      </>
+    ),
   },
 ];
 
