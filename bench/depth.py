@@ -79,7 +79,11 @@ def backlog(settings: Settings) -> list[Row]:
                     crash_and_restart(server)
                     server.settle()
                     row.samples.append(
-                        {"restart ms": server.ready_ms, **held, "peak MiB after": machine.peak_memory_mib(server.pid)}
+                        {
+                            "restart ms": server.ready_ms,
+                            **held,
+                            "peak MiB after": machine.peak_memory_mib(server.pid),
+                        }
                     )
         for server, _, row in filled:
             with noting_failure(row):
