@@ -16,7 +16,7 @@ fixed_addresses = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 ctest = $(fixed_addresses) ctest --output-on-failure --no-tests=error -j $(shell nproc) --test-dir
 pytest = $(fixed_addresses) $(VENV)/bin/pytest -q -n $(E2E_WORKERS) --maxschedchunk 1
 
-.PHONY: all run install deb test test-clients test-unit test-e2e test-threads test-console test-cluster chaos cluster asan fuzz soak lint bench clean
+.PHONY: all run install deb test test-clients test-unit test-e2e test-threads test-console test-cluster chaos cluster asan fuzz soak endurance lint bench clean
 .NOTPARALLEL:
 
 all:
@@ -100,6 +100,11 @@ soak:
 	$(cmake) build/soak -DSLUICE_TESTS=ON
 	cmake --build build/soak --target test_simulation
 	build/soak/tests/test_simulation $(SOAK_SEED) $(SOAK_CRASHES)
+
+endurance: $(VENV)/ready
+	$(install) build test console
+	@$(MAKE) --no-print-directory all
+	$(VENV)/bin/python tests/endurance/run.py $(FLAGS)
 
 lint: $(VENV)/ready node_modules/ready
 	$(install) build test lint

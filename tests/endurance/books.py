@@ -98,3 +98,9 @@ class Book:
             of_those_stored=len(unanswered & self.handled),
             repeats=self.repeats,
         )
+
+
+def twins_differ(one, other):
+    """Of two queues on one topic, both get a publish or neither does, even one that got no reply."""
+    partly = one.handled ^ other.handled
+    return [f"{len(partly)} publishes reached only one of two queues"] if partly else []

@@ -7,8 +7,8 @@ import time
 
 import requests
 from playwright.sync_api import sync_playwright
-from scene import arn
 
+from scene import arn
 from support import clients
 from support.console import QUIET, Console
 from support.monitoring import query, scrape
@@ -53,19 +53,27 @@ class Onlookers:
         chart = query("sent", "AWS/SQS", "NumberOfMessagesSent", QueueName=queue["QueueName"])
         pages = {
             "sqs/BrowseMessages": {"QueueUrl": queue["QueueUrl"], "Text": "7"},
-            "sqs/ListBlockedGroups": {"QueueUrl": queue["QueueUrl"].replace(queue["QueueName"], "ordered.fifo")},
+            "sqs/ListBlockedGroups": {
+                "QueueUrl": queue["QueueUrl"].replace(queue["QueueName"], "ordered.fifo")
+            },
             "sns/ListSubscriptionStatuses": {"TopicArn": arn("news", "sns")},
             "lambda/ListEventSourceMappings": {},
             "monitoring/DescribeAlarms": {},
             "monitoring/GetCostEstimate": {},
-            "monitoring/GetMetricData": {"MetricDataQueries": [chart], "StartTime": now - 3600, "EndTime": now},
+            "monitoring/GetMetricData": {
+                "MetricDataQueries": [chart],
+                "StartTime": now - 3600,
+                "EndTime": now,
+            },
             "iam/ListRoles": {},
         }
         for action in draw.sample(sorted(pages), 2):
             self._post(f"call/{action}", **pages[action])
 
         group = draw.choice(LOG_GROUPS)
-        log = self._post("call/logs/FilterLogEvents", logGroupName=group, startTime=(now - 20) * 1000, limit=20)
+        log = self._post(
+            "call/logs/FilterLogEvents", logGroupName=group, startTime=(now - 20) * 1000, limit=20
+        )
         self.stage.counts["log lines read"] += len(log.get("events", []))
         for activity in self._post("call/autoscaling/DescribeScalingActivities", MaxRecords=10)["Activities"]:
             if activity["ActivityId"] not in self.activities:

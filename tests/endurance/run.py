@@ -1,4 +1,4 @@
-"""Keeps all of one server busy and kills it at random. Exits with 1 unless the books balance and nothing grew."""
+"""Keeps all of one server busy and kills it at random. Exits with 1 if it breaks a promise or leaks."""
 
 import argparse
 import json
@@ -17,21 +17,21 @@ import scene
 import vitals
 from onlookers import Onlookers
 from stage import Stage
+from support.server import BINARY, Server, environment
 from traffic import Hook, Traffic
 
-from support.server import BINARY, Server, environment
-
-# A long life's share of the run, and that of the short ones before it.
+# The share of the run that some short lives take, and that of the long one after them.
 ACTS = [(0.15, 0.2), (0.15, 0.35), (0.15, 0)]
 SHORT_LIFE_S = (0.5, 20)
 SAMPLES = 1200
+WARM_S = 300  # in less, caches and pools still grow
 ORPHANS_S = 10
 EXPECTED = ["redrives", "console calls", "log lines read", "workers launching", "workers terminating"]
 EXPECTED += ["alarms busy", "deleted from undelivered", "calls cut off"]
 
 
 def lives(seconds, draw):
-    """Pairs of a length, and whether it is long enough to show a leak."""
+    """Pairs of a length, and whether it is a long one."""
     for short, long in ACTS:
         left = short * seconds
         while left > 0:
@@ -73,11 +73,10 @@ class Run:
             self.samples.append(vitals.measure(self.server.process.pid, self.server.data))
             print(json.dumps({"at": round(self.stage.now), **self.samples[-1]}), file=self.record, flush=True)
             time.sleep(max(self.arguments.seconds / SAMPLES, 0.2))
-        if is_long:
-            self.judge(f"a life of {seconds:.0f} s", self.samples[first:])
+        self.judge(f"a life of {seconds:.0f} s", seconds, self.samples[first:])
 
-    def judge(self, what, samples):
-        if len(samples) >= 3:
+    def judge(self, what, seconds, samples):
+        if seconds >= WARM_S and not self.failures():
             print(f"{what}: {vitals.summary(samples)}", flush=True)
             self.faults += [f"In {what}, {fault}" for fault in vitals.growth(samples)]
 
@@ -108,7 +107,12 @@ class Run:
         self.server.start()
         self.stage.up.set()
 
+    def unseen(self):
+        return [what for what in EXPECTED if not self.stage.counts[what]]
+
     def settle(self):
+        self.stage.wait_for(lambda: self.failures() or not self.unseen(), self.arguments.patience)
+        self.faults += [f"No {what}" for what in self.unseen()]
         self.stage.winding_down.set()
         for sender in self.stage.senders:
             sender.join()
@@ -131,9 +135,8 @@ class Run:
                 self.crash()
                 if self.failures():
                     return self.failures()
-        self.judge("the whole run", self.samples)
+        self.judge("the whole run", self.arguments.seconds, self.samples)
         self.settle()
-        self.faults += [f"No {what}" for what in EXPECTED if not self.stage.counts[what]]
         for book in self.traffic.books:
             print(f"{book.name}: {dict(book.figures())}")
         print(dict(sorted(self.stage.counts.items())))
@@ -147,7 +150,9 @@ def main():
     # An asynchronous invocation that fails is tried again after one minute, and then after two.
     parser.add_argument("--patience", type=float, default=300, help="seconds to wait for the last messages")
     parser.add_argument("--browser", action=argparse.BooleanOptionalAction, default=True)
-    parser.add_argument("--keep", action="store_true", help="keep the data, log and samples of a good run too")
+    parser.add_argument(
+        "--keep", action="store_true", help="keep the data, log and samples of a good run too"
+    )
     arguments = parser.parse_args()
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     vitals.adopt_orphans()
@@ -158,7 +163,7 @@ def main():
         failures = run.play()
     finally:
         run.server.kill()
-    print(*failures[:20] or ["The books balance, and nothing grew."], sep="\n")
+    print(*failures[:20] or ["The books balance."], sep="\n")
     if not failures and not arguments.keep:
         shutil.rmtree(home)
     return bool(failures)

@@ -6,11 +6,9 @@ import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from books import Book, body_of, label_of
+from books import Book, body_of, label_of, twins_differ
 from scene import arn
-
 from support.queues import Queue, bodies, numbered
-
 from support.topics import follow
 
 KEPT_MESSAGES = 1000
@@ -112,7 +110,9 @@ class Traffic:
                 TopicArn=arn(name, "sns"), PublishBatchRequestEntries=numbered(renamed)
             )
 
-        self.stage.cast(f"publish {name}", Sender(publish, books, **options), every_s, sends=True, rushes=True)
+        self.stage.cast(
+            f"publish {name}", Sender(publish, books, **options), every_s, sends=True, rushes=True
+        )
 
     def consume(self, name, take, every_s=0.3):
         """`take(queue, messages, draw)` gets what each receive brings. A backlog is read without a pause."""
@@ -237,6 +237,4 @@ class Traffic:
     def close(self):
         for book in self.books:
             book.close()
-        enveloped, raw = self.twins
-        if partly := enveloped.handled ^ raw.handled:
-            raw.faults.append(f"{len(partly)} publishes reached only one of two queues")
+        self.twins[0].faults += twins_differ(*self.twins)

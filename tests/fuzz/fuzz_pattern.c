@@ -10,7 +10,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     slice_next(&rest, '\n', &text);
     const struct pattern *pattern = pattern_compile(&arena, text, &error);
     if (pattern) {
-        const struct value *subject = json_parse(&arena, rest, &error);
+        const struct value *subject = json_parse_payload(&arena, rest),
+                           *strict = json_parse(&arena, rest, &error);
+        ASSERT(!strict || slice_equal(json_text(&arena, strict), json_text(&arena, subject)));
         bool matched = pattern_matches(pattern, subject);
         const struct pattern *twice = pattern_compile(
             &arena, arena_printf(&arena, "{\"$or\":[%.*s,%.*s]}", SLICE_ARG(text), SLICE_ARG(text)), &error);
