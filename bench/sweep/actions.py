@@ -224,7 +224,7 @@ def functions(call: Call, n: int) -> None:
     call("PutFunctionEventInvokeConfig", **f, MaximumRetryAttempts=1)
     call("UpdateFunctionEventInvokeConfig", **f, MaximumRetryAttempts=0)
     call("AddPermission", **f, StatementId="s", Action="lambda:InvokeFunction", Principal="sns.amazonaws.com")
-    call.each("GetFunction GetFunctionConfiguration GetFunctionCode GetFunctionCodeSigningConfig", **f)
+    call.each("GetFunction GetFunctionConfiguration GetFunctionCodeSigningConfig", **f)
     call.each("ListVersionsByFunction GetPolicy GetFunctionConcurrency DeleteFunctionConcurrency", **f)
     call.each(
         "GetFunctionEventInvokeConfig ListFunctionEventInvokeConfigs DeleteFunctionEventInvokeConfig", **f
@@ -346,5 +346,7 @@ def tour(meter: Meter) -> None:
             for part in TOURS.get(service, []):
                 part(Call(meter, client, service, protocol), meter.estate.scale)
         timed = {name.split()[1].rstrip(",") for name in meter.steps if name.startswith(service)}
-        if missing := set(wire["actions"]) - timed:
+        # Only the console reaches a REST action that has no route, so its pages time that.
+        reachable = {name for name, action in wire["actions"].items() if "route" in action or not wire["rest"]}
+        if missing := reachable - timed:
             raise BenchError(f"The sweep has no case for {service}'s {', '.join(sorted(missing))}.")
