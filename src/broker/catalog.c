@@ -1,6 +1,7 @@
 #include "base/bytes.h"
 #include "base/json.h"
 #include "broker/blob.h"
+#include "broker/index.h"
 #include "broker/internal.h"
 
 /* An edit that adds no more than this, such as a purge, may use the space kept for draining. */
@@ -18,6 +19,7 @@ struct stored_document {
     struct slice box;         /* encrypted: the kind and the name, each after its length, then the JSON */
     struct arena arena;
     _Atomic size_t holders;
+    _Atomic bool superseded;
     struct compiled *_Atomic compiled;
     struct table_link link;
     struct pin pin;
@@ -39,12 +41,14 @@ static void release(void *stored) {
     free(d);
 }
 
-static const struct document *hold(struct arena *holder, const struct document *document) {
+const struct document *document_hold(struct arena *holder, const struct document *document) {
     if (!document) return NULL;
     stored_of(document)->holders++;
     arena_defer(holder, release, stored_of(document));
     return document;
 }
+
+bool document_is_current(const struct document *document) { return !stored_of(document)->superseded; }
 
 const void *document_compiled(const struct document *document, document_compiler *compile) {
     struct stored_document *d = stored_of(document);
@@ -79,7 +83,7 @@ const struct document *document_find(const struct broker *b, const char *kind, s
 const struct document *catalog_get(struct broker *b, struct arena *holder, const char *kind,
                                    struct slice name) {
     pthread_mutex_lock(&b->lock);
-    const struct document *document = hold(holder, document_find(b, kind, name));
+    const struct document *document = document_hold(holder, document_find(b, kind, name));
     pthread_mutex_unlock(&b->lock);
     return document;
 }
@@ -96,7 +100,7 @@ struct document_page catalog_list(struct broker *b, struct arena *holder, const 
         if (after.ptr && slice_equal(d->name, after)) continue;
         page.more = page.count == limit;
         if (page.more) break;
-        hold(holder, d);
+        document_hold(holder, d);
         buffer_add(&found, slice_at(&d, sizeof(void *)));
         page.count++;
     }
@@ -176,6 +180,8 @@ void document_discard(struct stored_document *prepared) { release(prepared); }
 static void unlink_document(struct broker *b, const struct document *document) {
     if (!document) return;
     struct stored_document *d = stored_of(document);
+    d->superseded = true;
+    indexes_follow(b, document, NULL);
     table_remove(&b->documents, &d->link);
     ordered_remove(&b->documents_by_name, document, by_name);
     unpin(b, &d->pin);
@@ -188,7 +194,6 @@ static bool is_queue(const struct document *document) {
 
 static void apply_document(struct broker *b, struct stored_document *d, uint64_t position) {
     const struct document *after = &d->document, *before = document_find(b, after->kind, after->name);
-    b->catalog_version++;
     if (is_queue(after)) {
         queue_document_replaced(b, before, after->value ? after : NULL);
         if (!after->value) unlink_document(b, document_find(b, MOVE_TASKS_KIND, after->name));
@@ -201,12 +206,14 @@ static void apply_document(struct broker *b, struct stored_document *d, uint64_t
     }
     table_add(&b->documents, &d->link, keyed_hash(b->hash_key, after->name));
     ordered_add(&b->documents_by_name, &d->document, by_name);
+    indexes_follow(b, NULL, after);
     pin_at(b, &d->pin, position, d->box.len);
 }
 
 bool replay_document(struct broker *b, const struct record *record, uint64_t position) {
     struct error ignored;
     struct stored_document *d = open_document(b, record->text, &ignored);
+    b->catalog_version++;
     if (d) apply_document(b, d, position);
     return d != NULL;
 }
@@ -277,6 +284,7 @@ static bool commit_prepared(struct broker *b, struct stored_document **prepared,
     bool is_small = mark || (replaced && added <= replaced + SMALL_GROWTH_BYTES);
     /* The clock's record keeps the ids that these documents hold from being issued again. */
     bool begun = fits && begin_records_with_clock(b, bytes, is_small ? small_need : JOURNAL_GROW);
+    b->catalog_version += begun && count;
     for (size_t i = 0; begun && i < count; i++) add_document_record(b, prepared[i]);
     if (begun && shared.len) post_to_all_shards(b, shared, stamp);
     if (begun && mark) add_record(b, mark, NO_SLICE);
@@ -311,7 +319,7 @@ bool commit_shared_changes(struct broker *b, struct slice changes, const struct 
     bool committed =
         commit_prepared(b, (struct stored_document **)list.ptr, list.len / sizeof(void *), mark, error);
     buffer_free(&list);
-    if (committed && may_revoke) broker_recheck_polls(b);
+    if (committed && may_revoke) broker_recheck_polls(b, NO_SLICE);
     return committed;
 }
 
@@ -327,7 +335,7 @@ bool catalog_copy(struct broker *to, struct broker *from, struct error *error) {
     size_t count = from->documents_by_name.count;
     const struct document **documents = ARENA_ARRAY(&holder, const struct document *, count);
     for (size_t i = 0; i < count; i++)
-        documents[i] = hold(&holder, ordered_next(&from->documents_by_name, &cursor));
+        documents[i] = document_hold(&holder, ordered_next(&from->documents_by_name, &cursor));
     /* The documents hold ids, which `to` must not issue again. */
     use_sequences_to(to, from->next_sequence);
     pthread_mutex_unlock(&from->lock);
@@ -342,6 +350,7 @@ bool catalog_copy(struct broker *to, struct broker *from, struct error *error) {
 }
 
 void free_documents(struct broker *b) {
+    indexes_free(b);
     for (const struct document *document; (document = ordered_first(&b->documents_by_name));) {
         if (is_queue(document)) queue_document_replaced(b, document, NULL);
         unlink_document(b, document);

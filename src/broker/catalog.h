@@ -31,6 +31,9 @@ struct document_page {
 struct document_page catalog_list(struct broker *b, struct arena *holder, const char *kind,
                                   struct slice prefix, struct slice after, size_t limit);
 
+/* False once it has been edited or deleted. Takes no lock, so a commit under way may not show yet. */
+bool document_is_current(const struct document *document);
+
 /* A form of the document that is costly to make, such as a parsed policy. It is made once for each `compile`,
  * in an arena that lives as long as the document. */
 typedef const void *document_compiler(struct arena *arena, const struct document *document);

@@ -83,6 +83,7 @@ struct receive {
     int64_t wait_until_ms;    /* by broker_now_ms; 0 for a short poll */
     struct slice attempt_id;  /* FIFO only; may be absent */
     uint64_t catalog_version; /* read before the caller's rights were checked */
+    struct slice principal;   /* the user or role whose rights they were; absent for root and the server */
     struct budget *budget;    /* pays for the deliveries while the arena lives; may be NULL */
     size_t bytes_max;         /* unless 0, no message after the first takes their stored size past this */
     struct arena *arena;
@@ -104,8 +105,9 @@ void broker_receive(struct broker *b, struct receive *receive);
  * with no messages. True if a long poll's messages were put back as they were, so that they must not be sent.
  * `done` still runs, once. */
 MUST_USE bool broker_abandon_receive(struct broker *b, struct receive *receive);
-/* Ends every parked poll with BROKER_RECHECK, after a commit that may have taken rights away. */
-void broker_recheck_polls(struct broker *b);
+/* After a commit that may have taken rights away from the user or role of that name, or if it is absent from
+ * any: ends their parked polls with BROKER_RECHECK. */
+void broker_recheck_polls(struct broker *b, struct slice principal);
 
 /* One entry of a delete or of a change of visibility. */
 struct settlement {

@@ -204,25 +204,33 @@ int64_t end_overdue_polls(struct broker *b) {
     return poll ? poll->receive->wait_until_ms : NEVER;
 }
 
-static void end_all_polls(struct broker *b, enum broker_status status) {
-    for (const struct poll *poll; (poll = ordered_first(&b->poll_timers));)
-        end_polls(b, poll->parked_on, status);
-}
-
 void broker_stop_waiting(struct broker *b) {
     broker_lock(b);
     b->no_waiting = true;
-    end_all_polls(b, BROKER_OK);
+    for (const struct poll *poll; (poll = ordered_first(&b->poll_timers));)
+        end_polls(b, poll->parked_on, BROKER_OK);
     end_backlog_watches(b);
     if (b->watch.on_active) b->watch.on_active(b->watch.context);
     broker_unlock(b);
 }
 
-void broker_recheck_polls(struct broker *b) {
+void broker_recheck_polls(struct broker *b, struct slice principal) {
+    struct arena a = {0};
+    struct ordered_cursor cursor = {0};
+    size_t count = 0;
     broker_lock(b);
     b->recheck_version = b->catalog_version;
-    end_all_polls(b, BROKER_RECHECK);
+    struct poll **concerned = ARENA_ARRAY(&a, struct poll *, b->poll_timers.count);
+    for (struct poll *poll; (poll = ordered_next(&b->poll_timers, &cursor));) {
+        struct slice whose = poll->receive->principal;
+        if (whose.len && (!principal.ptr || slice_equal_nocase(whose, principal))) concerned[count++] = poll;
+    }
+    for (size_t i = 0; i < count; i++) {
+        concerned[i]->receive->status = BROKER_RECHECK;
+        unpark(b, concerned[i]);
+    }
     broker_unlock(b);
+    arena_free(&a);
 }
 
 /* True if it parked. */

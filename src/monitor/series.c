@@ -183,11 +183,12 @@ struct series series_read(struct monitor *m, struct arena *a, struct series_key 
     return series;
 }
 
+/* The plus drops the id's affinity, with which SQLite would read all the rows for each subject. */
 int64_t series_first_s(struct monitor *m, enum subject_kind kind) {
     store_changed_subjects(m);
     return database_run(
         &m->metrics,
-        "SELECT min((SELECT min(time) FROM rows WHERE subject = id)) FROM subjects WHERE kind = ?",
+        "SELECT min((SELECT min(time) FROM rows WHERE subject = +id)) FROM subjects WHERE kind = ?",
         WITH({kind}));
 }
 

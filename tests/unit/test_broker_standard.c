@@ -128,7 +128,11 @@ SCENARIO(a_poll_whose_client_left_keeps_no_message) {
 SCENARIO(a_parked_poll_is_checked_anew_when_its_queue_or_rights_change) {
     given_queue(w, "q", "");
     struct pending_receive *poll = start_receive(w, "q", .wait_s = 20);
-    broker_recheck_polls(w->broker);
+    poll->receive.principal = S("Alice");
+    broker_recheck_polls(w->broker, S("bob"));
+    world_settle(w);
+    assert_int_equal(poll->receive.status, BROKER_OK);
+    broker_recheck_polls(w->broker, S("alice"));
     world_settle(w);
     assert_int_equal(poll->receive.status, BROKER_RECHECK);
     poll = start_receive(w, "q", .wait_s = 20);

@@ -4,6 +4,7 @@
 #include "api/autoscaling/handlers.h"
 #include "base/encoding.h"
 #include "base/json.h"
+#include "broker/index.h"
 
 enum { NAME_CHARS_MAX = 255, STEPS_MAX = 20, AMOUNT_MAX = 1000 * 1000 };
 
@@ -154,30 +155,29 @@ static struct slice arn_of(struct request *r, const struct value *definition) {
                               value_text(definition, "PolicyName"));
 }
 
-static bool runs_policy(const struct document *alarm, const struct value *definition) {
+static struct slice group_and_policy(struct arena *a, struct slice group, struct slice policy) {
+    return arena_printf(a, "%.*s/%.*s", SLICE_ARG(group), SLICE_ARG(policy));
+}
+
+static void add_policies_run(struct arena *a, const struct document *alarm, struct value *keys) {
     for (size_t i = 0; i < STATE_COUNT; i++) {
         VALUE_EACH(action, value_get(value_get(alarm->value, "Definition"), ACTION_LISTS[i])) {
             struct slice group, policy;
-            if (scaling_policy_in_arn(action->text, &group, &policy) &&
-                slice_equal(policy, value_text(definition, "PolicyName")) &&
-                slice_equal(group, value_text(definition, "AutoScalingGroupName")))
-                return true;
+            if (scaling_policy_in_arn(action->text, &group, &policy))
+                value_add_text(a, keys, NULL, group_and_policy(a, group, policy));
         }
     }
-    return false;
 }
 
-static struct document_page all_alarms(struct request *r) {
-    return catalog_list(r->broker, r->arena, ALARM_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
-}
-
-static void add_arn_and_alarms(struct request *r, const struct value *definition, struct document_page alarms,
-                               struct value *out) {
+static void add_arn_and_alarms(struct request *r, const struct value *definition, struct value *out) {
+    static const struct index BY_POLICY = {ALARM_KIND, add_policies_run};
     struct arena *a = r->arena;
+    struct slice key = group_and_policy(a, value_text(definition, "AutoScalingGroupName"),
+                                        value_text(definition, "PolicyName"));
+    struct document_page alarms = index_list(r->broker, a, &BY_POLICY, key, NO_SLICE, SIZE_MAX);
     value_add_text(a, out, "PolicyARN", arn_of(r, definition));
     struct value *list = value_add(a, out, "Alarms", VALUE_LIST);
     for (size_t i = 0; i < alarms.count; i++) {
-        if (!runs_policy(alarms.documents[i], definition)) continue;
         struct value *shown = value_add(a, list, NULL, VALUE_OBJECT);
         value_add_text(a, shown, "AlarmName", alarms.documents[i]->name);
         value_add_text(a, shown, "AlarmARN", alarm_arn(a, r->server, alarms.documents[i]->name));
@@ -200,7 +200,7 @@ bool scaling_put_policy(struct request *r) {
     if (!stage_tracking_alarms(r, before, definition, changes, &count) ||
         (count && !catalog_commit(r->broker, changes, count, r->error)))
         return false;
-    add_arn_and_alarms(r, definition, all_alarms(r), r->output);
+    add_arn_and_alarms(r, definition, r->output);
     return alarms_finish_changes(r);
 }
 
@@ -224,8 +224,7 @@ bool scaling_describe_policies(struct request *r) {
     struct records records;
     if (!records_start(r, "ScalingPolicies", &records)) return false;
     const struct value *names = value_get(r->input, "PolicyNames");
-    struct document_page all = policies_of(r, value_text(r->input, "AutoScalingGroupName")),
-                         alarms = all_alarms(r);
+    struct document_page all = policies_of(r, value_text(r->input, "AutoScalingGroupName"));
     for (size_t i = 0; i < all.count; i++) {
         const struct value *definition = value_get(all.documents[i]->value, "Definition");
         if (!(is_asked_for(names, value_text(definition, "PolicyName")) ||
@@ -236,7 +235,7 @@ bool scaling_describe_policies(struct request *r) {
         if (!item) continue;
         VALUE_EACH(member, definition) value_append(item, member->key, value_copy(r->arena, member));
         value_ensure(r->arena, item, "StepAdjustments", VALUE_LIST);
-        add_arn_and_alarms(r, definition, alarms, item);
+        add_arn_and_alarms(r, definition, item);
     }
     return true;
 }

@@ -3,8 +3,8 @@
 #include "api/arn.h"
 #include "auth/policy.h"
 
-const struct entity_type USER = {"iam-user", "user", "User", "UserName", "UserId", "AIDA", 64};
-const struct entity_type ROLE = {"iam-role", "role", "Role", "RoleName", "RoleId", "AROA", 64};
+const struct entity_type USER = {USER_KIND, "user", "User", "UserName", "UserId", "AIDA", 64};
+const struct entity_type ROLE = {ROLE_KIND, "role", "Role", "RoleName", "RoleId", "AROA", 64};
 const struct entity_type MANAGED_POLICY = {"iam-policy", "policy", "Policy", "PolicyName",
                                            "PolicyId",   "ANPA",   128};
 

@@ -10,6 +10,8 @@
 
 #include "api/action.h"
 
+#define USER_KIND "iam-user"
+#define ROLE_KIND "iam-role"
 #define ACCESS_KEY_KIND "iam-key"
 
 struct entity_type {

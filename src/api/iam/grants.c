@@ -1,5 +1,6 @@
 /* The policies that a user or role has: its inline ones, and the managed ones attached to it. */
 #include "api/iam/handlers.h"
+#include "broker/index.h"
 
 enum { INLINE_SIZE_MAX = 10240, ATTACHED_MAX = 20 };
 
@@ -105,27 +106,21 @@ bool iam_list_attached_policies(struct request *r) {
     return true;
 }
 
-static const struct entity_type *const HOLDER_TYPES[] = {&ROLE, &USER};
-
-/* All entities of HOLDER_TYPES[index], read once for a request. */
-static struct document_page holders(struct request *r, size_t index) {
-    if (!r->state) {
-        struct document_page *pages = r->state =
-            ARENA_ARRAY(r->arena, struct document_page, COUNT_OF(HOLDER_TYPES));
-        for (size_t i = 0; i < COUNT_OF(HOLDER_TYPES); i++)
-            pages[i] = catalog_list(r->broker, r->arena, HOLDER_TYPES[i]->kind, NO_SLICE, NO_SLICE, SIZE_MAX);
-    }
-    return ((struct document_page *)r->state)[index];
+static void add_attached(struct arena *a, const struct document *entity, struct value *keys) {
+    VALUE_EACH(arn, value_get(entity->value, "Attached")) value_add_text(a, keys, NULL, arn->text);
 }
+
+/* Each index is by the ARNs of attached policies. */
+static const struct {
+    const struct entity_type *type;
+    struct index index;
+} HOLDERS[] = {{&ROLE, {ROLE_KIND, add_attached}}, {&USER, {USER_KIND, add_attached}}};
 
 int64_t attachment_count(struct request *r, const struct value *policy) {
     struct slice arn = arn_of(r, &MANAGED_POLICY, policy);
-    int64_t count = 0;
-    for (size_t t = 0; t < COUNT_OF(HOLDER_TYPES); t++) {
-        struct document_page page = holders(r, t);
-        for (size_t i = 0; i < page.count; i++) count += attachment(page.documents[i]->value, arn) != NULL;
-    }
-    return count;
+    size_t count = 0;
+    for (size_t t = 0; t < COUNT_OF(HOLDERS); t++) count += index_count(r->broker, &HOLDERS[t].index, arn);
+    return (int64_t)count;
 }
 
 bool iam_list_entities_for_policy(struct request *r) {
@@ -134,14 +129,15 @@ bool iam_list_entities_for_policy(struct request *r) {
     struct listing listing;
     if (!listing_begin(r, "PolicyGroups", &listing)) return false;
     if (slice_is(value_text(r->input, "PolicyUsageFilter"), "PermissionsBoundary")) only = S("none");
-    for (size_t t = 0; t < COUNT_OF(HOLDER_TYPES); t++) {
-        const struct entity_type *type = HOLDER_TYPES[t];
-        struct document_page page = holders(r, t);
+    for (size_t t = 0; t < COUNT_OF(HOLDERS); t++) {
+        const struct entity_type *type = HOLDERS[t].type;
+        struct document_page page =
+            index_list(r->broker, r->arena, &HOLDERS[t].index, arn, NO_SLICE, SIZE_MAX);
         listing.items =
             value_add(r->arena, r->output, type == &USER ? "PolicyUsers" : "PolicyRoles", VALUE_LIST);
         for (size_t i = 0; i < page.count && (!only.ptr || slice_is(only, type->title)); i++) {
             const struct value *entity = page.documents[i]->value;
-            if (!attachment(entity, arn) || !is_under_path_prefix(r, entity) ||
+            if (!is_under_path_prefix(r, entity) ||
                 !listing_takes(&listing,
                                arena_printf(r->arena, "%zu%.*s", t, SLICE_ARG(page.documents[i]->name))))
                 continue;

@@ -24,7 +24,9 @@ bool iam_commit(struct request *r, const struct change *changes, size_t count) {
     if (r->resource && !r->resource->kind)
         return refuse(r->error, &ERROR_ACCESS_DENIED, "A built-in policy cannot be changed.");
     if (!catalog_commit(r->broker, changes, count, r->error)) return false;
-    if (r->resource) broker_recheck_polls(r->broker);
+    if (r->resource)
+        broker_recheck_polls(
+            r->broker, type_of(r) == &MANAGED_POLICY ? NO_SLICE : value_text(r->resource->value, "Name"));
     return true;
 }
 

@@ -61,7 +61,7 @@ void take_members(struct request *r, struct value *to, const char *const *member
     }
 }
 
-bool lambda_page(struct request *r, const char *kind, const char *member,
+bool lambda_page(struct request *r, struct selection from, const char *member,
                  struct value *(*entry)(struct request *r, const struct document *document)) {
     struct slice after;
     if (!check_range(r, r->input, "MaxItems", 1, PAGE_MAX)) return false;
@@ -72,7 +72,9 @@ bool lambda_page(struct request *r, const char *kind, const char *member,
     struct value *list = value_add(r->arena, r->output, member, VALUE_LIST);
     struct document_page page = {.more = true};
     while (page.more && list->count < limit) {
-        page = catalog_list(r->broker, r->arena, kind, NO_SLICE, after, limit - list->count);
+        page = from.index
+                   ? index_list(r->broker, r->arena, from.index, from.key, after, limit - list->count)
+                   : catalog_list(r->broker, r->arena, from.kind, NO_SLICE, after, limit - list->count);
         for (size_t i = 0; i < page.count; i++) {
             struct value *one = entry(r, page.documents[i]);
             if (one) value_append(list, NO_SLICE, one);

@@ -137,7 +137,7 @@ bool lambda_get_function_configuration(struct request *r) {
 }
 
 bool lambda_list_functions(struct request *r) {
-    return lambda_page(r, FUNCTION_KIND, "Functions", configuration_of);
+    return lambda_page(r, (struct selection){FUNCTION_KIND}, "Functions", configuration_of);
 }
 
 bool lambda_list_versions_by_function(struct request *r) {

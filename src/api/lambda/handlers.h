@@ -4,6 +4,7 @@
 #include "api/access.h"
 #include "api/arn.h"
 #include "api/lambda/lambda.h"
+#include "broker/index.h"
 #include "wire/rest.h"
 
 /* Constant, type, status. */
@@ -30,8 +31,16 @@ MUST_USE bool check_unused(struct request *r, const struct value *object, const 
 MUST_USE bool check_revision(struct request *r);
 /* Sets in `to` those of `members` that the input has. */
 void take_members(struct request *r, struct value *to, const char *const *members);
+
+/* All the documents of a kind, or those with a key in an index. */
+struct selection {
+    const char *kind;
+    const struct index *index;
+    struct slice key;
+};
+
 /* Fills the output with a page of the documents for which `entry` gives a value. */
-MUST_USE bool lambda_page(struct request *r, const char *kind, const char *member,
+MUST_USE bool lambda_page(struct request *r, struct selection from, const char *member,
                           struct value *(*entry)(struct request *r, const struct document *document));
 
 /* routes.c */

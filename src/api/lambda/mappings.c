@@ -117,13 +117,22 @@ static bool check_both_ends(struct request *r, const struct value *trigger) {
                   visibility_s, timeout_s);
 }
 
+static void add_queue(struct arena *a, const struct document *trigger, struct value *keys) {
+    value_add_text(a, keys, NULL, value_text(trigger->value, "Queue"));
+}
+
+static void add_function(struct arena *a, const struct document *trigger, struct value *keys) {
+    value_add_text(a, keys, NULL, value_text(trigger->value, "Function"));
+}
+
+static const struct index BY_QUEUE = {TRIGGER_KIND, add_queue}, BY_FUNCTION = {TRIGGER_KIND, add_function};
+
 static bool check_unique(struct request *r, const struct value *trigger) {
     struct slice function = value_text(trigger, "Function"), queue = value_text(trigger, "Queue");
-    struct document_page all = catalog_list(r->broker, r->arena, TRIGGER_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
+    struct document_page all = index_list(r->broker, r->arena, &BY_QUEUE, queue, NO_SLICE, SIZE_MAX);
     for (size_t i = 0; i < all.count; i++) {
         const struct document *other = all.documents[i];
-        if (other != r->resource && slice_equal(value_text(other->value, "Function"), function) &&
-            slice_equal(value_text(other->value, "Queue"), queue))
+        if (other != r->resource && slice_equal(value_text(other->value, "Function"), function))
             return refuse(r->error, &LAMBDA_CONFLICT,
                           "An event source mapping with SQS arn (\" %.*s \") and function (\" %.*s \") "
                           "already exists. Please "
@@ -191,14 +200,17 @@ bool lambda_delete_event_source_mapping(struct request *r) {
 }
 
 static struct value *mapping_if_asked_for(struct request *r, const struct document *trigger) {
-    struct slice function = value_text(r->input, "FunctionName"),
-                 source = value_text(r->input, "EventSourceArn");
-    if ((function.ptr && !slice_equal(function_name_in(function), value_text(trigger->value, "Function"))) ||
-        (source.ptr && !slice_equal(queue_name_in(source), value_text(trigger->value, "Queue"))))
+    struct slice function = value_text(r->input, "FunctionName");
+    if (function.ptr && !slice_equal(function_name_in(function), value_text(trigger->value, "Function")))
         return NULL;
     return value_copy(r->arena, value_get(trigger->value, "Mapping"));
 }
 
 bool lambda_list_event_source_mappings(struct request *r) {
-    return lambda_page(r, TRIGGER_KIND, "EventSourceMappings", mapping_if_asked_for);
+    struct slice function = value_text(r->input, "FunctionName"),
+                 source = value_text(r->input, "EventSourceArn");
+    struct selection triggers = {TRIGGER_KIND};
+    if (function.ptr) triggers = (struct selection){.index = &BY_FUNCTION, function_name_in(function)};
+    if (source.ptr) triggers = (struct selection){.index = &BY_QUEUE, queue_name_in(source)};
+    return lambda_page(r, triggers, "EventSourceMappings", mapping_if_asked_for);
 }

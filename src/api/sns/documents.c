@@ -1,7 +1,9 @@
 #include "api/sns/documents.h"
 
+#include "api/arn.h"
 #include "api/sns/protocols.h"
 #include "base/json.h"
+#include "broker/index.h"
 
 const char *const STATUS_NAMES[STATUSES] = {"Confirmed", "PendingConfirmation", "Deleted"};
 
@@ -70,6 +72,48 @@ struct document_page subscriptions_list(struct broker *b, struct arena *holder, 
                                         struct slice after, size_t limit) {
     struct slice prefix = topic_name.ptr ? arena_printf(holder, "%.*s:", SLICE_ARG(topic_name)) : NO_SLICE;
     return catalog_list(b, holder, SUBSCRIPTION_KIND, prefix, after, limit);
+}
+
+static struct slice status_key(struct arena *a, struct slice topic_name, bool confirmed) {
+    return arena_printf(a, "%.*s:%d", SLICE_ARG(topic_name), confirmed);
+}
+
+/* Two ARNs that differ only in account or region name the same resource. */
+static struct slice endpoint_key(struct arena *a, struct slice topic_name, struct slice protocol,
+                                 struct slice endpoint) {
+    struct arn arn;
+    if (arn_parse(endpoint, &arn)) endpoint = arn.resource;
+    return arena_printf(a, "%.*s %.*s %.*s", SLICE_ARG(topic_name), SLICE_ARG(protocol), SLICE_ARG(endpoint));
+}
+
+static void add_keys(struct arena *a, const struct document *subscription, struct value *keys) {
+    const struct value *v = subscription->value;
+    struct slice id = subscription->name, topic_name;
+    slice_next(&id, ':', &topic_name);
+    bool confirmed = slice_is(value_text(v, "Status"), STATUS_NAMES[SUBSCRIPTION_CONFIRMED]);
+    value_add_text(a, keys, NULL, status_key(a, topic_name, confirmed));
+    value_add_text(a, keys, NULL,
+                   endpoint_key(a, topic_name, value_text(v, "Protocol"), value_text(v, "Endpoint")));
+}
+
+static const struct index SUBSCRIPTIONS = {SUBSCRIPTION_KIND, add_keys};
+
+size_t subscriptions_confirmed(struct broker *b, struct arena *a, struct slice topic_name) {
+    return index_count(b, &SUBSCRIPTIONS, status_key(a, topic_name, true));
+}
+
+struct document_page subscriptions_unconfirmed(struct broker *b, struct arena *holder,
+                                               struct slice topic_name) {
+    return index_list(b, holder, &SUBSCRIPTIONS, status_key(holder, topic_name, false), NO_SLICE, SIZE_MAX);
+}
+
+const struct subscription *subscription_find(struct broker *b, struct arena *holder, struct slice topic_name,
+                                             struct slice protocol, struct slice endpoint) {
+    struct document_page page = index_list(
+        b, holder, &SUBSCRIPTIONS, endpoint_key(holder, topic_name, protocol, endpoint), NO_SLICE, SIZE_MAX);
+    for (size_t i = 0; i < page.count; i++)
+        if (!subscription_has_lapsed(b, page.documents[i])) return subscription_of(page.documents[i]);
+    return NULL;
 }
 
 bool subscription_has_lapsed(const struct broker *b, const struct document *subscription) {

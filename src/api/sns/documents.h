@@ -56,6 +56,13 @@ const struct subscription *subscription_of(const struct document *document);
 /* Those of one topic, or of all if the name is absent, in order and with any that have lapsed. */
 struct document_page subscriptions_list(struct broker *b, struct arena *holder, struct slice topic_name,
                                         struct slice after, size_t limit);
+size_t subscriptions_confirmed(struct broker *b, struct arena *a, struct slice topic_name);
+/* With any that have lapsed. */
+struct document_page subscriptions_unconfirmed(struct broker *b, struct arena *holder,
+                                               struct slice topic_name);
+/* NULL if there is none, or it has lapsed. */
+const struct subscription *subscription_find(struct broker *b, struct arena *holder, struct slice topic_name,
+                                             struct slice protocol, struct slice endpoint);
 bool subscription_has_lapsed(const struct broker *b, const struct document *subscription);
 /* The endpoint with any password in it masked. */
 struct slice endpoint_shown(struct arena *a, const struct subscription *s);

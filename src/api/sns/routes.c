@@ -69,10 +69,32 @@ static struct shared_routes *find_routes(struct broker *b, const struct document
     return shared;
 }
 
+static bool is_same_queue(struct broker *b, struct arena *a, struct slice name,
+                          const struct document *queue) {
+    return queue ? document_is_current(queue) : !name.ptr || !catalog_get(b, a, QUEUE_KIND, name);
+}
+
+/* Most commits are about something else, and checking costs far less than looking all up again. */
+static bool still_hold(struct broker *b, const struct document *topic, struct shared_routes *shared) {
+    uint64_t version = catalog_version(b);
+    if (shared->catalog_version == version) return true;
+    struct arena a = {0};
+    const struct routes *routes = &shared->routes;
+    /* Counting also waits for the commit that made this version to end. */
+    bool holds = subscriptions_confirmed(b, &a, topic->name) == routes->count;
+    for (const struct route *route = routes->all; holds && route < routes->all + routes->count; route++)
+        holds = document_is_current(route->subscription->document) &&
+                is_same_queue(b, &a, route->queue_name, route->queue) &&
+                is_same_queue(b, &a, route->subscription->dead_letter_queue, route->dead_letter_queue);
+    arena_free(&a);
+    shared->catalog_version = version;
+    return holds;
+}
+
 const struct routes *routes_of(struct broker *b, struct arena *holder, const struct document *topic) {
     struct cache *cache = (struct cache *)document_compiled(topic, new_cache);
     pthread_mutex_lock(&cache->lock);
-    if (!cache->latest || cache->latest->catalog_version != catalog_version(b)) {
+    if (!cache->latest || !still_hold(b, topic, cache->latest)) {
         release(cache->latest);
         cache->latest = find_routes(b, topic);
     }

@@ -1,5 +1,5 @@
-/* A topic's confirmed subscriptions with the queues they lead to, looked up once for each state of the
- * catalog rather than for each publish. */
+/* A topic's confirmed subscriptions with the queues they lead to, looked up when they change rather than for
+ * each publish. */
 #pragma once
 
 #include "api/sns/documents.h"

@@ -65,34 +65,29 @@ static bool check_room(struct request *r, const struct subscription_protocol *pr
                                  "This topic may have at most %zu subscriptions.", max);
 }
 
-/* Two ARNs that differ only in account or region name the same resource. */
-static struct slice identity_of_endpoint(struct slice endpoint) {
-    struct arn arn;
-    return arn_parse(endpoint, &arn) ? arn.resource : endpoint;
-}
-
 struct survey {
-    const struct subscription *same;
     size_t living;
     struct document_page lapsed;
 };
 
-static struct survey survey_subscriptions(struct request *r, const struct subscription_protocol *protocol,
-                                          struct slice endpoint) {
-    struct document_page all = subscriptions_list(r->broker, r->arena, r->resource_name, NO_SLICE, SIZE_MAX);
-    struct survey survey = {.lapsed = {all.documents}};
-    for (size_t i = 0; i < all.count; i++) {
-        const struct subscription *s = subscription_of(all.documents[i]);
-        if (s->status != SUBSCRIPTION_CONFIRMED && subscription_has_lapsed(r->broker, s->document)) {
-            survey.lapsed.documents[survey.lapsed.count++] = s->document;
-            continue;
-        }
-        survey.living++;
-        if (s->protocol == protocol &&
-            slice_equal(identity_of_endpoint(s->endpoint), identity_of_endpoint(endpoint)))
-            survey.same = s;
+static struct survey survey_subscriptions(struct request *r) {
+    struct document_page unconfirmed = subscriptions_unconfirmed(r->broker, r->arena, r->resource_name);
+    struct survey survey = {subscriptions_confirmed(r->broker, r->arena, r->resource_name),
+                            {unconfirmed.documents}};
+    for (size_t i = 0; i < unconfirmed.count; i++) {
+        if (subscription_has_lapsed(r->broker, unconfirmed.documents[i]))
+            survey.lapsed.documents[survey.lapsed.count++] = unconfirmed.documents[i];
+        else
+            survey.living++;
     }
     return survey;
+}
+
+static const struct subscription *named_subscription(struct request *r) {
+    const struct subscription_protocol *protocol = protocol_named(value_text(r->input, "Protocol"));
+    return protocol ? subscription_find(r->broker, r->arena, r->resource_name, slice_of(protocol->name),
+                                        value_text(r->input, "Endpoint"))
+                    : NULL;
 }
 
 static struct value *new_subscription(struct request *r, const struct subscription_protocol *protocol,
@@ -126,8 +121,8 @@ static bool subscribe(struct request *r, bool declared) {
     const struct value *given = value_get(r->input, "Attributes");
     struct slice endpoint = value_text(r->input, "Endpoint");
     if (!check_subscriber(r, protocol, endpoint)) return false;
-    struct survey survey = survey_subscriptions(r, protocol, endpoint);
-    const struct subscription *same = survey.same;
+    struct survey survey = survey_subscriptions(r);
+    const struct subscription *same = named_subscription(r);
     if (!same && !check_room(r, protocol, survey.living)) return false;
 
     bool anew = !same || same->status == SUBSCRIPTION_DELETED;
@@ -161,10 +156,7 @@ bool sns_subscribe(struct request *r) { return subscribe(r, false); }
 bool sns_declare_subscription(struct request *r) { return subscribe(r, true); }
 
 bool sns_withdraw_subscription(struct request *r) {
-    const struct subscription *same =
-        survey_subscriptions(r, protocol_named(value_text(r->input, "Protocol")),
-                             value_text(r->input, "Endpoint"))
-            .same;
+    const struct subscription *same = named_subscription(r);
     const struct document *document = same ? same->document : NULL;
     return !same || delete_subscriptions(r, (struct document_page){&document, 1}, NO_SLICE);
 }

@@ -101,11 +101,12 @@ bool sns_set_topic_attributes(struct request *r) {
 static void add_counts(struct request *r, struct value *attributes) {
     static const char *const NAMES[STATUSES] = {"SubscriptionsConfirmed", "SubscriptionsPending",
                                                 "SubscriptionsDeleted"};
-    int64_t counts[STATUSES] = {0};
-    struct document_page all = subscriptions_list(r->broker, r->arena, r->resource_name, NO_SLICE, SIZE_MAX);
-    for (size_t i = 0; i < all.count; i++)
-        counts[subscription_of(all.documents[i])->status] +=
-            !subscription_has_lapsed(r->broker, all.documents[i]);
+    int64_t counts[STATUSES] = {[SUBSCRIPTION_CONFIRMED] =
+                                    (int64_t)subscriptions_confirmed(r->broker, r->arena, r->resource_name)};
+    struct document_page others = subscriptions_unconfirmed(r->broker, r->arena, r->resource_name);
+    for (size_t i = 0; i < others.count; i++)
+        counts[subscription_of(others.documents[i])->status] +=
+            !subscription_has_lapsed(r->broker, others.documents[i]);
     for (int i = 0; i < STATUSES; i++)
         value_add_text(r->arena, attributes, NAMES[i], arena_int(r->arena, counts[i]));
 }

@@ -4,10 +4,14 @@
 
 #include "api/arn.h"
 #include "api/sqs/errors.h"
+#include "broker/index.h"
 
 enum { MESSAGE_BYTES_MAX = MIB, LABEL_MAX = 80 };
 
 /* resources.c */
+/* By the dead-letter queue's name. */
+extern const struct index DEAD_LETTER_SOURCES;
+
 extern const struct resource_type QUEUE_BY_URL, QUEUE_BY_NAME, QUEUE_TO_CREATE, QUEUE_BY_SOURCE_ARN,
     QUEUE_BY_TASK_HANDLE, ALL_QUEUES;
 struct slice queue_url(const struct request *r, struct slice name);

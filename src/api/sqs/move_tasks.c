@@ -1,11 +1,12 @@
 /* Starting, cancelling and listing the tasks that take messages out of a dead-letter queue. */
 #include "api/access.h"
+#include "api/access/state.h"
 #include "api/sqs/extensions.h"
 #include "api/sqs/sqs.h"
 #include "base/json.h"
 #include "broker/move_task.h"
 
-enum { RATE_MAX = 500 };
+enum { RATE_MAX = 500, LISTED_AT_ONCE = 1000 };
 
 static const struct {
     const char *status, *failure;
@@ -32,14 +33,6 @@ const struct value *task_handle_read(struct arena *a, struct slice handle) {
     return value_text(decoded, "taskId").ptr && value_text(decoded, "sourceArn").ptr ? decoded : NULL;
 }
 
-static bool is_dead_letter_queue(struct request *r) {
-    struct document_page queues = catalog_list(r->broker, r->arena, QUEUE_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
-    for (size_t i = 0; i < queues.count; i++)
-        if (slice_equal(queue_settings(queues.documents[i])->dead_letter_queue, r->resource_name))
-            return true;
-    return false;
-}
-
 bool check_move_destination(struct request *r, const struct document *destination) {
     if (!destination)
         return refuse(r->error, &SQS_NOT_FOUND,
@@ -60,24 +53,33 @@ static bool require_draining(struct request *r) {
     return true;
 }
 
+static bool require_sending_back(struct request *r) {
+    struct document_page linked =
+        index_list(r->broker, r->arena, &DEAD_LETTER_SOURCES, r->resource_name, NO_SLICE, SIZE_MAX);
+    for (size_t i = 0; i < linked.count; i++)
+        if (!require_sending_to(r, linked.documents[i]->name, linked.documents[i])) return false;
+    return true;
+}
+
 /* A message goes back to where it came from, which may by now have another dead-letter queue. */
-static bool require_sending_back(struct request *r, bool *linked_only) {
-    struct document_page queues = catalog_list(r->broker, r->arena, QUEUE_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
-    *linked_only = !access_allows(r, "sqs:SendMessage", queue_arn(r, S("*")), NULL);
-    for (size_t i = 0; i < queues.count; i++) {
-        const struct document *queue = queues.documents[i];
-        if (slice_equal(queue_settings(queue)->dead_letter_queue, r->resource_name)) {
-            if (!require_sending_to(r, queue->name, queue)) return false;
-        } else if (!*linked_only && !slice_equal(queue->name, r->resource_name)) {
-            *linked_only = !access_allows(r, "sqs:SendMessage", queue_arn(r, queue->name), queue);
+static bool may_send_anywhere(struct request *r) {
+    bool allowed = access_allows(r, "sqs:SendMessage", queue_arn(r, S("*")), NULL);
+    struct slice after = NO_SLICE;
+    for (struct document_page page = {.more = true}; allowed && page.more;) {
+        page = catalog_list(r->broker, r->arena, QUEUE_KIND, NO_SLICE, after, LISTED_AT_ONCE);
+        for (size_t i = 0; allowed && i < page.count; i++) {
+            after = page.documents[i]->name;
+            allowed = slice_equal(after, r->resource_name) ||
+                      access_allows(r, "sqs:SendMessage", queue_arn(r, after), page.documents[i]);
         }
     }
-    return true;
+    return allowed;
 }
 
 static bool read_destination(struct request *r, struct move_task *task) {
     struct slice arn = value_text(r->input, "DestinationArn");
-    if (!arn.len) return require_sending_back(r, &task->linked_only);
+    task->linked_only = !arn.len; /* until the guard finds otherwise */
+    if (!arn.len) return require_sending_back(r);
     const struct document *destination = queue_by_arn(r, arn);
     if (!require_sending_to(r, slice_after_last(arn, ':'), destination)) return false;
     if (!check_move_destination(r, destination)) return false;
@@ -101,7 +103,19 @@ static bool require_going_on(struct request *r, struct move_task *task) {
     if (task->destination.ptr)
         return require_sending_to(r, task->destination,
                                   catalog_get(r->broker, r->arena, QUEUE_KIND, task->destination));
-    return require_sending_back(r, &task->linked_only);
+
+    /* That takes a look at every queue, so it stands for a second unless the catalog changes. */
+    const int64_t when[] = {(int64_t)task->id, broker_wall_ms(r->broker) / 1000};
+    struct slice name = slice_at(when, sizeof when);
+    struct memo *memo = memo_of(api_access(r->api), r->call->executor, r->arena, &name, 1);
+    if (!memo->thing) {
+        if (!require_sending_back(r)) return false;
+        bool *anywhere = ARENA_NEW(memo->arena, bool);
+        *anywhere = may_send_anywhere(r);
+        memo->thing = anywhere;
+    }
+    task->linked_only = !*(const bool *)memo->thing;
+    return true;
 }
 
 /* Asks what would be asked if the starter made its request again. Calls of the guard take turns, so the
@@ -132,7 +146,7 @@ bool sqs_start_message_move_task(struct request *r) {
 
     struct move_task task = {.rate = (int)rate, .starter = describe_starter(r)}, earlier[MOVE_TASKS_KEPT];
     if (!require_draining(r)) return false;
-    if (!is_dead_letter_queue(r))
+    if (!index_count(r->broker, &DEAD_LETTER_SOURCES, r->resource_name))
         return refuse(r->error, &ERROR_INVALID_PARAMETER,
                       "Source queue must be configured as a Dead Letter Queue.");
     if (!read_destination(r, &task)) return false;

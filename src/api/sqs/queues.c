@@ -101,6 +101,13 @@ bool sqs_purge_queue(struct request *r) {
     return save_queue(r, queue);
 }
 
+static void add_dead_letter_queue(struct arena *a, const struct document *queue, struct value *keys) {
+    struct slice name = queue_settings(queue)->dead_letter_queue;
+    if (name.len) value_add_text(a, keys, NULL, name);
+}
+
+const struct index DEAD_LETTER_SOURCES = {QUEUE_KIND, add_dead_letter_queue};
+
 /* With `dead_letter_queue`, only the queues that name it. */
 static bool list(struct request *r, struct value *urls, struct slice prefix, struct slice dead_letter_queue) {
     int64_t limit = value_int(r->input, "MaxResults", LIST_MAX);
@@ -111,20 +118,14 @@ static bool list(struct request *r, struct value *urls, struct slice prefix, str
     if (!page_token_read(r, value_text(r->input, "NextToken"), &after))
         return refuse(r->error, &ERROR_INVALID_PARAMETER, "Invalid or expired next token.");
 
-    struct document_page page = catalog_list(r->broker, r->arena, QUEUE_KIND, prefix, after,
-                                             dead_letter_queue.ptr ? SIZE_MAX : (size_t)limit + 1);
-    for (size_t i = 0; i < page.count; i++) {
-        const struct document *queue = page.documents[i];
-        if (dead_letter_queue.ptr &&
-            !slice_equal(queue_settings(queue)->dead_letter_queue, dead_letter_queue))
-            continue;
-        if (urls->count == limit) {
-            if (value_get(r->input, "MaxResults"))
-                value_add_text(r->arena, r->output, "NextToken", page_token_make(r, after));
-            break;
-        }
-        value_add_text(r->arena, urls, NULL, queue_url(r, after = queue->name));
-    }
+    struct document_page page =
+        dead_letter_queue.ptr
+            ? index_list(r->broker, r->arena, &DEAD_LETTER_SOURCES, dead_letter_queue, after, (size_t)limit)
+            : catalog_list(r->broker, r->arena, QUEUE_KIND, prefix, after, (size_t)limit);
+    for (size_t i = 0; i < page.count; i++)
+        value_add_text(r->arena, urls, NULL, queue_url(r, after = page.documents[i]->name));
+    if (page.more && value_get(r->input, "MaxResults"))
+        value_add_text(r->arena, r->output, "NextToken", page_token_make(r, after));
     return true;
 }
 
