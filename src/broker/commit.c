@@ -4,9 +4,10 @@
 
 enum {
     /* With this few replies waiting the server is not busy, and the executor syncs by itself rather than pay
-     * for two thread wake-ups. With more, it goes on reading requests while the sync thread waits for the
-     * disk. */
+     * for two thread wake-ups. With more, or with much to write, it goes on reading requests while the sync
+     * thread waits for the disk. */
     INLINE_SYNC_WAITS_MAX = 4,
+    INLINE_SYNC_BYTES_MAX = 64 * KIB,
     /* A sync costs as much CPU as several requests, so a busy server lets this many share one. */
     GATHERED_WAITS = 24,
     /* Past this the executors wait for the disk, which holds their clients back. */
@@ -108,10 +109,10 @@ bool broker_is_gathering(const struct broker *b) {
 void broker_flush(struct broker *b) {
     size_t waiting = b->commit.wait_count;
     if (waiting == 0) return;
-    uint64_t durable = journal_durable(b->journal);
-    if (journal_end(b->journal) - durable > UNSYNCED_BYTES_MAX) {
+    uint64_t durable = journal_durable(b->journal), unsynced = journal_end(b->journal) - durable;
+    if (unsynced > UNSYNCED_BYTES_MAX) {
         sync_now(b);
-    } else if (!b->replica && waiting <= INLINE_SYNC_WAITS_MAX &&
+    } else if (!b->replica && waiting <= INLINE_SYNC_WAITS_MAX && unsynced <= INLINE_SYNC_BYTES_MAX &&
                pthread_mutex_trylock(&b->commit.syncing) == 0) {
         struct error reported;
         sync_batch(b, &reported);

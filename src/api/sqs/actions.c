@@ -66,11 +66,11 @@ static const struct field QUEUE_ONLY[] = {QUEUE_URL, {0}};
 static const struct action ACTIONS[] = {
     {"ReceiveMessage", sqs_receive_message, RECEIVE, "ReceiveMessage", &QUEUE_BY_URL,
      ACTION_DEFERRED | ACTION_DRAINS | ACTION_LONG_POLL},
-    {"SendMessage", sqs_send_message, SEND, "SendMessage", &QUEUE_BY_URL},
+    {"SendMessage", sqs_send_message, SEND, "SendMessage", &QUEUE_BY_URL, ACTION_DEFERRED},
     {"DeleteMessage", sqs_delete_message, DELETE, "DeleteMessage", &QUEUE_BY_URL,
      ACTION_NO_RESULT | ACTION_DRAINS},
     {"SendMessageBatch", sqs_send_message_batch, BATCH("SendMessageBatch", SEND_ENTRY), "SendMessage",
-     &QUEUE_BY_URL},
+     &QUEUE_BY_URL, ACTION_DEFERRED},
     {"DeleteMessageBatch", sqs_delete_message_batch, BATCH("DeleteMessageBatch", DELETE_ENTRY),
      "DeleteMessage", &QUEUE_BY_URL, ACTION_DRAINS},
     {"ChangeMessageVisibility", sqs_change_message_visibility, CHANGE, "ChangeMessageVisibility",

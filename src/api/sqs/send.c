@@ -8,6 +8,10 @@
 
 enum { ID_CHARS_MAX = 128, DELAY_S_MAX = 900, TRACE_BYTES_MAX = 4 * KIB };
 
+/* MD5 is a chain that nothing speeds up. From this size on, it takes longer than handing it to another core.
+ */
+enum { DIGESTED_ELSEWHERE_BYTES = 64 * KIB };
+
 #define WRONG_QUEUE_TYPE "The request include parameter that is not valid for this queue type."
 
 /* A message that passed its checks. */
@@ -17,6 +21,13 @@ struct outgoing {
     struct slice attributes_as_sent, system_attributes;
     int delay_s;
     size_t size;
+};
+
+struct sending {
+    struct task task;
+    struct request *request;
+    size_t count;
+    struct outgoing messages[];
 };
 
 bool check_id(struct slice id, const char *parameter, struct error *error) {
@@ -153,34 +164,67 @@ static void describe_sent(struct request *r, const struct outgoing *m, uint64_t 
         value_add_text(a, result, "SequenceNumber", sequence_number(a, sequence));
 }
 
-static bool enqueue(struct request *r, struct outgoing *messages, size_t count) {
+static void digest(struct sending *s) {
     struct slice bodies[BATCH_MAX] = {0};
     uint8_t digests[BATCH_MAX][MD5_LEN];
-    for (size_t i = 0; i < count; i++) bodies[i] = messages[i].content.body;
-    md5_many(bodies, count, digests);
+    for (size_t i = 0; i < s->count; i++) bodies[i] = s->messages[i].content.body;
+    md5_many(bodies, s->count, digests);
+    for (size_t i = 0; i < s->count; i++) memcpy(s->messages[i].content.body_md5, digests[i], MD5_LEN);
+}
 
+static void enqueue(struct task *task) {
+    struct sending *s = CONTAINER_OF(task, struct sending, task);
+    struct request *r = s->request;
     struct send sends[BATCH_MAX];
     int64_t now = broker_wall_ms(r->broker);
-    for (size_t i = 0; i < count; i++) {
-        struct content *c = &messages[i].content;
-        memcpy(c->body_md5, digests[i], MD5_LEN);
+    for (size_t i = 0; i < s->count; i++) {
+        struct outgoing *m = &s->messages[i];
+        struct content *c = &m->content;
         c->sent_wall_ms = now;
         if (queue_settings(r->resource)->fifo && !c->deduplication_id.ptr)
             c->deduplication_id = content_based_id(r->arena, c->body);
-        sends[i] =
-            (struct send){r->resource,         content_pack(r->arena, c), c->group,
-                          c->deduplication_id, messages[i].delay_s,       .size = (uint32_t)messages[i].size};
+        sends[i] = (struct send){r->resource, content_pack(r->arena, c), c->group, c->deduplication_id,
+                                 m->delay_s,  .size = (uint32_t)m->size};
     }
-    enum broker_status status = broker_send(r->broker, r->arena, sends, count);
-    if (status != BROKER_OK) return refuse_status(r, status);
-    for (size_t i = 0; i < count; i++) describe_sent(r, &messages[i], sends[i].sequence);
+    enum broker_status status = s->count ? broker_send(r->broker, r->arena, sends, s->count) : BROKER_OK;
+    if (status == BROKER_OK)
+        for (size_t i = 0; i < s->count; i++) describe_sent(r, &s->messages[i], sends[i].sequence);
+    else
+        refuse_status(r, status);
+    request_finish(r);
+}
+
+static void digest_elsewhere(struct task *task) {
+    struct sending *s = CONTAINER_OF(task, struct sending, task);
+    struct executor *executor = s->request->call->executor;
+    digest(s);
+    task->run = enqueue;
+    executor->post(executor, task);
+}
+
+static struct sending *sending_new(struct request *r, size_t room) {
+    struct sending *s = arena_alloc(r->arena, sizeof *s + room * sizeof *s->messages);
+    *s = (struct sending){{digest_elsewhere}, r};
+    return s;
+}
+
+static bool digest_and_enqueue(struct sending *s) {
+    struct executor *executor = s->request->call->executor;
+    size_t longest = 0;
+    for (size_t i = 0; i < s->count; i++) longest = MAX(longest, s->messages[i].content.body.len);
+    if (longest >= DIGESTED_ELSEWHERE_BYTES) {
+        executor->compute(executor, &s->task);
+    } else {
+        digest(s);
+        enqueue(&s->task);
+    }
     return true;
 }
 
 bool sqs_send_message(struct request *r) {
-    struct outgoing message;
-    return check_message(r, r->input, &message, r->error) && check_has_fifo_ids(r, r->input) &&
-           enqueue(r, &message, 1);
+    struct sending *s = sending_new(r, 1);
+    return check_message(r, r->input, &s->messages[s->count++], r->error) &&
+           check_has_fifo_ids(r, r->input) && digest_and_enqueue(s);
 }
 
 static bool check_total_size(struct request *r, const struct value *entries) {
@@ -198,15 +242,14 @@ bool sqs_send_message_batch(struct request *r) {
     const struct value *entries = value_get(r->input, "Entries");
     if (!check_batch(r, entries) || !check_total_size(r, entries)) return false;
 
-    struct outgoing messages[BATCH_MAX];
-    size_t count = 0;
+    struct sending *s = sending_new(r, entries->count);
     VALUE_EACH(entry, entries) {
         struct error error;
         if (!check_has_fifo_ids(r, entry)) return false;
-        if (check_message(r, entry, &messages[count], &error))
-            count++;
+        if (check_message(r, entry, &s->messages[s->count], &error))
+            s->count++;
         else
             batch_failed(r, entry, &error);
     }
-    return !count || enqueue(r, messages, count);
+    return digest_and_enqueue(s);
 }
