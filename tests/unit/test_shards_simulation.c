@@ -439,7 +439,7 @@ static void roll_forward(struct run *r, size_t cut[]) {
 
 static const char *back_up_and_restore(uint64_t seed, bool rolls_forward) {
     struct run *r = run_begin(seed, true);
-    size_t cut[FLEET_SHARDS_MAX];
+    size_t cut[FLEET_SHARDS_MAX] = {0};
     take_steps(r, STEPS / 2);
     fleet_advance(r->fleet, 0);
     struct model before = r->model;
