@@ -113,7 +113,7 @@ struct broker *broker_open(const struct broker_options *options, struct error *e
     b->replica = options->replica;
     b->sharding = options->sharding;
     b->segment_bytes = options->segment_bytes ? options->segment_bytes : JOURNAL_SEGMENT_BYTES;
-    b->queue_memory = QUEUE_MEMORY_EMPTY;
+    b->queue_memory = queue_memory_empty();
     b->lowest_stamp = UINT64_MAX;
     b->shortage.stubborn_garbage = INT64_MIN;
     broker_set_runner(b, NULL);

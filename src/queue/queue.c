@@ -81,8 +81,8 @@ bool message_is_locked(const struct message *m) { return group_of(m)->queue->fif
 static struct group *group_for(struct queue *q, uint64_t key) {
     struct group *g = TABLE_ITEM(table_find(&q->groups, key), struct group, link);
     if (g) return g;
-    g = NEW(struct group);
-    g->queue = q;
+    g = pool_take(&q->memory->groups);
+    *g = (struct group){.queue = q};
     table_add(&q->groups, &g->link, key);
     return g;
 }
@@ -103,7 +103,7 @@ static void end_change(struct group *g) {
     } else {
         table_remove(&q->groups, &g->link);
         ordered_free(&g->line);
-        free(g);
+        pool_give(&q->memory->groups, g);
     }
 }
 
@@ -333,7 +333,12 @@ void queue_free(struct queue *q) {
     table_free(&q->groups);
 }
 
+struct queue_memory queue_memory_empty(void) {
+    return (struct queue_memory){{sizeof(struct message)}, {sizeof(struct tracked)}, {sizeof(struct group)}};
+}
+
 void queue_memory_free(struct queue_memory *memory) {
     pool_free(&memory->messages);
     pool_free(&memory->histories);
+    pool_free(&memory->groups);
 }

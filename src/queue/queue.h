@@ -38,10 +38,10 @@ struct message {
 
 /* Shared by all the queues of a broker. */
 struct queue_memory {
-    struct pool messages, histories;
+    struct pool messages, histories, groups;
 };
 
-#define QUEUE_MEMORY_EMPTY ((struct queue_memory){{sizeof(struct message)}, {sizeof(struct tracked)}})
+struct queue_memory queue_memory_empty(void);
 void queue_memory_free(struct queue_memory *memory);
 
 /* A FIFO queue's new delay, on its way through the messages that were there before it. */

@@ -98,7 +98,7 @@ static void receive(struct model *model) {
 }
 
 static void follow_model(uint64_t seed, bool fifo) {
-    struct queue_memory memory = QUEUE_MEMORY_EMPTY;
+    struct queue_memory memory = queue_memory_empty();
     struct model model = {{&memory, fifo}, {seed}, 2000};
     for (int step = 0; step < 3000; step++) {
         uint64_t sequence = rng_below(&model.rng, 1 + seed * 20 % MESSAGES);

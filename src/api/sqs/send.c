@@ -1,6 +1,4 @@
 /* SendMessage and its batch: check every message, then enqueue those that pass in one append. */
-#include <inttypes.h>
-
 #include "api/characters.h"
 #include "api/sqs/content.h"
 #include "api/sqs/handlers.h"
@@ -41,7 +39,11 @@ bool check_id(struct slice id, const char *parameter, struct error *error) {
 
 /* Twenty digits and past 2^64, as on Amazon, so that code which would overflow there does so here too. */
 struct slice sequence_number(struct arena *a, uint64_t sequence) {
-    return arena_printf(a, "2%019" PRIu64, sequence);
+    char *text = memset(arena_alloc(a, INT_TEXT_MAX + 1), '0', INT_TEXT_MAX);
+    int_write(text, (int64_t)sequence);
+    text[0] = '2';
+    text[INT_TEXT_MAX] = '\0';
+    return slice_at(text, INT_TEXT_MAX);
 }
 
 static bool is_batch(const struct request *r, const struct value *entry) { return entry != r->input; }
