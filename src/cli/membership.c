@@ -7,6 +7,7 @@
 #include "base/encoding.h"
 #include "base/log.h"
 #include "broker/shards.h"
+#include "cli/cluster_marker.h"
 #include "cli/files.h"
 #include "cli/maintenance/resharding.h"
 #include "cluster/fitness.h"
@@ -19,48 +20,7 @@
 #define ACCESS_ID "sluice.access-id"
 #define SEED_ENDS "sluice.seed-ends" /* one for each shard, separated by spaces */
 
-#define MARKER "cluster"
-
 enum { PATIENCE_MS = 60 * 1000, PAUSE_MS = 200, COMPLAINT_MS = 5000 };
-
-static const char *from_environment(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-bool cluster_settings_check_nats(struct cluster_settings *s, struct error *error) {
-    static const char NAME_CHARACTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_";
-    struct nats_options *nats = &s->nats;
-    if (!s->name) s->name = "sluice";
-    if (strlen(s->name) > STREAM_NAME_MAX || s->name[strspn(s->name, NAME_CHARACTERS)])
-        return complain(error,
-                        "--cluster-name must be up to %d letters, digits, dashes and underscores, not '%s'.",
-                        STREAM_NAME_MAX, s->name);
-    if (!nats->certificate_file != !nats->key_file)
-        return complain(error, "--nats-cert and --nats-key go together.");
-
-    if (!s->lease_s) s->lease_s = LEASE_MS_DEFAULT / 1000;
-    nats->timeout_ms = lease_request_ms(s->lease_s * 1000);
-    nats->login.user = from_environment("SLUICE_NATS_USER");
-    nats->login.password = from_environment("SLUICE_NATS_PASSWORD");
-    nats->login.token = from_environment("SLUICE_NATS_TOKEN");
-    s->system_login.user = from_environment("SLUICE_NATS_SYSTEM_USER");
-    s->system_login.password = from_environment("SLUICE_NATS_SYSTEM_PASSWORD");
-    return true;
-}
-
-bool cluster_settings_check(struct cluster_settings *s, struct error *error) {
-    if (!s->nats.urls)
-        return !(s->advertise || s->name || s->shards || s->lease_s || s->new_keys) ||
-               complain(
-                   error,
-                   "--advertise, --cluster-name, --shards, --lease and --new-keys go only with --cluster.");
-    if (!s->advertise)
-        return complain(error, "--cluster needs --advertise, the URL at which other nodes reach this one.");
-    if (strlen(s->advertise) > NODE_URL_MAX)
-        return complain(error, "--advertise may be %d characters long.", NODE_URL_MAX);
-    return cluster_settings_check_nats(s, error);
-}
 
 struct attempt {
     struct arena *arena;
@@ -71,29 +31,6 @@ struct attempt {
     bool servers_checked;
     struct error *error;
 };
-
-static const char *marker_path(struct arena *a, const char *data_path) {
-    return path_join(a, data_path, MARKER);
-}
-
-bool check_not_in_cluster(struct arena *a, const char *data_path, struct error *error) {
-    const char *marker = marker_path(a, data_path);
-    return path_is_missing(marker) || complain(error,
-                                               "%s is a cluster node's copy, and may lack the cluster's "
-                                               "latest writes. Start it with --cluster, "
-                                               "or remove %s to take it out of the cluster for good.",
-                                               data_path, marker);
-}
-
-bool check_suits_single_server(struct arena *a, const char *data_path, struct error *error) {
-    unsigned shards = data_directory_shards(a, data_path);
-    return check_not_in_cluster(a, data_path, error) &&
-           (shards <= 1 || !data_directory_exists(a, data_path) ||
-            complain(error,
-                     "%s holds %u shards, which only a cluster can serve. For a single server, run "
-                     "'sluice restore %s --data NEW_DIR'.",
-                     data_path, shards, data_path));
-}
 
 /* These two let nodes compare secrets without showing them to NATS. */
 
@@ -182,12 +119,12 @@ static bool check_seed_fits(struct attempt *t) {
 static bool found_cluster(struct attempt *t) {
     const struct data_directory *directory = t->membership->directory;
     const struct data_directory_options *options = &t->given->directory;
-    if (directory && !path_is_missing(marker_path(t->arena, directory->path)))
+    if (directory && !path_is_missing(cluster_marker_path(t->arena, directory->path)))
         return refuse(
             t->error, &ERROR_UNAVAILABLE,
             "NATS has no stream for the cluster '%s', of which %s is a copy. If the stream is lost for "
             "good, remove %s on the last owner and start that node first.",
-            t->given->cluster->name, directory->path, marker_path(t->arena, directory->path));
+            t->given->cluster->name, directory->path, cluster_marker_path(t->arena, directory->path));
     uint32_t held = directory ? data_directory_shards(t->arena, directory->path) : 0,
              count = t->given->cluster->shards ? (uint32_t)t->given->cluster->shards : MAX(held, 1);
     if (!check_journal_count(t, count) || !check_room(t, count) || (held > 1 && !check_seed_fits(t)))
@@ -319,7 +256,7 @@ static bool adopt(struct attempt *t, const struct value *metadata) {
     options.manifest = &manifest;
     if (!m->directory) m->directory = data_directory_open(t->arena, &options, t->error);
     return m->directory && make_journals(t) &&
-           file_replace(marker_path(t->arena, m->directory->path),
+           file_replace(cluster_marker_path(t->arena, m->directory->path),
                         arena_printf(t->arena, "This directory is a copy of %s.\n", what), t->error);
 }
 

@@ -8,6 +8,7 @@
 #include "api/console/console.h"
 #include "base/log.h"
 #include "broker/shards.h"
+#include "cli/cluster_marker.h"
 #include "cli/data_directory.h"
 #include "cli/endpoint.h"
 #include "cli/files.h"

@@ -1,4 +1,5 @@
 /* `sluice check`: verifies a data directory, or salvages a damaged one. */
+#include "cli/cluster_marker.h"
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/maintenance/resharding.h"

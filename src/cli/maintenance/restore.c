@@ -1,4 +1,5 @@
 /* `sluice restore`: makes a data directory from a backup, for a single server or for any number of shards. */
+#include "cli/cluster_marker.h"
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/maintenance/resharding.h"
