@@ -153,6 +153,12 @@ struct slice uuid_random(struct arena *a) {
     return arena_copy(a, slice_at(text, sizeof text));
 }
 
+struct slice hex_random(struct arena *a, size_t bytes) {
+    char *random = arena_alloc(a, bytes);
+    random_bytes(random, bytes);
+    return hex_encode(a, slice_at(random, bytes));
+}
+
 bool utf8_next(struct slice *rest, uint32_t *code_point) {
     static const uint32_t SMALLEST[] = {0, 0, 0x80, 0x800, 0x10000};
     struct slice text = *rest;

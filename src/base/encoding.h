@@ -24,6 +24,8 @@ MUST_USE bool percent_decode(struct arena *a, struct slice text, bool plus_is_sp
 /* Shows 16 bytes as a version 4 UUID, replacing the six bits that mark it as one. No NUL. */
 void uuid_write(char out[UUID_TEXT_LEN], const uint8_t bytes[16]);
 struct slice uuid_random(struct arena *a);
+/* That many random bytes, in hex. */
+struct slice hex_random(struct arena *a, size_t bytes);
 
 /* Takes one character from non-empty text. False, having taken one byte, if that is not UTF-8. */
 bool utf8_next(struct slice *rest, uint32_t *code_point);

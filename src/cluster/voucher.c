@@ -19,9 +19,7 @@ static struct slice sign(const struct hmac_key *key, const struct http_exchange 
 }
 
 struct slice voucher_write(const struct hmac_key *key, const struct http_exchange *x) {
-    uint8_t nonce[NONCE_LEN];
-    random_bytes(nonce, sizeof nonce);
-    struct slice nonce_text = hex_encode(x->arena, slice_at(nonce, sizeof nonce));
+    struct slice nonce_text = hex_random(x->arena, NONCE_LEN);
     struct slice client = arena_printf(x->arena, "%.*s%d%d%.*s", SLICE_ARG(nonce_text), x->https, x->secure,
                                        SLICE_ARG(x->client_address));
     struct slice mac = sign(key, x, client);

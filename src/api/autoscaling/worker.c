@@ -82,10 +82,7 @@ void worker_launch(struct crew *c) {
     struct group_worker *w = NEW(struct group_worker);
     *w =
         (struct group_worker){c, .generation = c->generation, .started_ms = broker_now_ms(e->server->broker)};
-    uint8_t random[ID_DIGITS];
-    random_bytes(random, sizeof random);
-    w->id = arena_printf(&w->arena, "i-%.*s", ID_DIGITS,
-                         hex_encode(&w->arena, slice_at(random, sizeof random)).ptr);
+    w->id = arena_printf(&w->arena, "i-%.*s", ID_DIGITS, hex_random(&w->arena, ID_DIGITS).ptr);
     w->log_group = crew_log_group(&w->arena, c);
     w->activity = begin_activity(w, LAUNCHING, slice_of(c->cause));
     pthread_mutex_lock(&e->lock);
