@@ -61,6 +61,7 @@ static void note(struct roster *r, const struct member *heard) {
     struct member *place = r->others, *stalest = place, *end = place + r->count;
     for (; place < end && strcmp(place->url, heard->url) != 0; place++)
         if (place->heard_ms < stalest->heard_ms) stalest = place;
+    if (place == end || place->run != heard->run) r->reported_ms = 0; /* a newcomer need not wait a beat */
     if (place == end && r->count == NODES_MAX) place = stalest;
     if (place == end) r->count++;
     *place = *heard;
