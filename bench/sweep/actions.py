@@ -107,7 +107,7 @@ def queues(call: Call, n: int) -> None:
     )
     call("ListMessageMoveTasks", SourceArn=source, MaxResults=10)
     call("CancelMessageMoveTask", TaskHandle=task.one("TaskHandle"))
-    call("StartMessageMoveTask, back", SourceArn=arn("sqs", "dead-0"), items=100)
+    call("StartMessageMoveTask, back", 100, SourceArn=arn("sqs", "dead-0"))
     call("DeleteQueue", **q)
     call("ResetServer", refused=True)  # timed in earnest among the commands
 
@@ -205,7 +205,7 @@ def sign_in(call: Call, _: int) -> None:
 
 def functions(call: Call, n: int) -> None:
     f: dict[str, Any] = {"FunctionName": "new"}
-    package = code(1_000_000 * n, 100 * n)
+    package = code(5_000_000 * n, 100 * n)
     call(
         "CreateFunction",
         100 * n,
@@ -218,6 +218,7 @@ def functions(call: Call, n: int) -> None:
     call("Invoke, cold", len(package) // 100, **f, Payload={})
     call("Invoke", **f, Payload=text(100_000 * n))
     call("Invoke, as an event", **f, Payload=text(10_000 * n), InvocationType="Event")
+    call.meter.estate.server.settle(0.3)
     call("UpdateFunctionCode", 100 * n, **f, ZipFile=code())
     call("UpdateFunctionConfiguration", **f, Environment={"Variables": {f"V{i}": "v" for i in range(20 * n)}})
     call("PutFunctionConcurrency", **f, ReservedConcurrentExecutions=1)

@@ -3,12 +3,12 @@
 import bisect
 import contextlib
 import multiprocessing
-import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 from compare import Case, noting_failure
 from results import Row
@@ -36,6 +36,14 @@ class Step:
         return self.size * BYTE_MS + self.items * ITEM_MS
 
 
+def _is_runnable(pid: int) -> bool:
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):
+            if b") R " in (thread / "stat").read_bytes():
+                return True
+    return False
+
+
 class Meter:
     def __init__(self, estate: Estate) -> None:
         self.estate = estate
@@ -44,10 +52,11 @@ class Meter:
 
     def _cpu_at_rest(self) -> float:
         """Work that goes on after the reply is the step's too."""
-        last, cpu = -1.0, self.estate.server.cpu_seconds()
-        while cpu - last > 20e-6 and not self.beside_traffic:
-            time.sleep(0.001)
-            last, cpu = cpu, self.estate.server.cpu_seconds()
+        server = self.estate.server
+        last, cpu = -1.0, server.cpu_seconds()
+        while not self.beside_traffic and (cpu - last > 20e-6 or _is_runnable(server.pid)):
+            time.sleep(0.0005)
+            last, cpu = cpu, server.cpu_seconds()
         return cpu
 
     @contextlib.contextmanager
@@ -98,8 +107,9 @@ def _bystander(meter: Meter) -> Iterator[None]:
         step.pause_ms = max((times[i] - times[i - 1] for i in during), default=0) * 1000
 
 
-def _median(steps: list[Step], figure: Callable[[Step], float]) -> float:
-    return statistics.median(map(figure, steps))
+def _least(steps: list[Step], figure: Callable[[Step], float]) -> float:
+    """Whatever else the server or the machine does only ever adds."""
+    return min(map(figure, steps))
 
 
 def _rank(
@@ -119,11 +129,11 @@ def _rank(
                         tour(watched)
 
     def cpu_ms(meter: Meter, name: str) -> float:
-        return _median(meter.steps[name], lambda step: step.cpu_ms)
+        return _least(meter.steps[name], lambda step: step.cpu_ms)
 
     def distance(meter: Meter, name: str) -> float:
         return cpu_ms(meter, name) / (
-            cpu_ms(alone[0], trivial) + _median(meter.steps[name], lambda step: step.work_ms)
+            cpu_ms(alone[0], trivial) + _least(meter.steps[name], lambda step: step.work_ms)
         )
 
     small, large = alone
@@ -134,10 +144,10 @@ def _rank(
             "growth / job's": distance(large, name) / distance(small, name),
             "CPU ms": cpu_ms(small, name),
             "at 10x": cpu_ms(large, name),
-            "wall ms": _median(steps, lambda step: step.ended - step.began) * 1000,
+            "wall ms": _least(steps, lambda step: step.ended - step.began) * 1000,
         }
         if name in watched.steps:
-            figures["others' pause ms"] = _median(watched.steps[name], lambda step: step.pause_ms)
+            figures["others' pause ms"] = _least(watched.steps[name], lambda step: step.pause_ms)
         rows.append(Row(name, [figures], compared=False))
     return sorted(rows, key=lambda row: -row.medians["CPU / due"])
 
