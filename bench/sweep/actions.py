@@ -90,7 +90,6 @@ def queues(call: Call, n: int) -> None:
     call("AddPermission", **q, Label="l", AWSAccountIds=["111111111111"], Actions=["SendMessage"])
     call("RemovePermission", **q, Label="l")
     call.each("ListQueues ListQueueSummaries DescribeCluster")
-    call("ListQueueSummaries, most", MaxResults=5000)
     call("ListDeadLetterSourceQueues", QueueUrl="dead")
     call.untimed(
         "sqs",

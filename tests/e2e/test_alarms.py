@@ -99,6 +99,13 @@ def test_alarms_are_filtered_and_paged(cloudwatch):
         AlarmNamePrefix=prefix, StateValue="OK", MaxRecords=3
     )
     assert [[a["AlarmName"][-1] for a in page["MetricAlarms"]] for page in pages] == [["0", "2", "4"], ["6"]]
+    pages = cloudwatch.get_paginator("describe_alarms").paginate(
+        AlarmNames=[f"{prefix}-{end}" for end in ["5", "1", "2", "1", "15", "3"]], StateValue="ALARM", MaxRecords=2
+    )
+    assert [[a["AlarmName"][-1] for a in page["MetricAlarms"]] for page in pages] == [["1", "3"], ["5"]]
+    pages = cloudwatch.get_paginator("describe_alarms").paginate(StateValue="ALARM", MaxRecords=2)
+    names = [a["AlarmName"] for page in pages for a in page["MetricAlarms"]]
+    assert [name[-1] for name in names if name.startswith(prefix)] == ["1", "3", "5"]
     pages = cloudwatch.get_paginator("describe_alarm_history").paginate(AlarmName=f"{prefix}-1", MaxRecords=1)
     assert [i["HistoryItemType"] for p in pages for i in p["AlarmHistoryItems"]] == [
         "StateUpdate",

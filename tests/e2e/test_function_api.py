@@ -140,6 +140,16 @@ def test_a_large_zip_is_kept_encrypted_and_its_space_is_given_back(new_server):
     assert f.result() == zlib.crc32(ballast)
 
 
+def test_a_bulky_request_is_checked_like_any_other(functions):
+    f = functions.create()
+    payload = b'"' + b"x" * (2 << 20) + b'"'
+    forger = functions.server.client("lambda", secret="wrong")
+    with refused("InvalidSignatureException", status=403):
+        forger.invoke(FunctionName=f.name, Payload=payload)
+    with refused(INVALID):
+        f.call("update_function_code", ZipFile=payload)
+
+
 def test_a_reservation_throttles(functions):
     with refused("TooManyRequestsException", "Rate Exceeded.", 429) as caught:
         functions.create(reserved=0).result()

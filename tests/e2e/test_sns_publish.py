@@ -270,6 +270,21 @@ def test_filters_on_attributes(topic):
     assert [set(bodies(queue.drain())) for queue in queues] == [names for _, names in expected]
 
 
+def test_a_publish_follows_each_change_of_subscribers_and_their_queues(topic):
+    first = topic.raw_queue()
+    topic.publish("a")
+    topic.sns.unsubscribe(SubscriptionArn=first.subscription)
+    second = topic.raw_queue()  # so there are as many as before
+    topic.publish("b")
+    assert [queue.receive_one()["Body"] for queue in (first, second)] == ["a", "b"]
+    policy = second.sqs.get_queue_attributes(QueueUrl=second.url, AttributeNames=["Policy"])["Attributes"]
+    second.sqs.delete_queue(QueueUrl=second.url)
+    topic.publish("lost")
+    second.sqs.create_queue(QueueName=second.name, Attributes=policy)
+    topic.publish("c")
+    assert second.receive_one()["Body"] == "c"
+
+
 def test_filters_on_the_body_search_arrays_and_change_at_once(topic):
     queue = topic.raw_queue(FilterPolicyScope="MessageBody", FilterPolicy={"order": {"shelves": ["b"]}})
     hits = ['{"order": {"shelves": ["a", "b"]}}', '{"order": [{"shelves": "b"}]}']

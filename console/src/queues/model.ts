@@ -29,7 +29,7 @@ export const sqs = <T = unknown>(action: string, queue: string, input = {}, sign
 const UNCOUNTED = { Available: 0, InFlight: 0, Delayed: 0, OldestAgeMs: 0, Expired: 0 };
 
 export async function listSummaries(): Promise<Summary[]> {
-  const queues = await list<Summary>("sqs", "ListQueueSummaries", "Queues", { MaxResults: 5000 });
+  const queues = await list<Summary>("sqs", "ListQueueSummaries", "Queues", { MaxResults: 1000 });
   return queues.map((q) => (q.Unavailable ? { ...q, ...UNCOUNTED } : q));
 }
 

@@ -2,6 +2,7 @@
 #include "api/access.h"
 #include "api/autoscaling/crew.h"
 #include "api/iam/entities.h"
+#include "broker/index.h"
 #include "workers/scratch.h"
 
 /* All of /dev is withheld but these, since its disks hold the data directory. */
@@ -50,17 +51,19 @@ static const struct confinement *confine(struct arena *a, const struct code_poli
     return c;
 }
 
+static void add_secret(struct arena *a, const struct document *key, struct value *secrets) {
+    value_add_text(a, secrets, NULL, value_text(key->value, "Secret"));
+}
+
 /* The config file takes its users' secrets from variables of any name. */
 static struct value *inherited_variables(struct arena *a, struct broker *b) {
-    struct document_page keys = catalog_list(b, a, ACCESS_KEY_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
+    static const struct index BY_SECRET = {ACCESS_KEY_KIND, add_secret};
     struct value *variables = value_new(a, VALUE_MAP);
     size_t count;
     for (const char **variable = process_inherited_environment(a, 0, &count); *variable; variable++) {
         struct slice text = slice_of(*variable), name;
-        bool keep = slice_next(&text, '=', &name) && text.ptr;
-        for (size_t i = 0; keep && i < keys.count; i++)
-            keep = !slice_equal(slice_trim(text), value_text(keys.documents[i]->value, "Secret"));
-        if (keep) value_append(variables, name, value_new_text(a, text));
+        if (slice_next(&text, '=', &name) && text.ptr && !index_count(b, &BY_SECRET, slice_trim(text)))
+            value_append(variables, name, value_new_text(a, text));
     }
     return variables;
 }

@@ -1,6 +1,7 @@
 /* The actions that read alarms. */
 #include "api/cloudwatch/alarm.h"
 #include "api/paging.h"
+#include "broker/index.h"
 #include "monitor/alarm_events.h"
 
 enum { SCAN_PAGE = 500, NAMES_MAX = 100 };
@@ -18,13 +19,55 @@ static void describe(struct request *r, struct value *list, const struct documen
     add_timestamp(a, shown, "StateTransitionedTimestamp", value_int(state, "Transitioned", 0));
 }
 
+static struct slice metric_key(struct arena *a, struct series_key key) {
+    struct buffer text = {0};
+    buffer_printf(&text, "%d ", key.metric);
+    buffer_add(&text, key.subject);
+    return arena_take_buffer(a, &text);
+}
+
+static void add_metric(struct arena *a, const struct document *alarm, struct value *keys) {
+    value_add_text(a, keys, NULL, metric_key(a, alarm_of(alarm)->watched->key));
+}
+
+static void add_state(struct arena *a, const struct document *alarm, struct value *keys) {
+    value_add_text(a, keys, NULL, slice_of(STATE_NAMES[alarm_state_of(alarm)]));
+}
+
+static const struct index BY_METRIC = {ALARM_KIND, add_metric}, BY_STATE = {ALARM_KIND, add_state};
+
+/* The first after `after` of those that the input names, as a page of one. */
+static struct document_page next_named(struct request *r, struct slice after) {
+    const struct document **first = ARENA_NEW(r->arena, const struct document *);
+    while (!*first) {
+        struct slice least = NO_SLICE;
+        VALUE_EACH(name, value_get(r->input, "AlarmNames")) {
+            if (slice_compare(name->text, after) > 0 && (!least.ptr || slice_compare(name->text, least) < 0))
+                least = name->text;
+        }
+        if (!least.ptr) return (struct document_page){0};
+        *first = catalog_get(r->broker, r->arena, ALARM_KIND, after = least);
+    }
+    return (struct document_page){first, 1, true};
+}
+
+/* By the shortest way to those that may be wanted. */
+static struct document_page candidates(struct request *r, struct slice after) {
+    const struct series_key *metric = r->state;
+    struct slice prefix = value_text(r->input, "AlarmNamePrefix"), state = value_text(r->input, "StateValue");
+    if (metric)
+        return index_list(r->broker, r->arena, &BY_METRIC, metric_key(r->arena, *metric), after, SCAN_PAGE);
+    if (value_count(value_get(r->input, "AlarmNames"))) return next_named(r, after);
+    if (state.ptr && !prefix.len) return index_list(r->broker, r->arena, &BY_STATE, state, after, SCAN_PAGE);
+    return catalog_list(r->broker, r->arena, ALARM_KIND, prefix, after, SCAN_PAGE);
+}
+
 /* Describes up to `limit` of the alarms that are wanted, in order of name, with a token if there are more. */
 static void describe_wanted(struct request *r, struct slice after, size_t limit,
                             bool (*is_wanted)(const struct request *, const struct document *)) {
     struct value *list = value_add(r->arena, r->output, "MetricAlarms", VALUE_LIST);
     for (struct document_page page = {.more = true}; page.more;) {
-        page = catalog_list(r->broker, r->arena, ALARM_KIND, value_text(r->input, "AlarmNamePrefix"), after,
-                            SCAN_PAGE);
+        page = candidates(r, after);
         for (size_t i = 0; i < page.count; after = page.documents[i++]->name) {
             if (!is_wanted(r, page.documents[i])) continue;
             if (list->count == limit) {
@@ -60,8 +103,7 @@ static bool has_action(const struct document *alarm, struct slice prefix) {
 
 static bool passes_filters(const struct request *r, const struct document *alarm) {
     struct slice state = value_text(r->input, "StateValue"), action = value_text(r->input, "ActionPrefix");
-    return allows(value_get(r->input, "AlarmNames"), alarm->name) && wants_metric_alarms(r) &&
-           (!state.ptr || slice_is(state, STATE_NAMES[alarm_state_of(alarm)])) &&
+    return wants_metric_alarms(r) && (!state.ptr || slice_is(state, STATE_NAMES[alarm_state_of(alarm)])) &&
            (!action.len || has_action(alarm, action));
 }
 
@@ -81,24 +123,22 @@ bool cloudwatch_describe_alarms(struct request *r) {
     return true;
 }
 
-static bool watches_metric(const struct request *r, const struct document *document) {
+static bool has_statistic_asked_for(const struct request *r, const struct document *document) {
     static const char *const FILTERS[] = {"MetricName", "Statistic", "ExtendedStatistic", "Period", "Unit"};
-    const struct series_key *key = r->state;
     const struct alarm *alarm = alarm_of(document);
     for (size_t i = 0; i < COUNT_OF(FILTERS); i++) {
         const struct value *wanted = value_get(r->input, FILTERS[i]),
                            *actual = value_get(alarm->definition, FILTERS[i]);
         if (wanted && !(actual && value_equal(wanted, actual))) return false;
     }
-    return alarm->watched->key.metric == key->metric &&
-           slice_equal(alarm->watched->key.subject, key->subject);
+    return true;
 }
 
 bool cloudwatch_describe_alarms_for_metric(struct request *r) {
     r->state = ARENA_NEW(r->arena, struct series_key);
     if (!metric_key_read(r->arena, value_text(r->input, "Namespace"), r->input, r->state, r->error))
         return false;
-    describe_wanted(r, NO_SLICE, SIZE_MAX, watches_metric);
+    describe_wanted(r, NO_SLICE, SIZE_MAX, has_statistic_asked_for);
     return true;
 }
 

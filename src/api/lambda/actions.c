@@ -15,7 +15,8 @@ enum { REQUEST_BYTES_MAX = 70167211 };
 #define TAGS {"Tags", VALUE_MAP, VALUE_TEXT}
 #define NAME NEEDED("FunctionName"), TEXT("Qualifier")
 #define PAGE TEXT("Marker"), NUMBER("MaxItems")
-#define SOURCE {"ZipFile", VALUE_BYTES}, TEXT("S3Bucket"), TEXT("ImageUri")
+/* The zip stays in base64 until it is off the event loop. */
+#define SOURCE TEXT("ZipFile"), TEXT("S3Bucket"), TEXT("ImageUri")
 #define DESTINATIONS \
     OBJECT("DestinationConfig", OBJECT("OnSuccess", TEXT("Destination")), OBJECT("OnFailure", TEXT("Destination")))
 #define SETTINGS \

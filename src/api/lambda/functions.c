@@ -1,14 +1,15 @@
 #include "api/lambda/engine.h"
 #include "api/lambda/handlers.h"
 #include "api/tags.h"
+#include "base/encoding.h"
 #include "broker/blob.h"
 #include "broker/hidden_queue.h"
 #include "workers/archive.h"
 
 enum { EVENT_RETENTION_S = 14 * 24 * 3600 };
 
-/* A zip is checked and stored on a thread that may block, outside the catalog's lock. The request then runs
- * again. */
+/* A zip is decoded, checked and stored on a thread that may block, outside the catalog's lock. The request
+ * then runs again. */
 struct upload {
     struct task task;
     struct request *request;
@@ -29,10 +30,17 @@ static void resume_request(struct task *task) {
     arena_free(&upload->holder);
 }
 
+static bool decode_zip(struct request *r, struct slice *zip) {
+    if (!base64_decode(r->arena, *zip, zip))
+        return refuse(r->error, &ERROR_MALFORMED, "ZipFile is not valid base64.");
+    return zip->len <= ZIP_BYTES_MAX ||
+           refuse(r->error, &LAMBDA_TOO_LARGE, "Zipped size must be smaller than %d bytes", ZIP_BYTES_MAX);
+}
+
 static void store_zip(struct task *task) {
     struct upload *upload = CONTAINER_OF(task, struct upload, task);
     struct request *r = upload->request;
-    if (archive_unpack(upload->zip, NULL, r->error) &&
+    if (decode_zip(r, &upload->zip) && archive_unpack(upload->zip, NULL, r->error) &&
         blob_write(r->broker, &upload->holder, upload->zip, &upload->blob, r->error))
         sha256(upload->zip, upload->digest);
     task->run = resume_request;
@@ -42,9 +50,6 @@ static void store_zip(struct task *task) {
 static bool start_upload(struct request *r, struct slice zip) {
     if (!zip.len)
         return refuse(r->error, &LAMBDA_INVALID, "Please provide a source for function code, as ZipFile.");
-    if (zip.len > ZIP_BYTES_MAX)
-        return refuse(r->error, &LAMBDA_TOO_LARGE, "Zipped size must be smaller than %d bytes",
-                      ZIP_BYTES_MAX);
     struct upload *upload = r->state = ARENA_NEW(r->arena, struct upload);
     *upload = (struct upload){{store_zip}, r, zip};
     r->call->executor->offload(r->call->executor, &upload->task);

@@ -5,7 +5,8 @@
 #include "api/sqs/extensions.h"
 #include "broker/shards.h"
 
-enum { SUMMARIES_DEFAULT = 1000, SUMMARIES_MAX = 5000, LISTED_AT_ONCE = 1000 };
+/* A page is made and written on an event loop, at about 3 µs a queue. */
+enum { SUMMARIES_MAX = 1000 };
 
 bool read_limit(struct request *r, const char *name, int64_t max, int64_t *number) {
     *number = value_int(r->input, name, *number);
@@ -96,7 +97,7 @@ static void list_page(struct request *r, struct slice after, int64_t limit, stru
     struct slice prefix = value_text(r->input, "QueueNamePrefix");
     struct value *list = value_add(r->arena, r->output, "Queues", VALUE_LIST);
     for (struct document_page page = {.more = true}; page.more;) {
-        page = catalog_list(r->broker, r->arena, QUEUE_KIND, prefix, after, LISTED_AT_ONCE);
+        page = catalog_list(r->broker, r->arena, QUEUE_KIND, prefix, after, SUMMARIES_MAX + 1);
         for (size_t i = 0; i < page.count; i++) {
             const struct document *queue = page.documents[i];
             after = queue->name;
@@ -113,7 +114,7 @@ static void list_page(struct request *r, struct slice after, int64_t limit, stru
 }
 
 bool sqs_list_queue_summaries(struct request *r) {
-    int64_t limit = SUMMARIES_DEFAULT;
+    int64_t limit = SUMMARIES_MAX;
     struct slice after;
     if (!read_limit(r, "MaxResults", SUMMARIES_MAX, &limit)) return false;
     if (!page_token_read(r, value_text(r->input, "NextToken"), &after))

@@ -74,11 +74,11 @@ bool sqs_get_queue_url(struct request *r) {
 }
 
 bool sqs_delete_queue(struct request *r) {
-    enum { FORGOTTEN_AT_ONCE = 16 };
+    enum { FORGOTTEN_AT_ONCE = 16, EXAMINED_AT_ONCE = 256 };
     struct change changes[2 + FORGOTTEN_AT_ONCE] = {{QUEUE_KIND, r->resource_name}};
     size_t count = 1;
     struct document_page earlier =
-        catalog_list(r->broker, r->arena, DELETED_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
+        catalog_list(r->broker, r->arena, DELETED_KIND, NO_SLICE, NO_SLICE, EXAMINED_AT_ONCE);
     for (size_t i = 0; i < earlier.count && count <= FORGOTTEN_AT_ONCE; i++)
         if (!is_locked_out(r, earlier.documents[i]->value, "DeletedAt"))
             changes[count++] = (struct change){DELETED_KIND, earlier.documents[i]->name};

@@ -97,18 +97,20 @@ static bool deploy(struct config_pass *pass, const struct value *entry, const st
     if (!read_settings(pass, entry, own, &settings) || !zip_code(pass, own[CODE], &zip) ||
         !call_lambda(pass, "GetFunctionConfiguration", input_for(pass, entry->key, NULL), entry, &current))
         return false;
-    value_add(a, current ? code : value_add(a, settings, "Code", VALUE_OBJECT), "ZipFile", VALUE_BYTES)
-        ->text = zip;
-    if (!current) return call_lambda(pass, "CreateFunction", settings, entry, NULL);
+    if (!current) {
+        value_add_text(a, value_add(a, settings, "Code", VALUE_OBJECT), "ZipFile", base64_encode(a, zip));
+        return call_lambda(pass, "CreateFunction", settings, entry, NULL);
+    }
 
     uint8_t digest[SHA256_LEN];
     sha256(zip, digest);
     struct value *architectures = take_member(settings, "Architectures");
     if (architectures) value_append(code, architectures->key, architectures);
-    return call_lambda(pass, "UpdateFunctionConfiguration", settings, entry, NULL) &&
-           (slice_equal(base64_encode(a, slice_at(digest, sizeof digest)),
-                        value_text(current, "CodeSha256")) ||
-            call_lambda(pass, "UpdateFunctionCode", code, own[CODE], NULL));
+    if (!call_lambda(pass, "UpdateFunctionConfiguration", settings, entry, NULL)) return false;
+    if (slice_equal(base64_encode(a, slice_at(digest, sizeof digest)), value_text(current, "CodeSha256")))
+        return true;
+    value_add_text(a, code, "ZipFile", base64_encode(a, zip));
+    return call_lambda(pass, "UpdateFunctionCode", code, own[CODE], NULL);
 }
 
 static bool reserve_and_tag(struct config_pass *pass, struct slice name, const struct value *const *own) {

@@ -58,7 +58,7 @@ static struct value *fetch_one_by_one(struct cli *cli, const char *prefix) {
 
 struct value *summaries_fetch(struct cli *cli, const char *prefix) {
     struct value *queues = value_new(cli->arena, VALUE_LIST);
-    struct pages pages = listing(cli, "ListQueueSummaries", prefix, 5000);
+    struct pages pages = listing(cli, "ListQueueSummaries", prefix, 1000);
     for (const struct value *page; (page = pages_next(&pages));)
         VALUE_EACH(queue, value_get(page, "Queues"))
             value_append(queues, NO_SLICE, value_copy(cli->arena, queue));
