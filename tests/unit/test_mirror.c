@@ -44,7 +44,7 @@ static void lose_disk(struct node *n) {
 }
 
 static void take_over(struct world *w, struct node *n) {
-    if (w->owner) restart(w->owner);
+    restart(w->owner);
     restart(w->owner = n);
     mirrored_own(&n->file);
 }
@@ -58,7 +58,7 @@ static int set_up(void **state) {
             (struct database){arena_printf(&w->arena, "%s/%zu", w->folder, i).ptr, SCHEMA, 128L * MIB};
         w->nodes[i].file = (struct mirrored){&w->nodes[i].db, &w->clock};
     }
-    take_over(w, &w->nodes[0]);
+    take_over(w, w->owner = &w->nodes[0]);
     return 0;
 }
 

@@ -5,12 +5,12 @@
 #include "broker/shards.h"
 
 /* Member and field. */
-#define BACKLOG_NUMBERS(X)                                                               \
-    X("Waiting", waiting)                                                                \
-    X("InFlight", in_flight)                                                             \
-    X("Poison", poison)                                                                  \
-    X("Lanes", lanes) X("WaitMs", wait_ms) X("Received", received) X("Deleted", deleted) \
-        X("VisibilityTimeout", visibility_s)
+#define BACKLOG_NUMBERS(X)   \
+    X("Waiting", waiting)    \
+    X("InFlight", in_flight) \
+    X("Poison", poison)      \
+    X("Lanes", lanes)        \
+    X("WaitMs", wait_ms) X("Received", received) X("Deleted", deleted) X("VisibilityTimeout", visibility_s)
 
 /* On the queue's shard. */
 
@@ -95,7 +95,7 @@ static void ask(struct lookout *l, bool waits) {
 }
 
 void lookout_turn_to(struct lookout *l, struct slice queue) {
-    if (l->watch.queue.ptr) broker_unwatch_backlog(broker_of(l), &l->watch);
+    broker_unwatch_backlog(broker_of(l), &l->watch);
     if (!slice_equal(queue, l->watch.queue)) {
         drop_call(l);
         l->is_known = false;

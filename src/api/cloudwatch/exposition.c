@@ -198,8 +198,8 @@ static void label_sources(struct request *r, struct scrape *s) {
         struct slice owner = value_text(shard, "Owner");
         source->shard = prometheus_label(r->arena, "shard", arena_int(r->arena, id));
         source->node = source->state && owner.ptr ? prometheus_label(r->arena, "node", owner) : NO_SLICE;
-        for (const struct source *earlier = s->sources; earlier < source; earlier++)
-            if (slice_equal(earlier->node, source->node)) source->node = NO_SLICE;
+        for (const struct source *earlier = s->sources; earlier < source && source->node.ptr; earlier++)
+            if (earlier->node.ptr && slice_equal(earlier->node, source->node)) source->node = NO_SLICE;
     }
 }
 
