@@ -44,6 +44,7 @@ def schedule(names, count, draw):
 def strike(cluster, workload, arguments):
     draw = random.Random(arguments.seed)
     names = arguments.only or list(FAULTS)
+    deadline = time.monotonic() + arguments.minutes * 60
     for number, name in enumerate(schedule(names, arguments.faults or len(names), draw), 1):
         workload.await_progress()
         time.sleep(draw.random())
@@ -51,7 +52,8 @@ def strike(cluster, workload, arguments):
         FAULTS[name](cluster, draw)
         cluster.await_service(patience_s=120)
         print(f"{number:4} {name}: {time.monotonic() - began:.1f} s", flush=True)
-        if workload.surprises or (number % CHECK_EVERY == 0 and violations(workload.history, drained=False)):
+        harmed = number % CHECK_EVERY == 0 and violations(workload.history, drained=False)
+        if harmed or workload.surprises or time.monotonic() > deadline:
             return
 
 
@@ -99,6 +101,7 @@ def run(home, arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, help="how many; default: one of each kind")
+    parser.add_argument("--minutes", type=float, default="inf", help="start no more faults after this long")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--shards", type=int, default=4, help="default: 4")
     parser.add_argument("--only", nargs="+", choices=FAULTS, metavar="KIND", help=", ".join(FAULTS))
