@@ -83,8 +83,12 @@ static bool wipe_copy(struct seat *s, struct error *error) {
     return wiped;
 }
 
-/* If its standbys have not taken a shard over either, every node tries. */
-static bool is_needed(struct seat *s) { return s->told_to_follow || watch_route(s->watch).given_up; }
+/* A plan may change between asking for a shard and being handed it. And if its standbys have not taken a
+ * shard over either, every node tries. */
+static bool is_needed(struct seat *s) {
+    struct route route = watch_route(s->watch);
+    return s->told_to_follow || route.offered || route.given_up;
+}
 
 static void rest_until_needed(struct seat *s) {
     struct error harmless;

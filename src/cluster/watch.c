@@ -66,7 +66,8 @@ struct route watch_route(struct watch *w) {
     bool is_another = lease->epoch && strcmp(lease->url, w->shard->url) != 0;
     struct route route = {w->has_quorum ? ROUTE_NO_OWNER : ROUTE_NO_QUORUM, lease->epoch,
                           .since_wall_ms = lease->since_wall_ms,
-                          .given_up = silent_ms > lease_give_up_ms(lease->lease_ms)};
+                          .given_up = silent_ms > lease_give_up_ms(lease->lease_ms),
+                          .offered = lease->released && lease->successor == w->shard->run};
     if (is_another && !lease->released && silent_ms < lease_doubt_ms(lease->lease_ms))
         route.kind = ROUTE_ELSEWHERE;
     memcpy(route.url, lease->url, sizeof route.url);

@@ -18,6 +18,7 @@ struct route {
     char url[NODE_URL_MAX + 1];
     int64_t since_wall_ms;
     bool given_up; /* it has been silent for so long that it will answer nothing */
+    bool offered;  /* it has released the shard to this node */
 };
 
 struct watch;

@@ -74,6 +74,14 @@ def test_shards_rebalance_as_nodes_join_and_leave(new_cluster):
     assert_stocked(queues, [first, third])
 
 
+def test_a_shard_that_is_handed_over_is_taken_though_its_successor_is_no_standby(new_cluster):
+    """Any other node would wait a quarter of the lease."""
+    cluster = new_cluster("--lease", "600", shards=15).start(1)
+    for _ in range(4):
+        cluster.add_node().start()
+    assert set(Counter(cluster.await_balance()).values()) == {3}
+
+
 def test_sigterm_hands_several_shards_over_without_waiting_for_a_lease(new_cluster):
     """The benchmark cluster-failover has the seconds that it takes."""
     cluster = new_cluster("--lease", "300", shards=4).start(2)
