@@ -7,6 +7,8 @@
 #include "http/limits.h"
 #include "wire/gzip.h"
 
+enum { BULKY_BYTES = MIB };
+
 struct gateway *gateway_new(const struct gateway_options *options) {
     struct gateway *gateway =
         allocate_zeroed(sizeof *gateway + options->loop_count * sizeof(struct verifier));
@@ -63,6 +65,35 @@ static void dispatch(struct passage *p) {
     x->context = p;
     x->on_client_left = abandon;
     p->dispatcher->call(p->dispatcher, &p->call);
+}
+
+/* A function's code or payload may be tens of megabytes, which are hashed and parsed away from the loop. The
+ * gateway lasts until such a request is answered. */
+
+static void dispatch_bulky(struct task *task) {
+    struct passage *p = CONTAINER_OF(task, struct passage, task);
+    if (p->call.error.kind)
+        passage_respond(&p->call);
+    else
+        dispatch(p);
+}
+
+static void read_bulky(struct task *task) {
+    struct passage *p = CONTAINER_OF(task, struct passage, task);
+    struct verifier verifier = {0};
+    bool is_call = caller_verify(p, &verifier) && decode(p) && caller_check_scope(p);
+    ASSERT(is_call || p->call.error.kind);
+    verifier_free(&verifier);
+    task->run = dispatch_bulky;
+    p->exchange->executor->post(p->exchange->executor, task);
+}
+
+static void take_bulky(struct passage *p) {
+    p->task.run = read_bulky;
+    if (passage_find_endpoint(p) && caller_identify(p))
+        p->exchange->executor->compute(p->exchange->executor, &p->task);
+    else
+        passage_respond(&p->call);
 }
 
 static bool speaks_wrong_json(const struct passage *p) {
@@ -126,6 +157,8 @@ void gateway_handle(void *gateway, struct http_exchange *x) {
         respond_to_no_protocol(p);
     else if (claim_will_do && is_link(p))
         follow_link(p);
+    else if (claim_will_do && p->request.route && x->body.len > BULKY_BYTES)
+        take_bulky(p);
     else if (claim_will_do && check_target(p) && passage_find_endpoint(p) && caller_authenticate(p) &&
              decode(p) && caller_check_scope(p))
         dispatch(p);

@@ -59,12 +59,16 @@ static bool identify(struct passage *p) {
                            p->claim.token, &p->call.caller, &p->secret, error);
 }
 
-bool caller_authenticate(struct passage *p) {
-    const struct gateway_options *options = &p->gateway->options;
-    bool genuine = identify(p) && (options->no_auth ||
-                                   verifier_check(&p->gateway->verifiers[p->exchange->loop_index], &p->http,
-                                                  &p->claim, p->secret, system_wall_ms(), &p->call.error));
+bool caller_identify(struct passage *p) { return identify(p) || caller_turn_away(p); }
+
+bool caller_verify(struct passage *p, struct verifier *verifier) {
+    bool genuine = p->gateway->options.no_auth ||
+                   verifier_check(verifier, &p->http, &p->claim, p->secret, system_wall_ms(), &p->call.error);
     return genuine ? follow_redirection(p) : caller_turn_away(p);
+}
+
+bool caller_authenticate(struct passage *p) {
+    return caller_identify(p) && caller_verify(p, &p->gateway->verifiers[p->exchange->loop_index]);
 }
 
 bool caller_check_scope(struct passage *p) {

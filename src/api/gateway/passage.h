@@ -27,6 +27,7 @@ struct passage {
     char request_id[UUID_TEXT_LEN];
     struct dispatcher *dispatcher; /* which may outlast the gateway */
     struct call call;
+    struct task task;
 };
 
 /* passage.c: which protocol a request speaks, and the reply in it. `gateway` may be NULL. */
@@ -47,6 +48,9 @@ void respond_to_no_protocol(struct passage *p);
 MUST_USE bool passage_find_endpoint(struct passage *p); /* not audited */
 MUST_USE bool caller_read_claim(struct passage *p);
 MUST_USE bool caller_authenticate(struct passage *p);
+/* Its two halves, of which the second reads the whole body and may run on any thread. */
+MUST_USE bool caller_identify(struct passage *p);
+MUST_USE bool caller_verify(struct passage *p, struct verifier *verifier);
 /* Once the request is decoded. */
 MUST_USE bool caller_check_scope(struct passage *p);
 /* In place of all of these, for /metrics. */
