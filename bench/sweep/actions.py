@@ -347,6 +347,8 @@ def tour(meter: Meter) -> None:
                 part(Call(meter, client, service, protocol), meter.estate.scale)
         timed = {name.split()[1].rstrip(",") for name in meter.steps if name.startswith(service)}
         # Only the console reaches a REST action that has no route, so its pages time that.
-        reachable = {name for name, action in wire["actions"].items() if "route" in action or not wire["rest"]}
+        reachable = {
+            name for name, action in wire["actions"].items() if "route" in action or not wire["rest"]
+        }
         if missing := reachable - timed:
             raise BenchError(f"The sweep has no case for {service}'s {', '.join(sorted(missing))}.")
