@@ -133,8 +133,9 @@ QUIET = [
 ]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Each file that imports this gets a fixture of its own, and a process can run only one Playwright."""
     path = shutil.which("chromium")
     assert path, "These tests need chromium on the PATH."
     with sync_playwright() as playwright:
