@@ -35,6 +35,8 @@ class Onlookers:
     def _post(self, route, **members):
         url = f"{self.server.endpoint}/console/{route}"
         reply = self.browser.post(url, json=members, timeout=clients.TIMEOUT_S)
+        if reply.status_code == 408:
+            reply.raise_for_status()
         assert reply.ok or "ResourceNotFound" in reply.text, f"{route}: {reply.text}"
         self.stage.counts["console calls"] += 1
         return reply.json()

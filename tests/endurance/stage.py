@@ -8,11 +8,17 @@ from collections import Counter
 
 import requests
 from botocore.exceptions import ConnectionError as CannotConnect
-from botocore.exceptions import HTTPClientError
+from botocore.exceptions import ClientError, HTTPClientError
 
 TICK_S = 0.1
 STALL_S = 2
-CUT_OFF = (CannotConnect, HTTPClientError, requests.RequestException)
+
+
+def was_cut_off(error):
+    """By a kill, or by a request's time limit while this program was suspended."""
+    if isinstance(error, ClientError):
+        return error.response["ResponseMetadata"]["HTTPStatusCode"] == 408
+    return isinstance(error, CannotConnect | HTTPClientError | requests.RequestException)
 
 
 class Stage:
@@ -52,7 +58,7 @@ class Stage:
             step()
         except Exception as error:
             time.sleep(3 * TICK_S)
-            if isinstance(error, CUT_OFF) and (self.interruptions != before or not self.up.is_set()):
+            if was_cut_off(error) and (self.interruptions != before or not self.up.is_set()):
                 self.counts["calls cut off"] += 1
             else:
                 self.surprises.append(traceback.format_exc())

@@ -24,7 +24,7 @@ def environment(home, changes=None):
         "SLUICE_SECRET_ACCESS_KEY": clients.SECRET_KEY,
         "SLUICE_THREADS": 2,  # several loops, however few cores there are
         "UBSAN_OPTIONS": "print_stacktrace=1",
-        "TSAN_OPTIONS": f"suppressions={Path(__file__).with_name('tsan.supp')}",
+        "TZ": "UTC0",  # else mktime reloads the zone each time, under a lock that ThreadSanitizer cannot see
         **(changes or {}),
     }
     return {name: str(value) for name, value in variables.items() if value is not None}
