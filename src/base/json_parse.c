@@ -40,11 +40,8 @@ static const char *build(struct builder *b, struct slice text, size_t depth_max)
 }
 
 struct value *json_parse_payload(struct arena *a, struct slice text) {
-    /* JavaScript writes half a pair for text that was cut in the middle of an emoji. */
-    if (slice_contains(text, S("\\ud")) || slice_contains(text, S("\\uD")))
-        text = json_mend_surrogates(a, text);
     struct builder b = {.arena = a, .count_max = PAYLOAD_VALUES_MAX};
-    return build(&b, text, PAYLOAD_DEPTH_MAX) ? NULL : b.root;
+    return build(&b, json_mend_surrogates(a, text), PAYLOAD_DEPTH_MAX) ? NULL : b.root;
 }
 
 struct value *json_parse(struct arena *a, struct slice text, struct error *error) {

@@ -108,6 +108,7 @@ struct slice json_unescape(struct arena *a, struct slice escaped) {
 }
 
 struct slice json_mend_surrogates(struct arena *a, struct slice text) {
+    if (!slice_contains(text, S("\\ud")) && !slice_contains(text, S("\\uD"))) return text;
     struct slice mended = arena_copy(a, text), rest = mended;
     for (char *at, character[4]; (at = memchr(rest.ptr, '\\', rest.len));) {
         struct slice escape = rest = slice_skip(rest, (size_t)(at - rest.ptr));

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.extensions import browse
-from support.queues import bodies, eventually
+from support.queues import bodies, eventually, refused
 from support.topics import Topic
 
 WANTED = {"kind": ["order"]}
@@ -43,7 +43,6 @@ def test_a_triggers_filter_does_not_delete_it(functions, body):
     f.trigger(queue, FilterCriteria={"Filters": [{"Pattern": json.dumps({"body": WANTED})}]})
     queue.send(body)
     eventually(lambda: queue.counts() == (0, 0, 0))
-    eventually(f.lines, 10)
     assert f.notes(1) == [len(body)]
 
 
@@ -57,3 +56,10 @@ def test_a_huge_integer_compares_as_a_number_and_reaches_a_function(server, queu
     [found] = browse(server, queue, Pattern='{"n": [{"numeric": [">", 1e22]}]}')
     assert found["Body"] == '{"n": 100000000000000000000000}'
     assert functions.create().result(10**23) == 1e23
+
+
+def test_an_event_may_hold_half_an_emoji_but_no_unknown_escape(functions):
+    f = functions.create()
+    assert f.result({"\ud83d": "\ud83d"}) == {"\ud83d": "\ud83d"}
+    with refused("InvalidRequestContentException"):
+        f.call("invoke", Payload=r'{"path": "C:\users"}')

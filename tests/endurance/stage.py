@@ -7,8 +7,8 @@ import traceback
 from collections import Counter
 
 import requests
-from botocore.exceptions import ConnectionError as CannotConnect
 from botocore.exceptions import ClientError, HTTPClientError
+from botocore.exceptions import ConnectionError as CannotConnect
 
 TICK_S = 0.1
 STALL_S = 2

@@ -2,6 +2,7 @@
 #include "api/lambda/handlers.h"
 #include "base/encoding.h"
 #include "base/json.h"
+#include "base/json_string.h"
 #include "base/simdjson_bridge.h"
 
 enum { PAYLOAD_BYTES_MAX = 6 * MIB, EVENT_BYTES_MAX = MIB, CLIENT_CONTEXT_MAX = 3583 };
@@ -11,15 +12,29 @@ struct invoking {
     struct visit *visit;
 };
 
-static void *keep_walking(void *context, UNUSED void *parent, UNUSED const struct json_event *event) {
-    return context;
+struct escapes {
+    struct arena *arena;
+    bool malformed;
+};
+
+static void *check_escapes(void *context, UNUSED void *parent, const struct json_event *event) {
+    struct escapes *e = context;
+    struct slice text = slice_at(event->escaped, event->escaped_len);
+    if (event->type == JSON_TEXT && slice_contains(text, S("\\")))
+        e->malformed |= !json_unescape(e->arena, text).ptr;
+    return e;
 }
 
 static bool check_payload(struct request *r, struct slice payload, size_t max) {
     if (payload.len > max)
         return refuse(r->error, &LAMBDA_TOO_LARGE,
                       "Request must be smaller than %zu bytes for the InvokeFunction operation", max);
-    const char *fault = json_walk(payload.ptr, payload.len, PAYLOAD_DEPTH_MAX, keep_walking, r);
+    struct arena a = {0};
+    struct escapes escapes = {&a};
+    payload = json_mend_surrogates(&a, payload);
+    const char *fault = json_walk(payload.ptr, payload.len, PAYLOAD_DEPTH_MAX, check_escapes, &escapes);
+    arena_free(&a);
+    if (!fault && escapes.malformed) fault = "A string has a malformed escape";
     return !fault ||
            refuse(r->error, &LAMBDA_BAD_CONTENT, "Could not parse request body into json: %s", fault);
 }
