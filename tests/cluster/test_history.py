@@ -22,6 +22,7 @@ REJECTED = Rejection(1, 2, True, "m")
     [
         ("lost", [SENT]),
         ("lost", [SENT, TAKEN]),
+        ("lost", [SENT, TAKEN, Delete(8, 9, False, "m", refused=True)]),
         ("forged", [TAKEN]),
         ("forged", [SENT, Delivery(2, 3, True, "m", "id", 1, intact=False), DELETED]),
         ("duplicated", [SENT, TAKEN, Delivery(9, 10, True, "m", "other", 2), DELETED]),

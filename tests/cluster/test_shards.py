@@ -74,12 +74,11 @@ def test_shards_rebalance_as_nodes_join_and_leave(new_cluster):
     assert_stocked(queues, [first, third])
 
 
-def test_a_shard_that_is_handed_over_is_taken_though_its_successor_is_no_standby(new_cluster):
-    """Any other node would wait a quarter of the lease."""
-    cluster = new_cluster("--lease", "600", shards=15).start(1)
+def test_nodes_that_join_at_once_get_their_shares_without_waiting_for_a_lease(new_cluster):
+    cluster = new_cluster("--lease", "600", shards=10).start(1)
     for _ in range(4):
         cluster.add_node().start()
-    assert set(Counter(cluster.await_balance()).values()) == {3}
+    assert set(Counter(cluster.await_balance()).values()) == {2}
 
 
 def test_sigterm_hands_several_shards_over_without_waiting_for_a_lease(new_cluster):

@@ -43,6 +43,7 @@ class Delivery(Call):
 class Delete(Call):
     name: str
     queue: str = ""
+    refused: bool = False  # and so it surely had no effect
 
 
 @dataclass
@@ -135,9 +136,9 @@ def _stale(writes, reads):
 
 def _in_queue(history, queue, drained):
     sends = grouped((send for send in history.of(Send) if queue in send.queues), "name")
-    deliveries, deletes = (
-        grouped((call for call in history.of(kind) if call.queue == queue), "name")
-        for kind in (Delivery, Delete)
+    deliveries = grouped((call for call in history.of(Delivery) if call.queue == queue), "name")
+    deletes = grouped(
+        (call for call in history.of(Delete) if call.queue == queue and not call.refused), "name"
     )
     if drained:
         yield from _lost(sends, deletes, {call.name for call in history.of(Delivery | Rejection)})

@@ -75,8 +75,9 @@ class Workload:
         self.history.calls.append(call)
         outcome = self._callers.call(draw, action, excused, **members)
         if outcome.refusal and kind is Delete:
-            self.history.calls.remove(call)
-        call.end, call.ok = outcome.end, outcome.answered
+            call.refused = True
+        else:
+            call.end, call.ok = outcome.end, outcome.answered
         return outcome
 
     # The ways that messages take.
@@ -231,10 +232,7 @@ class Workload:
             pause(draw)
 
     def _come_and_go_as_key(self, draw, user):
-        urls = [
-            self._cluster.queue_on(k, self._sqs).url
-            for k in range(self._cluster.shards)
-        ]
+        urls = [self._cluster.queue_on(k, self._sqs).url for k in range(self._cluster.shards)]
         while self._producing:
             made = self._callers.call(draw, "iam.create_access_key", ["LimitExceeded"], UserName=user.name)
             new = (made.result or {}).get("AccessKey", {})
@@ -285,15 +283,11 @@ class Workload:
         """Stops producing, and drains every queue."""
         self._producing = False
         wait_until(lambda: not any(thread.is_alive() for thread in self._producers), "the producers stop")
-        settled_at = time.monotonic() + SETTLE_S
-
-        def is_over():
-            is_missing = any(text.startswith("lost") for text in violations(self.history))
-            return (not is_missing or time.monotonic() > settled_at) and all(
-                map(self._is_empty, self._queues)
-            )
-
-        wait_until(is_over, "the queues are empty", patience_s=300)
+        wait_until(lambda: all(map(self._is_empty, self._queues)), "the queues are empty", patience_s=300)
+        for _ in range(SETTLE_S):
+            if not any(text.startswith("lost") for text in violations(self.history)):
+                break
+            time.sleep(1)
         self._consuming = False
         wait_until(lambda: not any(thread.is_alive() for thread in self._consumers), "the consumers stop")
         return self.history
