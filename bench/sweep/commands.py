@@ -151,4 +151,6 @@ def life(meter: Meter) -> None:
 def reset(meter: Meter) -> None:
     _time(meter, "pause idle")
     with meter.step("ResetServer", RESOURCES * DECLARING_ITEMS * meter.estate.scale):
-        meter.estate.client()("sqs", "ResetServer")
+        call = meter.estate.client()
+        call("sqs", "ResetServer")
+        call("sqs", "GetQueueUrl", QueueName="idle")  # waits for the reset to end
