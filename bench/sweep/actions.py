@@ -290,7 +290,8 @@ def monitoring(call: Call, n: int) -> None:
         AlarmNames=[f"alarm-{i}" for i in range(10 * n)],
         items=50 * n,
     )
-    call.each("DescribeAlarms DescribeAlarmHistory GetCostEstimate GetPrometheusMetrics")
+    call.each("DescribeAlarms DescribeAlarmHistory GetPrometheusMetrics")
+    call("GetCostEstimate", estate.QUEUES * n)
     call("DescribeAlarms, in alarm", StateValue="ALARM")
     call("DescribeAlarms, by name", AlarmNames=["new"])
     call("DescribeAlarmsForMetric", Namespace="Shop", **metrics[0])

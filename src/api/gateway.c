@@ -91,7 +91,7 @@ static void read_bulky(struct task *task) {
 static void take_bulky(struct passage *p) {
     p->task.run = read_bulky;
     if (passage_find_endpoint(p) && caller_identify(p))
-        p->exchange->executor->compute(p->exchange->executor, &p->task);
+        p->exchange->executor->offload(p->exchange->executor, &p->task);
     else
         passage_respond(&p->call);
 }

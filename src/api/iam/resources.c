@@ -20,13 +20,20 @@ struct change entity_change(struct request *r, struct slice name, const struct v
     return (struct change){type_of(r)->kind, lower_case(r->arena, name), entity};
 }
 
+/* A managed policy may bear on anyone, since a session can name it without its being attached. */
+static void recheck_polls(struct request *r, const struct value *edited) {
+    const struct value *before = r->resource->value;
+    if (type_of(r) != &MANAGED_POLICY)
+        broker_recheck_polls(r->broker, value_text(before, "Name"));
+    else if (!edited || !slice_equal(managed_policy_text(before), managed_policy_text(edited)))
+        broker_recheck_polls(r->broker, NO_SLICE);
+}
+
 bool iam_commit(struct request *r, const struct change *changes, size_t count) {
     if (r->resource && !r->resource->kind)
         return refuse(r->error, &ERROR_ACCESS_DENIED, "A built-in policy cannot be changed.");
     if (!catalog_commit(r->broker, changes, count, r->error)) return false;
-    if (r->resource)
-        broker_recheck_polls(
-            r->broker, type_of(r) == &MANAGED_POLICY ? NO_SLICE : value_text(r->resource->value, "Name"));
+    if (r->resource) recheck_polls(r, changes[0].value);
     return true;
 }
 
