@@ -171,7 +171,7 @@ bool delivery_policy_read(struct arena *a, struct slice text, enum policy_owner 
 static struct value *add_part(struct arena *a, struct value *parts, enum policy_owner owner, const char *name,
                               bool set) {
     if (set) return value_add(a, parts, name, VALUE_OBJECT);
-    if (owner == OF_SUBSCRIPTION) value_add(a, parts, name, VALUE_NULL);
+    if (owner != OF_TOPIC) value_add(a, parts, name, VALUE_NULL);
     return NULL;
 }
 
