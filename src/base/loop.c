@@ -13,7 +13,7 @@
  * niceness a thread gets a quarter of a core that a busy loop wants too. */
 enum { HELPERS = 2, HELPER_NICENESS = 5 };
 
-enum { LINGER_NS = 60 * 1000 };
+enum { LINGER_NS = 80 * 1000 };
 
 /* A thread that computes for one loop. Started on first need. */
 struct helper {
@@ -26,7 +26,7 @@ struct loop {
     uv_loop_t uv;
     uv_prepare_t prepare;
     uv_idle_t lingering; /* while it is active the loop looks for input without sleeping */
-    uint64_t worked_ns;  /* when it last finished a task */
+    uint64_t turn_began_ns;
     bool may_linger;
     uv_async_t wake;
     pthread_t thread;
@@ -70,24 +70,25 @@ static void run_posted(struct loop *loop) {
 static void do_nothing(UNUSED uv_idle_t *lingering) {}
 
 /* A client that answers each reply at once would find the loop asleep, and waking takes longer than its
- * request. So while work keeps coming within a moment, the loop stays awake for that moment. */
-static void choose_whether_to_linger(struct loop *loop, bool has_work) {
-    if (uv_hrtime() - loop->worked_ns > LINGER_NS)
+ * request. So while turns begin within a moment of each other, the loop stays awake for that moment. Turns
+ * that wait for a disk are further apart, and would gain nothing. */
+static void choose_whether_to_linger(struct loop *loop) {
+    uint64_t now_ns = uv_hrtime();
+    if (now_ns - loop->turn_began_ns > LINGER_NS)
         uv_idle_stop(&loop->lingering);
-    else if (has_work && loop->may_linger)
+    else if (loop->posted)
         uv_idle_start(&loop->lingering, do_nothing);
+    if (loop->posted) loop->turn_began_ns = now_ns;
 }
 
 static void before_poll(uv_prepare_t *prepare) {
     struct loop *loop = CONTAINER_OF(prepare, struct loop, prepare);
     bool stopping = loop->stopping && loop->offloaded == 0;
-    bool has_work = loop->posted;
-    choose_whether_to_linger(loop, has_work);
+    if (loop->may_linger) choose_whether_to_linger(loop);
     do {
         while (loop->posted) run_posted(loop);
         if (loop->before_wait) loop->before_wait(loop->context);
     } while (loop->posted);
-    if (has_work) loop->worked_ns = uv_hrtime();
     if (!stopping || loop->offloaded) return;
     uv_close((uv_handle_t *)&loop->lingering, NULL);
     uv_close((uv_handle_t *)&loop->prepare, NULL);
