@@ -50,6 +50,8 @@ class Run:
         self.server = Server(home, *flags)
         self.stage = Stage(self.server, arguments.seed)
         self.samples, self.faults = [], []
+        self.cut_short = False
+        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "cut_short", True))
 
     def begin(self):
         hook = Hook(self.arguments.seed)
@@ -66,17 +68,20 @@ class Run:
         return self.faults + self.stage.surprises + [f for book in self.traffic.books for f in book.faults]
 
     def live(self, seconds, is_long):
-        end, first = self.stage.now + seconds, len(self.samples)
+        began, first = self.stage.now, len(self.samples)
         if is_long and self.arguments.browser:
             self.stage.attempt(self.onlookers.visit_in_browser)
-        while self.stage.now < end and self.server.running and not self.failures():
+        while self.stage.now < began + seconds and self.server.running:
+            if self.cut_short or self.failures():
+                break
             self.samples.append(vitals.measure(self.server.process.pid, self.server.data))
             print(json.dumps({"at": round(self.stage.now), **self.samples[-1]}), file=self.record, flush=True)
             time.sleep(max(self.arguments.seconds / SAMPLES, 0.2))
-        self.judge(f"a life of {seconds:.0f} s", seconds, self.samples[first:])
+        self.judge("a life", self.stage.now - began, self.samples[first:])
 
     def judge(self, what, seconds, samples):
         if seconds >= WARM_S and not self.failures():
+            what = f"{what} of {seconds:.0f} s"
             print(f"{what}: {vitals.summary(samples)}", flush=True)
             self.faults += [f"In {what}, {fault}" for fault in vitals.growth(samples)]
 
@@ -135,7 +140,9 @@ class Run:
                 self.crash()
                 if self.failures():
                     return self.failures()
-        self.judge("the whole run", self.arguments.seconds, self.samples)
+                if self.cut_short:
+                    break
+        self.judge("the whole run", self.stage.now, self.samples)
         self.settle()
         for book in self.traffic.books:
             print(f"{book.name}: {dict(book.figures())}")
