@@ -213,6 +213,28 @@ def test_a_revocation_ends_a_parked_long_poll(server, queue, revocation):
     assert queue.counts() == (1, 0, 0)
 
 
+@pytest.mark.parametrize("revocation", ["detached", "rewritten"])
+def test_losing_a_managed_policy_ends_a_sessions_parked_long_poll(server, queue, revocation):
+    role = Role(server, trusting({"AWS": ROOT}))
+    made = role.iam.create_policy(PolicyName=role.name, PolicyDocument=policy(allow("sqs:ReceiveMessage")))
+    arn = made["Policy"]["Arn"]
+    role.iam.attach_role_policy(RoleName=role.name, PolicyArn=arn)
+    theirs = role.assume().at(queue)
+    theirs.call("receive_message")
+    with ThreadPoolExecutor() as pool:
+        poll = pool.submit(theirs.call, "receive_message", WaitTimeSeconds=20)
+        time.sleep(0.3)
+        if revocation == "detached":
+            role.iam.detach_role_policy(RoleName=role.name, PolicyArn=arn)
+        else:
+            other = policy(allow("sqs:SendMessage"))
+            role.iam.create_policy_version(PolicyArn=arn, PolicyDocument=other, SetAsDefault=True)
+        send(queue)
+        with refused("AccessDenied", status=403):
+            poll.result()
+    assert queue.counts() == (1, 0, 0)
+
+
 def test_a_roles_older_sessions_can_be_revoked(server, queue):
     role = Role(server, trusting({"AWS": ROOT}))
     role.iam.attach_role_policy(RoleName=role.name, PolicyArn=BUILT_IN + "AmazonSQSFullAccess")
