@@ -30,11 +30,15 @@ def describe(directory: Path) -> str:
     )
 
 
+def own_cpu_seconds(pid: int) -> float:
+    """Of all its threads."""
+    return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid gives it; /proc counts only hundredths
+
+
 def cpu_seconds(pid: int) -> float:
-    """Of all its threads, and of the children it has waited for."""
-    clock = ~pid << 3 | 2  # as clock_getcpuclockid gives it; /proc counts only hundredths
+    """With that of the children it has waited for."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return time.clock_gettime(clock) + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+    return own_cpu_seconds(pid) + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
 def memory_mib(pid: int) -> float:

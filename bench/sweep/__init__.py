@@ -1,7 +1,7 @@
 """Times all that users call, on a usual server and on one ten times as full, and ranks it worst first.
 
 CPU / due is a step's CPU time at ten times, over that of a trivial step plus an allowance for its bytes and
-items. Growth / job's is that figure over the same at the usual size.
+items. Growth / job's is that figure over the same at the usual size. Each figure is the least of its runs.
 """
 
 from compare import Case

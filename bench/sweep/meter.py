@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from compare import Case, noting_failure
+from machine import own_cpu_seconds
 from results import Row
 from settings import Settings
 from sweep import estate as estates
@@ -52,11 +53,11 @@ class Meter:
 
     def _cpu_at_rest(self) -> float:
         """Work that goes on after the reply is the step's too."""
-        server = self.estate.server
-        last, cpu = -1.0, server.cpu_seconds()
-        while not self.beside_traffic and (cpu - last > 20e-6 or _is_runnable(server.pid)):
+        pid = self.estate.server.pid
+        last, cpu = -1.0, own_cpu_seconds(pid)
+        while not self.beside_traffic and (cpu - last > 20e-6 or _is_runnable(pid)):
             time.sleep(0.0005)
-            last, cpu = cpu, server.cpu_seconds()
+            last, cpu = cpu, own_cpu_seconds(pid)
         return cpu
 
     @contextlib.contextmanager
