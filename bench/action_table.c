@@ -5,7 +5,8 @@
 #include "base/json.h"
 #include "wire/rest.h"
 
-static void add_route(struct arena *a, struct value *out, const struct rest_route *routes, const char *action) {
+static void add_route(struct arena *a, struct value *out, const struct rest_route *routes,
+                      const char *action) {
     for (; routes && routes->method; routes++)
         if (strcmp(routes->action, action) == 0)
             value_add_text(a, out, "route", arena_printf(a, "%s %s", routes->method, routes->path));

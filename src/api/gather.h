@@ -11,7 +11,7 @@ struct gathered {
 
 /* One for each shard, by its number, with no input. */
 struct gathered *gather_prepare(struct request *r);
-/* Ends an ACTION_DEFERRED handler. Calls an internal action of the request's service on each shard that has an
- * input, all at once, and then runs `next`, which must end the request. Never inside this call. */
+/* Ends an ACTION_DEFERRED handler. Calls an internal action of the request's service on each shard that has
+ * an input, all at once, and then runs `next`, which must end the request. Never inside this call. */
 void gather(struct request *r, struct gathered *shards, const char *action,
             void (*next)(struct request *, const struct gathered *shards));

@@ -47,7 +47,7 @@ struct intake {
 struct monitor {
     struct broker *broker;
     struct arena arena;
-    const char *folder; /* NULL in memory */
+    const char *folder;    /* NULL in memory */
     struct mirror *mirror; /* NULL on a single node */
     struct loop *_Atomic loop;
     uint8_t hash_key[KEY_LEN], seal_key[KEY_LEN];
@@ -87,7 +87,8 @@ struct monitor {
 
 void chore_ask(struct chore *chore); /* from any thread */
 /* Makes the folder for history, and returns it. The paths are in `a`. */
-const char *history_place(struct arena *a, const char *data_path, struct database *metrics, struct database *logs);
+const char *history_place(struct arena *a, const char *data_path, struct database *metrics,
+                          struct database *logs);
 
 /* mirror.c, in this order, from the thread that starts and stops the monitor */
 

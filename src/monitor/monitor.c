@@ -56,7 +56,8 @@ static void begin(void *monitor) {
 
 static void before_wait(void *broker) { broker_flush(broker); }
 
-const char *history_place(struct arena *a, const char *data_path, struct database *metrics, struct database *logs) {
+const char *history_place(struct arena *a, const char *data_path, struct database *metrics,
+                          struct database *logs) {
     const char *folder = arena_printf(a, "%s/history", data_path).ptr;
     mkdir(folder, 0700); /* a failure shows, and is logged, at first use */
     *metrics = (struct database){arena_printf(a, "%s/metrics.db", folder).ptr, METRICS_SCHEMA, ON_DISK_BYTES};

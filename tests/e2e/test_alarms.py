@@ -100,7 +100,9 @@ def test_alarms_are_filtered_and_paged(cloudwatch):
     )
     assert [[a["AlarmName"][-1] for a in page["MetricAlarms"]] for page in pages] == [["0", "2", "4"], ["6"]]
     pages = cloudwatch.get_paginator("describe_alarms").paginate(
-        AlarmNames=[f"{prefix}-{end}" for end in ["5", "1", "2", "1", "15", "3"]], StateValue="ALARM", MaxRecords=2
+        AlarmNames=[f"{prefix}-{end}" for end in ["5", "1", "2", "1", "15", "3"]],
+        StateValue="ALARM",
+        MaxRecords=2,
     )
     assert [[a["AlarmName"][-1] for a in page["MetricAlarms"]] for page in pages] == [["1", "3"], ["5"]]
     pages = cloudwatch.get_paginator("describe_alarms").paginate(StateValue="ALARM", MaxRecords=2)

@@ -22,7 +22,8 @@ static unsigned repaint(struct world *w, const char *kind, size_t thing) {
         colours |= 1U << colour;
     }
     catalog_lock(w->broker);
-    assert_true(catalog_put(w->broker, kind, arena_printf(&a, "%04zu", thing), colours ? value : NULL, &error));
+    assert_true(
+        catalog_put(w->broker, kind, arena_printf(&a, "%04zu", thing), colours ? value : NULL, &error));
     catalog_unlock(w->broker);
     world_settle(w);
     arena_free(&a);
@@ -67,6 +68,7 @@ SCENARIO(an_index_agrees_with_the_documents_through_edits_and_restarts) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {scenario(an_index_agrees_with_the_documents_through_edits_and_restarts)};
+    const struct CMUnitTest tests[] = {
+        scenario(an_index_agrees_with_the_documents_through_edits_and_restarts)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

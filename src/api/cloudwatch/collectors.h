@@ -1,5 +1,6 @@
-/* They bring the other shards' metrics to the home shard's monitor. Each keeps a TakeMetrics call waiting at its
- * shard, so a quiet shard costs nothing, and a new owner at either end starts with the state of every queue. */
+/* They bring the other shards' metrics to the home shard's monitor. Each keeps a TakeMetrics call waiting at
+ * its shard, so a quiet shard costs nothing, and a new owner at either end starts with the state of every
+ * queue. */
 #pragma once
 
 #include "api/action.h"
