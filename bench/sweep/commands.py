@@ -57,7 +57,9 @@ def _run(meter: Meter, line: str, stdout: int = subprocess.DEVNULL) -> float:
 
 def _time(meter: Meter, line: str, items: int = 0, stdout: int = subprocess.DEVNULL) -> None:
     name = " ".join(
-        word for i, word in enumerate(line.split()) if i == 0 or word in ("--text", "--all", "--filter")
+        word
+        for i, word in enumerate(line.split())
+        if i == 0 or word in ("--text", "--all", "--filter", "log-0")
     )
     with meter.step(f"sluice {name}", items * meter.estate.scale) as step:
         step.cpu_ms = _run(meter, line, stdout)

@@ -15,6 +15,9 @@ enum { HELPERS = 2, HELPER_NICENESS = 5 };
 
 enum { LINGER_NS = 80 * 1000 };
 
+/* Tasks that keep posting more give way to sockets, timers and closing handles after this many rounds. */
+enum { PASSES_MAX = 64 };
+
 /* A thread that computes for one loop. Started on first need. */
 struct helper {
     struct loop *loop;
@@ -85,10 +88,15 @@ static void before_poll(uv_prepare_t *prepare) {
     struct loop *loop = CONTAINER_OF(prepare, struct loop, prepare);
     bool stopping = loop->stopping && loop->offloaded == 0;
     if (loop->may_linger) choose_whether_to_linger(loop);
+    int passes = 0;
     do {
-        while (loop->posted) run_posted(loop);
+        for (; loop->posted && passes < PASSES_MAX; passes++) run_posted(loop);
         if (loop->before_wait) loop->before_wait(loop->context);
-    } while (loop->posted);
+    } while (loop->posted && passes < PASSES_MAX);
+    if (loop->posted) {
+        uv_async_send(&loop->wake);
+        return;
+    }
     if (!stopping || loop->offloaded) return;
     uv_close((uv_handle_t *)&loop->lingering, NULL);
     uv_close((uv_handle_t *)&loop->prepare, NULL);

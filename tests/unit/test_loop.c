@@ -56,8 +56,42 @@ TEST(a_burst_of_computing_holds_up_no_read_and_ends_before_the_loop_does) {
     uv_sem_destroy(&s.was_read);
 }
 
+struct spinner {
+    struct task task;
+    struct loop *loop;
+    uv_timer_t timer;
+    bool timer_is_closed;
+};
+
+static void spin(struct task *task) {
+    struct spinner *s = CONTAINER_OF(task, struct spinner, task);
+    if (!s->timer_is_closed) loop_executor(s->loop)->post(loop_executor(s->loop), task);
+}
+
+static void note_closed(uv_handle_t *timer) {
+    CONTAINER_OF(timer, struct spinner, timer)->timer_is_closed = true;
+}
+
+static void close_timer_and_spin(void *spinner) {
+    struct spinner *s = spinner;
+    uv_timer_init(loop_uv(s->loop), &s->timer);
+    uv_close((uv_handle_t *)&s->timer, note_closed);
+    spin(&s->task);
+}
+
+/* As a trigger's receives do, once a reset has stopped long polls from waiting. */
+static void a_task_that_keeps_posting_itself_starves_no_handle(UNUSED void **state) {
+    struct spinner s = {{spin}, loop_start(NULL, NULL)};
+    alarm(60);
+    loop_run_and_wait(s.loop, close_timer_and_spin, &s);
+    loop_stop(s.loop);
+    alarm(0);
+    assert_true(s.timer_is_closed);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_task_that_keeps_posting_itself_starves_no_handle),
         cmocka_unit_test(a_burst_of_computing_holds_up_no_read_and_ends_before_the_loop_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
