@@ -42,6 +42,6 @@ foreach(source IN LISTS fuzz_targets)
   endif()
 endforeach()
 
-# The tests that preload these build them. They are listed so that the linter knows how.
-add_library(preloaded OBJECT EXCLUDE_FROM_ALL e2e/support/no_landlock.c e2e/support/wall_clock.c cluster/rig/other_machine.c)
+# These are built by the tests that preload them, or only under ThreadSanitizer. They are listed so that the linter knows how.
+add_library(preloaded OBJECT EXCLUDE_FROM_ALL tsan_close.c e2e/support/no_landlock.c e2e/support/wall_clock.c cluster/rig/other_machine.c)
 target_compile_definitions(preloaded PRIVATE _GNU_SOURCE)

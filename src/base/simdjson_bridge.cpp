@@ -60,6 +60,7 @@ struct walker {
                     size_t depth_left) const {
         ondemand::value value;
         json_event event{};
+        /* NOLINTNEXTLINE(performance-move-const-arg): get() takes only an rvalue */
         SIMDJSON_TRY(std::move(found).get(value));
         SIMDJSON_TRY(describe(value, event));
         event.key = key.data();

@@ -52,7 +52,7 @@ async function post<T>(route: string, input: object, signal?: AbortSignal): Prom
     throw new ApiError("Unreachable", outage.value);
   }
   const message = body.message ?? body.Message ?? "";
-  outage.set(response.status === 503 && message.startsWith("The cluster") ? message.replace(" Try again.", "") : "");
+  outage.set(response.status === 503 && /^The (cluster|shard)/.test(message) ? message.replace(" Try again.", "") : "");
   if (response.ok) return body as T;
   const code = body.__type?.split("#").pop() ?? "";
   if (SESSION_ENDED.includes(code) && route !== "sign-in") session.set(null);

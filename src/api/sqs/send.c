@@ -39,6 +39,7 @@ bool check_id(struct slice id, const char *parameter, struct error *error) {
 
 /* Twenty digits and past 2^64, as on Amazon, so that code which would overflow there does so here too. */
 struct slice sequence_number(struct arena *a, uint64_t sequence) {
+    /* NOLINTNEXTLINE(bugprone-suspicious-memset-usage): the digit is meant */
     char *text = memset(arena_alloc(a, INT_TEXT_MAX + 1), '0', INT_TEXT_MAX);
     int_write(text, (int64_t)sequence);
     text[0] = '2';
