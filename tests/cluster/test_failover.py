@@ -125,7 +125,7 @@ def test_without_a_quorum_clients_get_a_retryable_error_and_then_service_again(n
         server.kill()
 
     for node in cluster.nodes:
-        with pytest.raises(ClientError, match="The (cluster|shard)") as refusal:
+        with pytest.raises(ClientError, match=r"The (cluster|shard)") as refusal:
             node.client(read_timeout=30, **ONE_TRY).get_queue_url(QueueName="q")
         assert refusal.value.response["ResponseMetadata"]["HTTPStatusCode"] == 503
         assert not node.is_healthy()
