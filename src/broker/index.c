@@ -1,6 +1,6 @@
 #include "broker/index.h"
 
-#include "broker/internal.h"
+#include "broker/document.h"
 
 enum { BUILT_AT_ONCE = 256 };
 

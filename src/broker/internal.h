@@ -299,18 +299,15 @@ int64_t end_overdue_polls(struct broker *b);
 
 /* catalog.c */
 
+struct stored_document; /* see document.h */
 const struct document *document_find(const struct broker *b, const char *kind, struct slice name);
-/* These two need no lock. NULL if the value is too large. */
-struct stored_document *document_prepare(const struct broker *b, const struct change *change,
-                                         struct error *error);
-size_t document_record_bytes(const struct stored_document *prepared);
-void document_discard(struct stored_document *prepared);
 /* Writes and applies a prepared document, which it takes. Leaves the catalog's version as it is. */
 void add_document_record(struct broker *b, struct stored_document *prepared);
 MUST_USE bool replay_document(struct broker *b, const struct record *record, uint64_t position);
 void free_documents(struct broker *b);
-/* Keeps it, unless it is NULL, until `holder` is freed. */
-const struct document *document_hold(struct arena *holder, const struct document *document);
+
+/* catalog_commit.c */
+
 /* Under the catalog's lock alone. Commits the content of a parcel from the home shard along with `mark`. */
 MUST_USE bool commit_shared_changes(struct broker *b, struct slice changes, const struct record *mark,
                                     struct error *error);

@@ -2,7 +2,7 @@
  * count of what was moved is exact, across a crash too. */
 #include "broker/move_task.h"
 
-#include "broker/internal.h"
+#include "broker/document.h"
 
 enum { STEPS_PER_SECOND = 10, UNLIMITED_STEP = 128, TASKS_DOCUMENT_BYTES_MAX = 4 * KIB };
 

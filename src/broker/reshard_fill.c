@@ -1,5 +1,6 @@
 /* Writes one new shard. Its messages are only recorded, not applied, so that it takes no memory for them.
  * Their payloads are sealed anew, since each old shard counted its own stamps. */
+#include "broker/document.h"
 #include "broker/payloads.h"
 #include "broker/reshard_plan.h"
 
@@ -75,7 +76,7 @@ static bool put_document(struct filling *f, struct change change) {
     struct stored_document *prepared = document_prepare(f->to, &change, f->error);
     if (!prepared) return false;
     if (!make_room(f, document_record_bytes(prepared))) {
-        document_discard(prepared);
+        document_release(prepared);
         return false;
     }
     add_document_record(f->to, prepared);
