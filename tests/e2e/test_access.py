@@ -1,11 +1,13 @@
 """What policies let users, sessions and root do with queues."""
 
+import contextlib
 import json
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from botocore.exceptions import ClientError
 
 from support.certificates import make_pair
 from support.identities import BUILT_IN, ROOT, Role, User, allow, denied, deny, policy, trusting
@@ -85,6 +87,23 @@ def test_conditions_see_the_real_request(server, queue):
         user.grant(allow("sqs:*", Condition={test: {key: wrong}}))
         with denied():
             send(mine)
+
+
+def test_a_grant_that_ends_at_a_time_ends_with_no_edit(new_server):
+    server = new_server("--memory", "--threads", "1")
+    queue = Queue.create(server.client())
+    user = User(server)
+    mine = user.at(queue)
+    for seconds in (2, 20):  # the second for a machine so busy that the first passes unused
+        end = int(time.time()) + seconds
+        user.grant(allow("sqs:*", Condition={"NumericLessThan": {"aws:EpochTime": end}}))
+        with contextlib.suppress(ClientError):
+            send(mine)
+            break
+    assert queue.counts()[0] == 1
+    eventually(lambda: time.time() > end)
+    with denied():
+        send(mine)
 
 
 def test_a_policy_that_insists_on_tls_is_met_over_tls(new_server, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Forwarded addresses and schemes, as queue URLs and policies see them."""
 
+import itertools
 import json
 
 import pytest
@@ -123,3 +124,23 @@ def test_a_console_call_from_an_unknown_address_is_secure_only_over_tls(new_serv
         )
         reply = browser.post(f"{server.endpoint}/console/call/sqs/ListQueues", json={}, timeout=30)
     assert reply.status_code == status, reply.text
+
+
+def test_an_earlier_verdict_holds_for_no_other_caller_address_scheme_action_or_queue(server):
+    """Nothing is edited between the calls, and they share a connection, so that the server may remember."""
+    mine, other = (ask(server, PROXY, {}, "CreateQueue", QueueName=n).json()["QueueUrl"] for n in ("a", "b"))
+    office = {"IpAddress": {"aws:SourceIp": "192.0.2.1"}, "Bool": {"aws:SecureTransport": "true"}}
+    user = User(server, allow("sqs:SendMessage", "arn:aws:sqs:*:*:a", Condition=office))
+    stranger = User(server)
+    right = (user, "192.0.2.1", "https", "SendMessage", mine)
+    wrong = [[stranger], ["192.0.2.2", "unknown"], ["http"], ["PurgeQueue"], [other]]
+    cases = list(itertools.product(*([one, *others] for one, others in zip(right, wrong, strict=True))))
+    with Connection(server, source=PROXY) as connection:
+        for case in cases + cases:
+            who, address, scheme, action, url = case
+            members = {"QueueUrl": url} | ({"MessageBody": "x"} if action == "SendMessage" else {})
+            headers = {"X-Forwarded-For": address, "X-Forwarded-Proto": scheme}
+            reply = connection.ask(
+                call(server, action, members, headers=headers, key=who.key, secret=who.secret)
+            )
+            assert reply.status == (200 if case == right else 403), (case, reply.text)

@@ -19,11 +19,11 @@ static bool comes_from_outside(const struct inquiry *q) {
 }
 
 /* What the server's own parts send crosses no network. */
-static struct slice secure_transport(const struct inquiry *q) {
+struct slice inquiry_secure_transport(const struct inquiry *q) {
     return truth(!comes_from_outside(q) || q->request->call->secure);
 }
 
-static struct slice source_ip(const struct inquiry *q) {
+struct slice inquiry_source_ip(const struct inquiry *q) {
     return q->request ? q->request->call->source_ip : NO_SLICE;
 }
 static struct slice source_arn(const struct inquiry *q) {
@@ -65,31 +65,35 @@ static struct slice token_issue_time(const struct inquiry *q) {
     return who(q)->issued_ms ? iso_time(q, who(q)->issued_ms) : NO_SLICE;
 }
 
-#define KEY(name, read) \
-    { {name, sizeof(name) - 1}, read }
+/* Whether the identity, the source address and the transport settle a key, so that a verdict may be kept. */
+enum steadiness { VARIES, SETTLED };
+
+#define KEY(name, read, steadiness) \
+    { {name, sizeof(name) - 1}, read, steadiness }
 
 static const struct {
     struct slice name;
     struct slice (*read)(const struct inquiry *);
+    enum steadiness steadiness;
 } GLOBAL_KEYS[] = {
-    KEY("SourceArn", source_arn),
-    KEY("SecureTransport", secure_transport),
-    KEY("SourceIp", source_ip),
-    KEY("SourceAccount", source_account),
-    KEY("SourceOwner", source_account),
-    KEY("username", user_name),
-    KEY("userid", user_id),
-    KEY("PrincipalArn", principal_arn),
-    KEY("PrincipalAccount", principal_account),
-    KEY("PrincipalType", principal_type),
-    KEY("PrincipalIsAWSService", principal_is_service),
-    KEY("PrincipalServiceName", service_name),
-    KEY("ViaAWSService", never),
-    KEY("CurrentTime", current_time),
-    KEY("EpochTime", epoch_time),
-    KEY("TokenIssueTime", token_issue_time),
-    KEY("RequestedRegion", region),
-    KEY("ResourceAccount", account),
+    KEY("SourceArn", source_arn, SETTLED),
+    KEY("SecureTransport", inquiry_secure_transport, SETTLED),
+    KEY("SourceIp", inquiry_source_ip, SETTLED),
+    KEY("SourceAccount", source_account, SETTLED),
+    KEY("SourceOwner", source_account, SETTLED),
+    KEY("username", user_name, SETTLED),
+    KEY("userid", user_id, SETTLED),
+    KEY("PrincipalArn", principal_arn, SETTLED),
+    KEY("PrincipalAccount", principal_account, SETTLED),
+    KEY("PrincipalType", principal_type, SETTLED),
+    KEY("PrincipalIsAWSService", principal_is_service, SETTLED),
+    KEY("PrincipalServiceName", service_name, SETTLED),
+    KEY("ViaAWSService", never, SETTLED),
+    KEY("CurrentTime", current_time, VARIES),
+    KEY("EpochTime", epoch_time, VARIES),
+    KEY("TokenIssueTime", token_issue_time, SETTLED),
+    KEY("RequestedRegion", region, SETTLED),
+    KEY("ResourceAccount", account, SETTLED),
 };
 
 static bool take_prefix_nocase(struct slice *text, struct slice prefix) {
@@ -128,10 +132,12 @@ static const struct value *request_tags(const struct inquiry *q, bool with_remov
     return tags;
 }
 
-static const struct value *global_key(const struct inquiry *q, struct slice name) {
+static const struct value *global_key(const struct inquiry *q, struct slice name,
+                                      enum steadiness *steadiness) {
     struct arena *a = q->question.arena;
     for (size_t i = 0; i < COUNT_OF(GLOBAL_KEYS); i++) {
         if (name.len != GLOBAL_KEYS[i].name.len || !slice_equal_nocase(name, GLOBAL_KEYS[i].name)) continue;
+        *steadiness = GLOBAL_KEYS[i].steadiness;
         struct slice text = GLOBAL_KEYS[i].read(q);
         return text.ptr ? value_new_text(a, text) : NULL;
     }
@@ -143,9 +149,8 @@ static const struct value *global_key(const struct inquiry *q, struct slice name
     return keys;
 }
 
-const struct value *condition_key(struct policy_question *question, struct slice name) {
-    const struct inquiry *q = CONTAINER_OF(question, struct inquiry, question);
-    struct arena *a = question->arena;
+static const struct value *find_key(const struct inquiry *q, struct slice name, enum steadiness *steadiness) {
+    struct arena *a = q->question.arena;
     const struct value *given = q->given_keys ? find_nocase(a, q->given_keys, name) : NULL;
     if (given) return given;
 
@@ -154,11 +159,19 @@ const struct value *condition_key(struct policy_question *question, struct slice
     if (!slice_next(&rest, ':', &prefix)) return NULL;
     if (take_prefix_nocase(&rest, S("ResourceTag/")))
         return q->resource ? find_nocase(a, value_get(q->resource->value, "Tags"), rest) : NULL;
-    if (slice_equal_nocase(prefix, S("aws"))) return global_key(q, rest);
+    if (slice_equal_nocase(prefix, S("aws"))) return global_key(q, rest, steadiness);
 
     const struct resource_type *type = q->request ? q->request->action->resource : NULL;
     if (!type || !type->condition_keys) return NULL;
     struct value *keys = value_new(a, VALUE_OBJECT);
     type->condition_keys(q->request, keys);
     return find_nocase(a, keys, name);
+}
+
+const struct value *condition_key(struct policy_question *question, struct slice name) {
+    struct inquiry *q = CONTAINER_OF(question, struct inquiry, question);
+    enum steadiness steadiness = VARIES;
+    const struct value *key = find_key(q, name, &steadiness);
+    q->read_varying_key |= steadiness == VARIES;
+    return key;
 }

@@ -17,11 +17,12 @@ struct rights {
     struct policies granted;
     struct policies narrowing; /* a session's: if it has any, one of them must allow too */
     bool lapsed;               /* its user, role or key is gone, or its role no longer trusts its service */
+    struct recent_verdict *recent; /* those of the thread that remembers these rights; may be NULL */
 };
 
 /* rights.c. The result lives in `a`, and borrows from the identity. */
-const struct rights *rights_load(const struct api_options *server, struct arena *a,
-                                 const struct identity *identity);
+struct rights *rights_load(const struct api_options *server, struct arena *a,
+                           const struct identity *identity);
 /* The same for a request's caller, from memory if it can. */
 const struct rights *rights_of_caller(const struct request *r);
 /* A role's trust policy, or another resource's own. NULL if it has none. */
@@ -37,6 +38,7 @@ struct inquiry {
     bool resource_must_allow;             /* as a role's trust policy must */
     const struct request *request;        /* NULL if there is none */
     const struct value *given_keys;       /* condition keys that go before all others; may be NULL */
+    bool read_varying_key; /* one that the identity, the source address and the transport do not settle */
 };
 
 enum decision {
@@ -55,8 +57,16 @@ enum decision decide(struct inquiry *inquiry);
 bool role_trusts(const struct api_options *server, struct arena *a, const struct document *role,
                  const struct identity *service);
 
+/* verdicts.c */
+struct recent_verdict *recent_verdicts_new(struct arena *a);
+enum verdict verdict_of(struct policies policies, struct policy_question *question);
+/* Of the policies granted to the identity, from memory if it can. */
+enum verdict own_verdict(struct inquiry *inquiry);
+
 /* condition_keys.c: a policy_question's `key`. */
 const struct value *condition_key(struct policy_question *question, struct slice name);
+struct slice inquiry_source_ip(const struct inquiry *inquiry);
+struct slice inquiry_secure_transport(const struct inquiry *inquiry);
 
 /* audit.c */
 void audit_denial(const struct inquiry *inquiry, struct slice permission, enum decision decision);

@@ -89,8 +89,8 @@ static bool load_session(const struct api_options *server, struct arena *a, stru
     return role_trusts(server, a, role, &holder);
 }
 
-const struct rights *rights_load(const struct api_options *server, struct arena *a,
-                                 const struct identity *identity) {
+struct rights *rights_load(const struct api_options *server, struct arena *a,
+                           const struct identity *identity) {
     struct rights *rights = ARENA_NEW(a, struct rights);
     *rights = (struct rights){*identity, {.account = slice_of(server->account)}};
     switch (identity->kind) {
@@ -119,18 +119,12 @@ const struct rights *rights_of_caller(const struct request *r) {
     struct memo *memo = memo_of(api_access(r->api), r->call->executor, r->arena, parts, COUNT_OF(parts));
     if (!memo->thing) {
         struct identity kept = identity_copy(memo->arena, who);
-        memo->thing = rights_load(r->server, memo->arena, &kept);
+        struct rights *rights = rights_load(r->server, memo->arena, &kept);
+        if (!*memo->verdicts) *memo->verdicts = recent_verdicts_new(memo->arena);
+        rights->recent = *memo->verdicts;
+        memo->thing = rights;
     }
     return memo->thing;
-}
-
-static enum verdict verdict_of(struct policies policies, struct policy_question *question) {
-    enum verdict greatest = VERDICT_SILENT;
-    for (size_t i = 0; i < policies.count; i++) {
-        enum verdict verdict = policy_evaluate(policies.items[i], question);
-        greatest = MAX(greatest, verdict);
-    }
-    return greatest;
 }
 
 void inquiry_find_resource_policy(struct inquiry *q) {
@@ -147,7 +141,7 @@ enum decision decide(struct inquiry *inquiry) {
     question->key = condition_key;
     if (rights->lapsed) return NO_IDENTITY_ALLOWS;
 
-    enum verdict own = kind == IDENTITY_ROOT ? VERDICT_ALLOWS : verdict_of(rights->granted, question),
+    enum verdict own = kind == IDENTITY_ROOT ? VERDICT_ALLOWS : own_verdict(inquiry),
                  session = rights->identity.session_policies.ptr ? verdict_of(rights->narrowing, question)
                                                                  : VERDICT_ALLOWS,
                  resource = policy_evaluate(inquiry->resource_policy, question);

@@ -11,6 +11,7 @@ struct era {
     uint64_t version;
     size_t name_bytes;
     struct table memos;
+    struct recent_verdict *verdicts;
     struct arena arena;
 };
 
@@ -96,7 +97,7 @@ struct memo *memo_of(struct access *access, struct executor *executor, struct ar
         if (slice_equal(kept->name, name)) return &kept->memo;
     }
     struct named_memo *fresh = ARENA_NEW(&era->arena, struct named_memo);
-    *fresh = (struct named_memo){{NULL, &era->arena}, arena_copy(&era->arena, name)};
+    *fresh = (struct named_memo){{NULL, &era->arena, &era->verdicts}, arena_copy(&era->arena, name)};
     table_add(&era->memos, &fresh->link, hash);
     era->name_bytes += name.len;
     return &fresh->memo;

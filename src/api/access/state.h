@@ -22,6 +22,7 @@ struct access {
 struct memo {
     const void *thing;
     struct arena *arena;
+    struct recent_verdict **verdicts; /* shared by the memos that are forgotten together */
 };
 
 /* The memo that these parts name, on the executor's thread. It lives as long as `holder`. */
