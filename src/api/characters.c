@@ -1,11 +1,10 @@
 #include "api/characters.h"
 
 #include <ctype.h>
-#include <locale.h>
-#include <pthread.h>
 #include <wctype.h>
 
 #include "base/encoding.h"
+#include "base/unicode.h"
 #include "base/vector.h"
 
 enum { BLOCK = 4 * sizeof(bytes16) };
@@ -42,15 +41,10 @@ int32_t first_forbidden_in_message(struct slice text) {
     return ALL_ALLOWED;
 }
 
-static locale_t unicode;
-
-static void load_unicode(void) { unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL); }
-
 static bool is_allowed(uint32_t c, const char *punctuation) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (c < 0x80) return isalnum((int)c) || (c && strchr(punctuation, isspace((int)c) ? ' ' : (int)c));
-    pthread_once(&once, load_unicode);
-    return unicode && (iswalnum_l(c, unicode) || (iswspace_l(c, unicode) && strchr(punctuation, ' ')));
+    locale_t unicode = unicode_locale();
+    return iswalnum_l(c, unicode) || (iswspace_l(c, unicode) && strchr(punctuation, ' '));
 }
 
 int32_t first_forbidden_in_name(struct slice text, const char *punctuation) {

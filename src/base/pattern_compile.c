@@ -19,7 +19,6 @@ struct compiler {
     struct arena *arena;
     struct error *error;
     struct buffer paths; /* the slices of all keys that hold values */
-    locale_t locale;
     bool nested;
     size_t values;
 };
@@ -126,20 +125,7 @@ static bool read_wildcard(struct compiler *c, struct slice text, struct test *te
     return true;
 }
 
-static void free_locale(void *locale) { freelocale(locale); }
-
-static bool read_any_case(struct compiler *c, struct slice text, struct test *test) {
-    if (!c->locale) {
-        c->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-        ASSERT(c->locale);
-        arena_defer(c->arena, free_locale, c->locale);
-    }
-    test->any_case.text = text;
-    test->any_case.locale = c->locale;
-    return true;
-}
-
-static bool read_affix(UNUSED struct compiler *c, struct slice text, struct test *test) {
+static bool read_plain(UNUSED struct compiler *c, struct slice text, struct test *test) {
     test->text = text;
     return true;
 }
@@ -150,10 +136,10 @@ static const struct text_operator {
     bool (*read)(struct compiler *, struct slice, struct test *);
     bool negatable;
 } TEXT_OPERATORS[] = {
-    {"prefix", TEST_PREFIX, read_affix, true},
-    {"suffix", TEST_SUFFIX, read_affix, true},
+    {"prefix", TEST_PREFIX, read_plain, true},
+    {"suffix", TEST_SUFFIX, read_plain, true},
     {"wildcard", TEST_WILDCARD, read_wildcard, true},
-    {"equals-ignore-case", TEST_ANY_CASE, read_any_case},
+    {"equals-ignore-case", TEST_ANY_CASE, read_plain},
     {"cidr", TEST_NETWORK, read_network},
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/encoding.h"
 #include "base/pattern_tree.h"
+#include "base/unicode.h"
 
 /* One value against its tests. */
 
@@ -10,7 +11,8 @@ static bool is_in_range(const struct bound *range, long double number) {
            (range[1].included ? number <= range[1].at : number < range[1].at);
 }
 
-static bool equal_in_any_case(struct slice a, struct slice b, locale_t locale) {
+static bool equal_in_any_case(struct slice a, struct slice b) {
+    locale_t locale = unicode_locale();
     while (a.len && b.len) {
         uint32_t x = 0, y = 0;
         if (!utf8_next(&a, &x) || !utf8_next(&b, &y)) return false;
@@ -47,7 +49,7 @@ static bool passes(const struct test *test, const struct value *v) {
     case TEST_RANGE: return is_number(v) && is_in_range(test->range, number_of(v));
     case TEST_PREFIX: return text && slice_starts_with(v->text, test->text);
     case TEST_SUFFIX: return text && slice_ends_with(v->text, test->text);
-    case TEST_ANY_CASE: return text && equal_in_any_case(v->text, test->any_case.text, test->any_case.locale);
+    case TEST_ANY_CASE: return text && equal_in_any_case(v->text, test->text);
     case TEST_WILDCARD: return text && fits_wildcard(test->wildcard.parts, test->wildcard.count, v->text);
     case TEST_NETWORK: return text && is_in_network(test, v->text);
     case TEST_PRESENT: return true;

@@ -1,8 +1,6 @@
 /* A compiled pattern, shared by pattern_compile.c and pattern_match.c. */
 #pragma once
 
-#include <locale.h>
-
 #include "base/ip.h"
 #include "base/pattern.h"
 
@@ -33,10 +31,6 @@ struct test {
         struct slice text;
         const struct value *constant;
         const struct bound *range; /* the lower, then the upper */
-        struct {
-            struct slice text;
-            locale_t locale;
-        } any_case;
         struct {
             const struct slice *parts; /* what lies around and between the stars */
             size_t count;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/threads.h"
 
 struct chore_thread {
     struct broker *broker;
@@ -101,10 +102,8 @@ struct broker_threads *broker_threads_start(struct broker *b) {
         pthread_cond_init(&threads->threads[chore].changed, &steady);
     }
     pthread_condattr_destroy(&steady);
-    for (struct chore_thread *t = threads->threads; t < threads->threads + BROKER_CHORES; t++) {
-        int failure = pthread_create(&t->thread, NULL, run_chore, t);
-        ASSERT(!failure);
-    }
+    for (struct chore_thread *t = threads->threads; t < threads->threads + BROKER_CHORES; t++)
+        t->thread = thread_start(run_chore, t);
     return threads;
 }
 

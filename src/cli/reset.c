@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "api/gateway.h"
+#include "base/threads.h"
 
 /* A function or worker that has to finish first may itself be waiting at the door, so nobody waits longer
  * than this. */
@@ -82,9 +83,7 @@ void reset_door_shut_down(struct reset_door *door) {
 }
 
 void reset_door_keep(struct reset_door *door, void *(*take_down)(void *context)) {
-    pthread_t thread;
-    int failure = pthread_create(&thread, NULL, take_down, door->context);
-    ASSERT(!failure);
+    pthread_t thread = thread_start(take_down, door->context);
     for (int waited_ms = 0; pthread_tryjoin_np(thread, NULL) != 0; waited_ms++) {
         if (waited_ms >= PATIENCE_MS) release(door, false);
         uv_sleep(1);

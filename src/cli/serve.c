@@ -229,7 +229,8 @@ static int serve(const struct server_settings *settings) {
     pthread_sigmask(SIG_BLOCK, &awaited, NULL);
 
     struct error error;
-    struct server *server = server_new(settings);
+    struct server *server = server_new(settings, &error);
+    if (!server) return failed(&error);
     const struct server_facts *facts =
         open_unless_stopped(server, &stop, &error) ? server_start(server, &error) : NULL;
     if (facts) greeting_print(settings, facts);

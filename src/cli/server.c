@@ -1,5 +1,4 @@
 #include "cli/server.h"
-#include "cli/allowance.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -7,15 +6,20 @@
 #include "api/call_route.h"
 #include "api/console/console.h"
 #include "base/log.h"
+#include "base/threads.h"
+#include "base/unicode.h"
 #include "broker/shards.h"
+#include "cli/allowance.h"
 #include "cli/cluster_marker.h"
 #include "cli/data_directory.h"
+#include "cli/descriptors.h"
 #include "cli/endpoint.h"
 #include "cli/files.h"
 #include "cli/host.h"
 #include "cli/reset.h"
 #include "cluster/front.h"
 #include "cluster/history_link.h"
+#include "http/libcurl.h"
 #include "http/limits.h"
 
 /* How long a loop that never runs out of input may put a sync off, for more replies to share it. */
@@ -26,6 +30,7 @@ struct server {
     struct arena arena; /* also holds the data directory's lock and the published file */
     struct tls *tls;
     struct http_server *http;
+    size_t connections_max;
     struct reset_door door; /* under --memory */
     struct host home, *hosts[SHARDS_MAX];
     _Atomic size_t host_count;
@@ -78,7 +83,13 @@ static void reject(void *context, struct http_exchange *x, int status, const cha
     if (entered) s->door.unanswered--;
 }
 
-struct server *server_new(const struct server_settings *settings) {
+static bool share_descriptors(struct server *s, size_t journals, struct error *error) {
+    const struct premises *p = &s->premises;
+    struct descriptor_needs needs = {p->loop_count + 1, journals, p->settings.cluster.nats.urls};
+    return descriptors_for_connections(needs, &s->connections_max, error);
+}
+
+struct server *server_new(const struct server_settings *settings, struct error *error) {
     struct server *s = NEW(struct server);
     struct premises *p = &s->premises;
     p->settings = *settings;
@@ -89,9 +100,16 @@ struct server *server_new(const struct server_settings *settings) {
     /* The sync thread and the kernel need a core too. */
     size_t cores = allowance_of_process().cores;
     p->loop_count = settings->threads ? (size_t)settings->threads : MAX(cores, 2) - 1;
+    if (!share_descriptors(s, settings->memory ? 0 : MAX(settings->cluster.shards, 1), error)) {
+        free(s);
+        return NULL;
+    }
     p->loops = ARENA_ARRAY(&s->arena, struct loop *, p->loop_count + 1);
     for (size_t i = 0; i <= p->loop_count; i++) p->loops[i] = loop_start(before_wait, s);
     p->surroundings.loop = p->loops[p->loop_count];
+    /* Now, because a flood may later leave no thread or descriptor for them. */
+    thread_pool_start(p->surroundings.loop);
+    unicode_locale();
     return s;
 }
 
@@ -147,8 +165,8 @@ static bool open_storage(struct server *s, struct error *error) {
     if (options.path && given->cluster.nats.urls) {
         struct joining joining = {&given->cluster, options, given->root_key, given->no_auth,
                                   given->max_disk_bytes};
-        s->membership = cluster_join(&s->arena, &joining, error);
-        if (!s->membership) return false;
+        s->membership = libcurl_load(error) ? cluster_join(&s->arena, &joining, error) : NULL;
+        if (!s->membership || !share_descriptors(s, s->membership->shards->count, error)) return false;
         directory = s->membership->directory;
         running_set_cluster(&s->arena, &p->facts.running, given->cluster.name, given->cluster.nats);
         p->settings.max_disk_bytes = s->membership->max_disk_bytes;
@@ -258,7 +276,7 @@ const struct server_facts *server_start(struct server *s, struct error *error) {
         p->facts.console_path = console_link_path(s->home.seat.api, &s->arena, NULL, &root).ptr;
     }
     publish(s);
-    http_server_start(s->http);
+    http_server_start(s->http, s->connections_max);
     if (s->membership && !await_owners(s, error)) return NULL;
     p->has_started = true;
     return &p->facts;

@@ -34,8 +34,8 @@ struct server;
 
 /* These go in order. After a failure, skip to server_close. */
 
-/* Starts the loops, with nothing to do yet. */
-struct server *server_new(const struct server_settings *settings);
+/* Starts the loops, with nothing to do yet. NULL on failure, with nothing to close. */
+struct server *server_new(const struct server_settings *settings, struct error *error);
 /* Takes the port, then the data directory, and replays the journal or joins the cluster. May take long, but
  * starts no thread that takes signals, and the process may end at any point of it. */
 MUST_USE bool server_open(struct server *server, struct error *error);

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <uv.h>
 
+#include "base/threads.h"
 #include "broker/shards.h"
 #include "monitor/mirror.h"
 
@@ -125,8 +126,7 @@ struct mirror *history_link_start(struct arena *a, const struct history_link_opt
     *h = (struct history_link){*options, system_clock(), .service = {answer_question}, .link = {ask}};
     h->mirror = mirror_new(options->data_path, &h->clock);
     h->subject = arena_printf(a, "%s.history", node_home(options->node)->stream.name).ptr;
-    int failure = pthread_create(&h->thread, NULL, run, h);
-    ASSERT(!failure);
+    h->thread = thread_start(run, h);
     arena_defer(a, stop, h);
     return h->mirror;
 }

@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "base/clock.h"
+#include "base/threads.h"
 #include "broker/shards.h"
 #include "cluster/roster.h"
 
@@ -79,8 +80,8 @@ struct node *node_new(const struct shard *shards, struct seat_host *const *hosts
 
 void node_start(struct node *n) {
     for (uint32_t shard = 0; shard < n->count; shard++) seat_start(n->seats[shard]);
-    n->planning = pthread_create(&n->planner, NULL, keep_planning, n) == 0;
-    ASSERT(n->planning);
+    n->planner = thread_start(keep_planning, n);
+    n->planning = true;
 }
 
 void node_stop(struct node *n) {

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/threads.h"
 #include "cluster/follower.h"
 #include "cluster/owner.h"
 #include "cluster/probe.h"
@@ -248,9 +249,8 @@ struct seat *seat_new(const struct shard *shard, struct seat_host *host) {
 }
 
 void seat_start(struct seat *s) {
-    int failure =
-        pthread_create(&s->runner, NULL, run, s) || pthread_create(&s->watcher, NULL, keep_watch, s);
-    ASSERT(!failure);
+    s->runner = thread_start(run, s);
+    s->watcher = thread_start(keep_watch, s);
     s->running = s->watching = true;
 }
 

@@ -146,7 +146,6 @@ static int watch_socket(UNUSED CURL *curl, curl_socket_t socket, int what, void 
 
 struct http_client *http_client_new(struct loop *loop) {
     struct http_client *client = NEW(struct http_client);
-    libcurl()->global_init(CURL_GLOBAL_DEFAULT);
     client->multi = libcurl()->multi_init();
     ASSERT(client->multi);
     uv_timer_init(loop_uv(loop), &client->timer);
@@ -163,7 +162,6 @@ static void free_client(uv_handle_t *timer) { free(CONTAINER_OF(timer, struct ht
 
 void http_client_free(struct http_client *client) {
     libcurl()->multi_cleanup(client->multi);
-    libcurl()->global_cleanup();
     uv_close((uv_handle_t *)&client->timer, free_client);
 }
 

@@ -2,26 +2,32 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <unistd.h>
-
-#include "base/log.h"
+#include <stdatomic.h>
 
 static struct libcurl functions;
+static atomic_bool loaded;
 
-static void *or_exit(void *found) {
-    if (found) return found;
-    log_error("stopping: libcurl 7.87 or later is needed: %s", dlerror());
-    _exit(EXIT_FAILURE);
+static bool load(struct error *error) {
+    void *library = dlopen("libcurl.so.4", RTLD_NOW);
+    bool found = library;
+#define FIND(name) found = found && (functions.name = dlsym(library, "curl_" #name));
+    LIBCURL_FUNCTIONS(FIND)
+    if (!found) return refuse(error, &ERROR_UNAVAILABLE, "Cannot load libcurl 7.87 or later: %s.", dlerror());
+    CURLcode result = functions.global_init(CURL_GLOBAL_DEFAULT);
+    return result == CURLE_OK ||
+           refuse(error, &ERROR_UNAVAILABLE, "Cannot start libcurl: %s.", functions.easy_strerror(result));
 }
 
-static void load(void) {
-    void *library = or_exit(dlopen("libcurl.so.4", RTLD_NOW));
-#define FIND(name) functions.name = or_exit(dlsym(library, "curl_" #name));
-    LIBCURL_FUNCTIONS(FIND)
+bool libcurl_load(struct error *error) {
+    static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+    if (loaded) return true;
+    pthread_mutex_lock(&loading);
+    bool ok = loaded = loaded || load(error);
+    pthread_mutex_unlock(&loading);
+    return ok;
 }
 
 const struct libcurl *libcurl(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
+    ASSERT(loaded);
     return &functions;
 }

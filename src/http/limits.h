@@ -10,7 +10,6 @@ enum {
     HTTP_STRANGERS_BODY_BYTES_MAX = 64 * KIB, /* of a request that names no known key */
 
     HTTP_CONNECTIONS_MAX = 65536,
-    HTTP_DESCRIPTORS_KEPT = 128, /* for the journal and the rest of the process */
 
     /* Of requests and replies in memory. Above half of it large requests are refused, and above all of it
        any. */

@@ -1,7 +1,6 @@
 /* The listening socket, which deals connections out to the loops, and the server's life. */
 #include <errno.h>
 #include <netinet/tcp.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "http/connection.h"
@@ -13,7 +12,6 @@ enum {
     REFUSED_CONNECTIONS_MAX = 32,
     /* Left alone, the kernel holds megabytes for each client that does not read, outside every budget. */
     UNSENT_IN_KERNEL_BYTES_MAX = 256 * KIB,
-    DESCRIPTORS_PER_LOOP = 4,
     CLOSE_GRACE_MS = 2000,
 };
 
@@ -79,13 +77,6 @@ static int open_socket(const char *listen, struct error *error) {
     return fd;
 }
 
-static size_t connection_limit(size_t loop_count) {
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    size_t kept = MIN(HTTP_DESCRIPTORS_KEPT + DESCRIPTORS_PER_LOOP * loop_count, files.rlim_cur * 3 / 4);
-    return MIN(files.rlim_cur - kept, HTTP_CONNECTIONS_MAX);
-}
-
 static void on_each_loop(struct http_server *server, void (*run)(void *worker)) {
     for (size_t i = 0; i < server->options.loop_count; i++)
         loop_run_and_wait(server->workers[i].loop, run, &server->workers[i]);
@@ -125,7 +116,7 @@ struct http_server *http_server_listen(const struct http_server_options *options
     }
     server->options = *options;
     budget_init(&server->deliveries, HTTP_DELIVERING_BYTES_MAX);
-    server->connections_max = connection_limit(options->loop_count);
+    server->connections_max = HTTP_CONNECTIONS_MAX;
     for (size_t i = 0; i < options->loop_count; i++) {
         server->workers[i].server = server;
         server->workers[i].loop = options->loops[i];
@@ -148,7 +139,8 @@ static void start_accepting(void *argument) {
     for (size_t i = 0; i < server->listener_count; i++) resume_accepting(&server->listeners[i].pause);
 }
 
-void http_server_start(struct http_server *server) {
+void http_server_start(struct http_server *server, size_t connections_max) {
+    server->connections_max = connections_max;
     loop_run_and_wait(server->workers[0].loop, start_accepting, server);
 }
 

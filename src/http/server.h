@@ -80,7 +80,7 @@ struct http_server *http_server_listen(const struct http_server_options *options
 const struct sockaddr *http_server_address(const struct http_server *server); /* with the port really taken */
 const struct sockaddr *
 http_server_plain_address(const struct http_server *server); /* the same, without TLS */
-void http_server_start(struct http_server *server);
+void http_server_start(struct http_server *server, size_t connections_max);
 /* Stops accepting and closes each connection once it is idle. Returns at once. */
 void http_server_drain(struct http_server *server);
 /* Waits for the handler's outstanding responses, and briefly for clients to read them, then frees the server.

@@ -5,8 +5,6 @@
 
 #include "journal/files.h"
 
-enum { SLOTS = 32 };
-
 struct slot {
     uint64_t number; /* 0 if empty */
     uint64_t used_at;
@@ -17,7 +15,7 @@ struct open_files {
     struct disk *disk;
     pthread_mutex_t mutex; /* never held during I/O */
     uint64_t uses;
-    struct slot slots[SLOTS];
+    struct slot slots[OPEN_FILES_KEPT];
 };
 
 struct open_files *open_files_new(struct disk *disk) {
@@ -32,13 +30,13 @@ static void close_slot(struct open_files *files, struct slot slot) {
 }
 
 void open_files_free(struct open_files *files) {
-    for (size_t i = 0; i < SLOTS; i++) close_slot(files, files->slots[i]);
+    for (size_t i = 0; i < OPEN_FILES_KEPT; i++) close_slot(files, files->slots[i]);
     pthread_mutex_destroy(&files->mutex);
     free(files);
 }
 
 static struct slot *find(struct open_files *files, uint64_t number) {
-    for (struct slot *slot = files->slots; slot < files->slots + SLOTS; slot++) {
+    for (struct slot *slot = files->slots; slot < files->slots + OPEN_FILES_KEPT; slot++) {
         if (slot->number == number) return slot;
     }
     return NULL;
@@ -50,7 +48,7 @@ static struct slot *find(struct open_files *files, uint64_t number) {
 static void keep(struct open_files *files, uint64_t number, int file) {
     pthread_mutex_lock(&files->mutex);
     struct slot unwanted = {number, ++files->uses, file}, *stalest = NULL;
-    for (struct slot *slot = files->slots; slot < files->slots + SLOTS; slot++) {
+    for (struct slot *slot = files->slots; slot < files->slots + OPEN_FILES_KEPT; slot++) {
         if (slot->users == 0 && (!stalest || slot->used_at < stalest->used_at)) stalest = slot;
     }
     if (stalest && !find(files, number) && !files->disk->short_of_descriptors) {

@@ -3,6 +3,8 @@
 
 #include "journal/disk.h"
 
+enum { OPEN_FILES_KEPT = 32 };
+
 struct open_files;
 
 struct open_files *open_files_new(struct disk *disk);

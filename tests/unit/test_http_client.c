@@ -2,6 +2,7 @@
 #include <netdb.h>
 
 #include "http/client.h"
+#include "http/libcurl.h"
 #include "support/test.h"
 
 static bool may_reach(const char *address) {
@@ -25,6 +26,7 @@ TEST(link_local_addresses_are_refused_however_they_are_spelt) {
 }
 
 TEST(only_http_and_https_urls_are_valid) {
+    assert_true(libcurl_load(&(struct error){0}));
     assert_true(http_url_is_valid("http://example.test"));
     assert_true(http_url_is_valid("HTTPS://user:secret@[::1]:8443/a?b=c"));
     assert_false(http_url_is_valid("ftp://example.test/"));

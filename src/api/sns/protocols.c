@@ -5,6 +5,7 @@
 #include "api/sns/errors.h"
 #include "api/sns/pusher.h"
 #include "http/client.h"
+#include "http/libcurl.h"
 
 enum { QUEUE_NAME_CHARS_MAX = 80, URL_BYTES_MAX = 2 * KIB };
 
@@ -27,6 +28,7 @@ static bool check_url(const struct subscription_protocol *protocol, struct arena
     struct slice scheme = arena_printf(a, "%s://", protocol->name);
     if (!slice_equal_nocase(slice_head(endpoint, scheme.len), scheme))
         return refuse_parameter(error, "Endpoint must match the specified protocol");
+    if (!libcurl_load(error)) return false;
     return (endpoint.len <= URL_BYTES_MAX && !memchr(endpoint.ptr, 0, endpoint.len) &&
             http_url_is_valid(arena_copy(a, endpoint).ptr)) ||
            refuse_parameter(error, "Endpoint Reason: It must be a URL of at most %d bytes", URL_BYTES_MAX);

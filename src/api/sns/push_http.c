@@ -1,5 +1,6 @@
 #include "api/sns/pusher.h"
 #include "http/client.h"
+#include "http/libcurl.h"
 
 enum { TIMEOUT_MS = 15 * 1000, HEADERS_MAX = 9 };
 
@@ -32,6 +33,11 @@ static void add_header(struct posting *p, const char *name, struct slice text) {
 }
 
 void push_over_http(struct push *push) {
+    struct error error;
+    if (!libcurl_load(&error)) {
+        push_done(push, PUSH_FAILED, arena_copy(push->arena, slice_of(error.message)));
+        return;
+    }
     const struct notification *n = &push->notification;
     struct slice id = push->subscription->id;
     bool raw = !n->signature.ptr;

@@ -79,7 +79,6 @@ static void client_close(void *client) {
     }
     libcurl()->multi_cleanup(c->multi);
     sigv4_signer_free(&c->signer);
-    libcurl()->global_cleanup();
 }
 
 struct client *client_open(struct arena *a, const struct server_access *access, struct error *error) {
@@ -91,7 +90,7 @@ struct client *client_open(struct arena *a, const struct server_access *access, 
                   "password.");
         return NULL;
     }
-    libcurl()->global_init(CURL_GLOBAL_DEFAULT);
+    if (!libcurl_load(error)) return NULL;
     struct client *c = ARENA_NEW(a, struct client);
     *c = (struct client){*access,
                          host,

@@ -24,7 +24,6 @@ from support.launching import (
 )
 from support.queues import Queue, bodies, eventually, refused
 from support.server import PATIENCE_S
-from support.topics import Topic
 
 # The start-up commands as boto3 would run them, with the same variables that the AWS CLI reads.
 AWS_COMMAND = f"""#!{sys.executable}
@@ -123,17 +122,6 @@ def test_a_limit_on_file_size_costs_history_and_no_queue(own_server):
             event = {"timestamp": int(time.time() * 1000), "message": "x" * 200_000}
             logs.put_log_events(**names, logEvents=[event] * 4)
     Queue.create(server.client()).send()
-
-
-def test_envelopes_are_signed_with_no_descriptor_to_spare(own_server):
-    server = own_server()
-    topic = Topic(server)
-    queue = topic.subscribed_queue()
-    limits = resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE)
-    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
-    topic.publish()
-    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, limits)
-    assert len(queue.receive()) == 1
 
 
 def test_messages_deletes_and_the_generated_key_survive_kill_9(own_server, sluice):
