@@ -67,7 +67,7 @@ def test_messages_are_copied_from_another_server_as_shown(new_shell):
     [script] = shell_blocks("docs/moving.md")
     script, replaced = re.subn(r"https://\S+", old.server.endpoint, script)
     assert replaced == 1
-    shell.run("bash", "-ec", script.replace("--wait 20", "--wait 1").replace("purge", "purge --yes"))
+    shell.run("bash", "-ec", script.replace("--wait 20", "--wait 1"))
 
     assert (shell.depths(), old.depths()) == ({"orders": 25}, {"orders": 0})
     [first] = shell.server.client().receive_message(QueueUrl="orders", MessageAttributeNames=["All"])[

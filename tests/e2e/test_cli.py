@@ -3,8 +3,11 @@
 import contextlib
 import http.server
 import json
+import os
+import select
 import signal
 import socket
+import subprocess
 import termios
 import threading
 import time
@@ -306,6 +309,38 @@ def test_work_passes_none_of_its_connections_to_the_command(sluice, queue):
     inodes = [line.split()[9] for line in connections.splitlines()[1:]]
     assert "memfd:message" in descriptors and inodes
     assert not [inode for inode in inodes if f"socket:[{inode}]" in descriptors]
+
+
+def test_a_killed_work_takes_along_what_its_commands_started(sluice, queue):
+    queue.send_all("ab")
+    script = "sleep 600 & echo $!; wait"
+    process = sluice.start("work", queue.name, "--concurrency", 2, "--", "sh", "-c", script)
+    sleepers = [os.pidfd_open(int(process.stdout.readline())) for _ in "ab"]
+    process.kill()
+    for sleeper in sleepers:
+        ended = select.select([sleeper], [], [], 30)[0]
+        if not ended:
+            signal.pidfd_send_signal(sleeper, signal.SIGKILL)
+        os.close(sleeper)
+        assert ended
+
+
+def test_work_that_ends_by_itself_spares_what_a_command_left_running(sluice, queue):
+    queue.send()
+    script = "(until [ -e go ]; do sleep 0.05; done; touch done) > /dev/null 2>&1 &"
+    sluice("work", queue.name, "--max", 1, "--", "sh", "-c", script)
+    (sluice.home / "go").touch()
+    eventually((sluice.home / "done").exists)
+
+
+def test_receive_deletes_nothing_that_its_output_could_not_sync(sluice, queue):
+    library = sluice.home / "failing_sync.so"
+    source = b"#include <errno.h>\nint fdatasync(int fd) { errno = EIO; return -1; }"
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-o", library, "-"], input=source, check=True)
+    queue.send()
+    env = {"LD_PRELOAD": library, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    sluice("receive", queue.name, "--delete", env=env, status=1)
+    assert queue.counts() == (0, 1, 0)
 
 
 def test_work_under_nohup_outlasts_a_hangup(sluice, queue):

@@ -1,4 +1,7 @@
 /* `sluice receive`. */
+#include <errno.h>
+#include <unistd.h>
+
 #include "cli/queues/commands.h"
 #include "cli/queues/remote.h"
 
@@ -47,6 +50,12 @@ static bool delete_all(const struct remote_queue *q, struct arena *a, const stru
                                  SLICE_ARG(value_text(failure, "Message"))));
 }
 
+/* A file that takes the output is about to be the only copy. Pipes and terminals cannot be synced. */
+static bool sync_output(struct cli *cli) {
+    return fdatasync(STDOUT_FILENO) == 0 || errno == EINVAL || errno == EROFS ||
+           complain(cli->error, "Cannot write to standard output: %s.", strerror(errno));
+}
+
 /* Returns how many there were, or -1 on failure. */
 static int64_t receive_once(const struct receive_settings *s, const struct remote_queue *q, struct arena *a,
                             int64_t max) {
@@ -57,8 +66,8 @@ static int64_t receive_once(const struct receive_settings *s, const struct remot
         client_call(cli->client, a, &CLIENT_SQS, "ReceiveMessage", input, cli->error);
     const struct value *messages = value_get(output, "Messages");
     VALUE_EACH(message, messages) cli->json ? print_json(message) : print_line(value_text(message, "Body"));
-    bool ok =
-        output && cli_flush(cli) && (!s->deleting || !value_count(messages) || delete_all(q, a, messages));
+    bool ok = output && cli_flush(cli) &&
+              (!s->deleting || !value_count(messages) || (sync_output(cli) && delete_all(q, a, messages)));
     return ok ? (int64_t)value_count(messages) : -1;
 }
 
