@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 #include "cluster/voucher.h"
+#include "http/limits.h"
 
 enum {
     HOLD_MS = 2000,  /* for an owner to appear: long enough for a handover */
     GRACE_MS = 1000, /* for a former owner, or one that this node is leaving, to answer */
+    SILENCE_S = 8,   /* for an owner's machine, which may reach NATS and yet not this one */
     HELD_SWEEP_MS = 20,
     FORWARDED_SWEEP_MS = 250,
     REPLY_BYTES_MAX = 128 * MIB,
@@ -26,14 +28,17 @@ struct door {
 struct doors {
     struct node *node;
     _Atomic bool draining;
+    /* Apart from that of the node's own deliveries, or two nodes could each wait for the other to read. */
+    struct budget relayed;
     size_t count;
     _Atomic size_t open_count;
     struct door all[];
 };
 
 static const struct hmac_key *key_of(const struct visit *v) { return &node_home(v->door->doors->node)->key; }
-static struct route route_of(const struct visit *v) {
-    return seat_route(node_seat(v->door->doors->node, v->shard));
+static uint32_t shard_count(const struct visit *v) { return node_home(v->door->doors->node)->count; }
+static struct route route_to(const struct visit *v, uint32_t shard) {
+    return seat_route(node_seat(v->door->doors->node, shard));
 }
 
 static void sweep(uv_timer_t *timer);
@@ -94,35 +99,48 @@ static void on_answer(struct http_transfer *t) {
 }
 
 static struct slice body_of(struct visit *v, const struct http_exchange *x) {
-    if (v->kind->body) return v->kind->body(v);
+    if (v->kind->body) return v->kind->body(v, &v->arena);
     if (x->body.len) return x->body;
     return http_header(x, S("content-length")).ptr ? S("") : NO_SLICE;
+}
+
+static void free_arena(void *arena) { arena_free(arena); }
+
+/* There may be a hundred tries, each with a body of its own. */
+static struct arena *begin_try(struct visit *v, struct arena *home) {
+    if (!v->voucher.ptr) arena_defer(home, free_arena, &v->arena);
+    arena_free(&v->arena);
+    v->trouble = NULL;
+    v->grace_until_ms = 0;
+    return &v->arena;
 }
 
 static void forward(struct visit *v, const struct route *route) {
     struct door *door = v->door;
     const struct http_exchange *x = v->kind->request(v);
-    struct http_header *headers = ARENA_ARRAY(x->arena, struct http_header, x->header_count + 1),
-                       *next = headers;
-    v->voucher = voucher_write(key_of(v), x);
+    struct arena *a = begin_try(v, x->arena);
+    struct http_header *headers = ARENA_ARRAY(a, struct http_header, x->header_count + 1), *next = headers;
+    v->voucher = voucher_write(key_of(v), a, x);
     *next++ = (struct http_header){VOUCHER_HEADER, v->voucher};
     for (size_t i = 0; i < x->header_count; i++)
         if (!header_is_for_one_hop(x->headers[i].name)) *next++ = x->headers[i];
 
     v->epoch = route->epoch;
-    v->grace_until_ms = 0;
+    v->owner_url = arena_copy(a, slice_of(route->url)).ptr;
     v->transfer = (struct http_transfer){
-        .arena = x->arena,
-        .method = arena_copy(x->arena, x->method).ptr,
-        .url = arena_printf(x->arena, "%s%s%.*s%s%.*s", route->url,
-                            slice_starts_with(x->path, S("/")) ? "" : "/", SLICE_ARG(x->path),
-                            x->query.len ? "?" : "", SLICE_ARG(x->query))
+        .arena = a,
+        .method = arena_copy(a, x->method).ptr,
+        .url = arena_printf(a, "%s%s%.*s%s%.*s", route->url, slice_starts_with(x->path, S("/")) ? "" : "/",
+                            SLICE_ARG(x->path), x->query.len ? "?" : "", SLICE_ARG(x->query))
                    .ptr,
         .headers = headers,
         .header_count = (size_t)(next - headers),
         .body = body_of(v, x),
         .reply_bytes_max = REPLY_BYTES_MAX,
         .done = on_answer,
+        .at_most_once = true,
+        .silence_s = SILENCE_S,
+        .reply_budget = x->delivery_budget ? &door->doors->relayed : NULL,
     };
     if (!door->client) door->client = http_client_new(door->loop);
     move_to(v, &door->forwarded);
@@ -142,10 +160,24 @@ static const char *explain(const struct visit *v, const struct route *route) {
     return "The shard has no owner at the moment. Try again.";
 }
 
+/* At random, to spread the work: first one that this node is about to serve, else one that another does. */
+static uint32_t some_live_shard(const struct visit *v) {
+    uint32_t count = shard_count(v), first, found = v->shard;
+    random_bytes(&first, sizeof first);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t shard = (first % count + i) % count;
+        enum route_kind kind = route_to(v, shard).kind;
+        if (kind == ROUTE_HERE) return shard;
+        if (kind == ROUTE_ELSEWHERE) found = shard;
+    }
+    return found;
+}
+
 static void try_to_place(struct visit *v) {
     move_to(v, NULL);
     if (v->kind->serve(v)) return;
-    struct route route = route_of(v);
+    if (v->to_any_shard) v->shard = some_live_shard(v);
+    struct route route = route_to(v, v->shard);
     if (system_steady_ms() >= v->held_until_ms || (v->from_node && route.kind != ROUTE_HERE))
         fail(v, explain(v, &route));
     else if (route.kind == ROUTE_ELSEWHERE)
@@ -154,9 +186,19 @@ static void try_to_place(struct visit *v) {
         move_to(v, &v->door->held);
 }
 
+static bool has_lost_its_owner(const struct visit *v) {
+    struct route route = route_to(v, v->shard);
+    if (v->epoch == route.epoch && !route.given_up) return false;
+    /* The shard only served to choose a node, which goes on with the request as long as it has any. */
+    for (uint32_t shard = 0; v->to_any_shard && shard < shard_count(v); shard++) {
+        route = route_to(v, shard);
+        if (route.kind == ROUTE_ELSEWHERE && strcmp(route.url, v->owner_url) == 0) return false;
+    }
+    return true;
+}
+
 static bool is_past_hope(struct visit *v, int64_t now_ms) {
-    struct route route = route_of(v);
-    bool hopeless = v->epoch != route.epoch || route.given_up || v->door->doors->draining;
+    bool hopeless = has_lost_its_owner(v) || v->door->doors->draining;
     if (!hopeless || !v->grace_until_ms) v->grace_until_ms = hopeless ? now_ms + GRACE_MS : 0;
     return hopeless && now_ms >= v->grace_until_ms;
 }
@@ -166,6 +208,7 @@ static void sweep(uv_timer_t *timer) {
     int64_t now_ms = system_steady_ms();
     LIST_EACH(link, &door->forwarded) {
         struct visit *v = CONTAINER_OF(link, struct visit, link);
+        http_client_resume(&v->transfer);
         if (is_past_hope(v, now_ms)) move_to(v, &door->due);
     }
     LIST_EACH(link, &door->held) move_to(CONTAINER_OF(link, struct visit, link), &door->due);
@@ -193,6 +236,7 @@ static void open_door(void *context) {
 struct doors *doors_new(struct node *node, struct loop *const *loops, size_t loop_count) {
     struct doors *doors = allocate_zeroed(sizeof *doors + loop_count * sizeof(struct door));
     doors->node = node;
+    budget_init(&doors->relayed, HTTP_DELIVERING_BYTES_MAX);
     doors->open_count = doors->count = loop_count;
     for (size_t i = 0; i < loop_count; i++) {
         doors->all[i] = (struct door){doors, loops[i]};

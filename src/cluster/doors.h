@@ -12,10 +12,11 @@ struct visit;
 /* After `serve` has returned true, and after `relay` or `fail`, the doors have done with the visit. */
 struct visit_kind {
     bool (*serve)(struct visit *); /* false if this node cannot at present */
-    /* The request for another node. It needs the arena, method, path, query, headers, body and client. */
+    /* The request for another node. It needs the method, path, query, headers, body and client, and an
+     * arena that the visit lives in. With a `delivery_budget`, a large reply may wait for room. */
     const struct http_exchange *(*request)(struct visit *);
     /* If set, makes the body once the request has its voucher. */
-    struct slice (*body)(struct visit *);
+    struct slice (*body)(struct visit *, struct arena *);
     void (*relay)(struct visit *); /* the owner's reply is in the transfer */
     void (*fail)(struct visit *, const char *reason);
 };
@@ -23,18 +24,21 @@ struct visit_kind {
 struct visit {
     const struct visit_kind *kind;
     uint32_t shard;
-    bool from_node; /* then it goes no further, so it never circles between nodes that disagree */
+    bool from_node;    /* then it goes no further, so it never circles between nodes that disagree */
+    bool to_any_shard; /* then the doors choose `shard`, anew at each try */
 
     struct slice voucher; /* that it was last sent with */
     struct http_transfer transfer;
 
     /* The doors' own. */
     struct door *door;
+    struct arena arena; /* of the latest try */
     struct link link;
     struct list *list; /* that it is in, if any */
     int64_t held_until_ms;
     int64_t grace_until_ms; /* 0 while it is with an owner that may take as long as it likes */
     uint64_t epoch;         /* of the owner that it went to */
+    const char *owner_url;
     const char *trouble;
 };
 

@@ -78,23 +78,9 @@ static void abandon(struct http_exchange *x) {
     fail(x->context, "The client has left.");
 }
 
-/* At random, to spread the work: first one that this node is about to serve, else one that another does. */
-static uint32_t some_live_shard(const struct front *front) {
-    uint32_t count = node_home(front->node)->count, first, found = HOME_SHARD;
-    random_bytes(&first, sizeof first);
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t shard = (first % count + i) % count;
-        enum route_kind kind = seat_route(node_seat(front->node, shard)).kind;
-        if (kind == ROUTE_HERE) return shard;
-        if (kind == ROUTE_ELSEWHERE) found = shard;
-    }
-    return found;
-}
-
 static void begin_visit(struct front *front, struct http_exchange *x, bool from_node) {
     struct request_visit *r = ARENA_NEW(x->arena, struct request_visit);
-    *r = (struct request_visit){
-        {&REQUEST, suits_any_shard(front, x) ? some_live_shard(front) : HOME_SHARD, from_node}, front, x};
+    *r = (struct request_visit){{&REQUEST, HOME_SHARD, from_node, suits_any_shard(front, x)}, front, x};
     x->context = &r->visit;
     x->on_client_left = abandon;
     visit_begin(front->doors, x->executor, &r->visit);

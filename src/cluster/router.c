@@ -95,13 +95,16 @@ static bool serve(struct visit *v) {
 
 static const struct http_exchange *request(struct visit *v) {
     struct trip *t = trip_of(v);
-    t->request = (struct http_exchange){
-        .method = S("POST"), .path = CALL_PATH, .client_address = S(""), .arena = t->call->arena};
+    t->request = (struct http_exchange){.method = S("POST"),
+                                        .path = CALL_PATH,
+                                        .client_address = S(""),
+                                        .arena = t->call->arena,
+                                        .delivery_budget = t->call->delivery_budget};
     return &t->request;
 }
 
-static struct slice body(struct visit *v) {
-    return call_seal(seal_of(trip_of(v)->router, v->voucher), trip_of(v)->call);
+static struct slice body(struct visit *v, struct arena *a) {
+    return call_seal(seal_of(trip_of(v)->router, v->voucher), a, trip_of(v)->call);
 }
 
 static void finish(struct task *task) {

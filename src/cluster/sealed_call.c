@@ -66,8 +66,7 @@ static struct value *take(struct value *parent, const char *key) {
     return child;
 }
 
-struct slice call_seal(struct seal seal, const struct call *call) {
-    struct arena *a = call->arena;
+struct slice call_seal(struct seal seal, struct arena *a, const struct call *call) {
     struct value *v = value_new(a, VALUE_OBJECT);
 #define ADD(member, field) value_add_text(a, v, member, call->field);
     CALL_TEXTS(ADD)

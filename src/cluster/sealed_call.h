@@ -10,8 +10,7 @@ struct seal {
     struct slice voucher;
 };
 
-/* In the call's arena. */
-struct slice call_seal(struct seal seal, const struct call *call);
+struct slice call_seal(struct seal seal, struct arena *a, const struct call *call);
 /* Fills in what a caller sets, but for the arena, executor, budget and `done`. */
 MUST_USE bool call_open(struct seal seal, struct slice sealed, struct call *call, struct error *error);
 

@@ -12,23 +12,24 @@ static struct slice mac_of(const struct hmac_key *key, struct arena *a, struct s
     return hex_encode(a, slice_at(mac, sizeof mac));
 }
 
-static struct slice sign(const struct hmac_key *key, const struct http_exchange *x, struct slice client) {
-    return mac_of(key, x->arena,
-                  arena_printf(x->arena, "voucher\n%.*s\n%.*s\n%.*s", SLICE_ARG(client), SLICE_ARG(x->query),
+static struct slice sign(const struct hmac_key *key, struct arena *a, const struct http_exchange *x,
+                         struct slice client) {
+    return mac_of(key, a,
+                  arena_printf(a, "voucher\n%.*s\n%.*s\n%.*s", SLICE_ARG(client), SLICE_ARG(x->query),
                                SLICE_ARG(http_header(x, S("authorization")))));
 }
 
-struct slice voucher_write(const struct hmac_key *key, const struct http_exchange *x) {
-    struct slice nonce_text = hex_random(x->arena, NONCE_LEN);
-    struct slice client = arena_printf(x->arena, "%.*s%d%d%.*s", SLICE_ARG(nonce_text), x->https, x->secure,
+struct slice voucher_write(const struct hmac_key *key, struct arena *a, const struct http_exchange *x) {
+    struct slice nonce_text = hex_random(a, NONCE_LEN);
+    struct slice client = arena_printf(a, "%.*s%d%d%.*s", SLICE_ARG(nonce_text), x->https, x->secure,
                                        SLICE_ARG(x->client_address));
-    struct slice mac = sign(key, x, client);
-    return arena_printf(x->arena, "%.*s%.*s", SLICE_ARG(mac), SLICE_ARG(client));
+    struct slice mac = sign(key, a, x, client);
+    return arena_printf(a, "%.*s%.*s", SLICE_ARG(mac), SLICE_ARG(client));
 }
 
 bool voucher_accept(const struct hmac_key *key, struct slice voucher, struct http_exchange *x) {
     struct slice mac, nonce, flags;
-    if (!slice_split(&voucher, MAC_TEXT_LEN, &mac) || !secret_equal(mac, sign(key, x, voucher)) ||
+    if (!slice_split(&voucher, MAC_TEXT_LEN, &mac) || !secret_equal(mac, sign(key, x->arena, x, voucher)) ||
         !slice_split(&voucher, NONCE_TEXT_LEN, &nonce) || !slice_split(&voucher, 2, &flags))
         return false;
     x->https = flags.ptr[0] == '1';

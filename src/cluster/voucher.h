@@ -8,8 +8,7 @@
 #define VOUCHER_HEADER S("x-sluice-forwarded")
 #define RECEIPT_HEADER S("x-sluice-receipt")
 
-/* In the exchange's arena, as is a receipt. */
-struct slice voucher_write(const struct hmac_key *key, const struct http_exchange *x);
+struct slice voucher_write(const struct hmac_key *key, struct arena *a, const struct http_exchange *x);
 /* If a node made it for this very request, puts the client that it tells of in place of that node. */
 MUST_USE bool voucher_accept(const struct hmac_key *key, struct slice voucher, struct http_exchange *x);
 

@@ -1,6 +1,7 @@
 #include "http/client.h"
 
 #include <ctype.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 
 #include "base/ip.h"
@@ -23,6 +24,7 @@ struct http_flight {
     struct curl_slist *header_lines;
     struct buffer reply;
     bool forbade, allowed; /* some address of the host */
+    bool is_paused;
 };
 
 bool http_client_may_reach(const struct sockaddr *address) {
@@ -69,15 +71,20 @@ static void keep_reply(struct http_transfer *t, struct http_flight *flight) {
     t->reply = arena_take_buffer(t->arena, &flight->reply);
 }
 
+static bool has_sent_any(const struct http_flight *flight) {
+    long bytes = 0;
+    libcurl()->easy_getinfo(flight->curl, CURLINFO_REQUEST_SIZE, &bytes);
+    return bytes > 0;
+}
+
 static void describe_result(struct http_transfer *t, CURLcode result) {
     struct http_flight *flight = t->in_progress;
-    long status = 0, sent_bytes = 0;
+    long status = 0;
     libcurl()->easy_getinfo(flight->curl, CURLINFO_RESPONSE_CODE, &status);
-    libcurl()->easy_getinfo(flight->curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
     t->status = (int)status;
     t->outcome = result == CURLE_OK                    ? HTTP_ANSWERED
                  : flight->forbade && !flight->allowed ? HTTP_FORBIDDEN_ADDRESS
-                 : sent_bytes                          ? HTTP_BROKEN
+                 : has_sent_any(flight)                ? HTTP_BROKEN
                                                        : HTTP_NOT_SENT;
     if (t->outcome == HTTP_FORBIDDEN_ADDRESS)
         snprintf(t->cause, sizeof t->cause, "Its address is link-local");
@@ -176,11 +183,54 @@ static curl_socket_t open_socket(void *context, UNUSED curlsocktype purpose, str
     return allowed ? socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol) : CURL_SOCKET_BAD;
 }
 
+static int limit_silence(void *transfer, curl_socket_t socket, UNUSED curlsocktype purpose) {
+    const int silence_ms = ((const struct http_transfer *)transfer)->silence_s * 1000;
+    return setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &silence_ms, sizeof silence_ms)
+               ? CURL_SOCKOPT_ERROR
+               : CURL_SOCKOPT_OK;
+}
+
+/* The probes give the other machine something to acknowledge while its reply is awaited. */
+static void watch_for_silence(CURL *curl, struct http_transfer *t) {
+    libcurl()->easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, t->silence_s * 1000L / 3);
+    libcurl()->easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    libcurl()->easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (t->silence_s + 1L) / 2);
+    libcurl()->easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, 1L);
+    libcurl()->easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, limit_silence);
+    libcurl()->easy_setopt(curl, CURLOPT_SOCKOPTDATA, t);
+}
+
+static int forbid_repeat(void *flight, UNUSED char *to, UNUSED char *from, UNUSED int to_port,
+                         UNUSED int from_port) {
+    return has_sent_any(flight) ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+}
+
+/* All of it at once, so that replies that have begun never wait for each other. */
+static bool charge_reply(struct http_transfer *t) {
+    curl_off_t len = 0;
+    libcurl()->easy_getinfo(t->in_progress->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &len);
+    if (len <= BUDGET_PETTY_BYTES) return true;
+    if (t->reply_budget->level == BUDGET_SPENT) return false;
+    budget_spend(t->reply_budget, (size_t)len);
+    budget_refund_with(t->reply_budget, t->arena, (size_t)len);
+    return true;
+}
+
+void http_client_resume(struct http_transfer *t) {
+    struct http_flight *flight = t->in_progress;
+    if (!flight->is_paused || t->reply_budget->level == BUDGET_SPENT) return;
+    flight->is_paused = false;
+    libcurl()->easy_pause(flight->curl, CURLPAUSE_CONT);
+}
+
 static size_t take_bytes(char *bytes, UNUSED size_t one, size_t len, void *context) {
     struct http_transfer *t = context;
+    struct http_flight *flight = t->in_progress;
     if (!t->reply_bytes_max) return len;
-    if (t->in_progress->reply.len + len > t->reply_bytes_max) return CURL_WRITEFUNC_ERROR;
-    buffer_add(&t->in_progress->reply, slice_at(bytes, len));
+    if (flight->reply.len + len > t->reply_bytes_max) return CURL_WRITEFUNC_ERROR;
+    flight->is_paused = t->reply_budget && !flight->reply.len && !charge_reply(t);
+    if (flight->is_paused) return CURL_WRITEFUNC_PAUSE;
+    buffer_add(&flight->reply, slice_at(bytes, len));
     return len;
 }
 
@@ -223,6 +273,11 @@ void http_client_send(struct http_client *client, struct http_transfer *t) {
     libcurl()->easy_setopt(curl, CURLOPT_HTTPHEADER, flight->header_lines);
     libcurl()->easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
     libcurl()->easy_setopt(curl, CURLOPT_WRITEDATA, t);
+    if (t->silence_s) watch_for_silence(curl, t);
+    if (t->at_most_once) {
+        libcurl()->easy_setopt(curl, CURLOPT_PREREQFUNCTION, forbid_repeat);
+        libcurl()->easy_setopt(curl, CURLOPT_PREREQDATA, flight);
+    }
     if (t->body.ptr) {
         libcurl()->easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)t->body.len);
         libcurl()->easy_setopt(curl, CURLOPT_POSTFIELDS, t->body.ptr);

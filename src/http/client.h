@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/budget.h"
 #include "http/server.h"
 
 enum http_outcome {
@@ -27,6 +28,15 @@ struct http_transfer {
     size_t reply_bytes_max; /* a longer reply breaks the transfer; 0 keeps neither its headers nor its body */
     void (*done)(struct http_transfer *); /* never inside http_client_send */
 
+    /* Optional. */
+    bool at_most_once; /* else it is sent again if a kept connection ends with no reply */
+    /* For the other machine to acknowledge a packet, however long its reply takes. A connection has a third
+     * of it. A kept connection has the limit of the transfer that made it. */
+    int silence_s;
+    /* Bears a large reply until the arena is freed. While it is spent, the reply waits for
+     * http_client_resume. */
+    struct budget *reply_budget;
+
     /* The result, in the arena. */
     enum http_outcome outcome;
     char cause[HTTP_CAUSE_SIZE]; /* unless it was answered */
@@ -47,6 +57,8 @@ void http_client_free(struct http_client *client);
 void http_client_send(struct http_client *client, struct http_transfer *transfer);
 /* Ends a transfer that is under way, without its `done`. */
 void http_client_cancel(struct http_client *client, struct http_transfer *transfer);
+/* For one that is under way: reads on, if its reply waited for the budget and that has room again. */
+void http_client_resume(struct http_transfer *transfer);
 
 /* Whether it is an http or https URL with a host. On any thread. */
 bool http_url_is_valid(const char *url);

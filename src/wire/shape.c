@@ -141,8 +141,16 @@ static bool gather_query_collection(const struct fitting *f, const struct field 
 
 /* Objects. */
 
-static bool names_field(const struct fitting *f, struct slice key, struct slice name) {
-    return f->dialect == DIALECT_CONFIG ? slice_equal_nocase(key, name) : slice_equal(key, name);
+static bool names_field(enum dialect dialect, struct slice key, struct slice name) {
+    return dialect == DIALECT_CONFIG ? slice_equal_nocase(key, name) : slice_equal(key, name);
+}
+
+const struct value *shape_find(const struct value *object, struct slice name, enum dialect dialect) {
+    const struct value *found = NULL;
+    VALUE_EACH(member, object) {
+        if (names_field(dialect, member->key, name)) found = member;
+    }
+    return found;
 }
 
 /* Leaves *fitted NULL if the object lacks the field. */
@@ -152,10 +160,7 @@ static bool fit_field(const struct fitting *f, const struct field *field, struct
     if (is_collection && f->dialect == DIALECT_QUERY)
         return gather_query_collection(f, field, name, object, fitted);
 
-    const struct value *given = NULL;
-    VALUE_EACH(member, object) {
-        if (names_field(f, member->key, name)) given = member;
-    }
+    const struct value *given = shape_find(object, name, f->dialect);
     if (!given || given->type == VALUE_NULL) return true;
     *fitted =
         is_collection ? fit_collection(f, field, given) : fit_single(f, field, name, field->type, given);
@@ -165,7 +170,7 @@ static bool fit_field(const struct fitting *f, const struct field *field, struct
 static bool check_all_known(const struct fitting *f, const struct field *shape, const struct value *object) {
     VALUE_EACH(member, object) {
         const struct field *field = shape;
-        while (field && field->name && !names_field(f, member->key, slice_of(field->name))) field++;
+        while (field && field->name && !names_field(f->dialect, member->key, slice_of(field->name))) field++;
         if (!field || !field->name)
             return refuse(f->error, &ERROR_INVALID_PARAMETER, "Unknown parameter %.*s.",
                           SLICE_ARG(member->key));

@@ -29,3 +29,5 @@ struct field {
  * nothing. Text is valid UTF-8. In DIALECT_CONFIG, an object or list given for text becomes its JSON. */
 struct value *shape_fit(struct arena *a, const struct field *shape, struct value *input, enum dialect dialect,
                         struct error *error);
+/* The member that shape_fit takes for a field that is no collection: of several, the last. NULL if none. */
+const struct value *shape_find(const struct value *object, struct slice name, enum dialect dialect);

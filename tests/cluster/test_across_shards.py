@@ -8,6 +8,7 @@ import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 from rig.processes import ONE_TRY, wait_until
 
+from support import clients
 from support.extensions import browse, call, pages
 from support.functions import PYTHON, Functions
 from support.identities import ROOT, Role, User, allow, denied, deny, policy, trusting
@@ -91,6 +92,16 @@ def test_a_query_call_may_name_its_queue_by_the_path_alone(node, queue_on):
         reply = node.query_call("SendMessage", queue.url.removeprefix(node.endpoint), MessageBody="by path")
         assert reply.status_code == 200, reply.text
         assert bodies(queue.receive()) == ["by path"]
+
+
+def test_a_call_that_names_two_queues_goes_to_the_shard_of_the_one_that_counts(node, queue_on):
+    passed_over, meant = queue_on(1), queue_on(2)
+    request = clients.json_request(
+        "SendMessage", {"QueueUrl": meant.url, "MessageBody": "x", "DelaySeconds": 900}
+    )
+    request["body"] = f'{{"QueueUrl": "{passed_over.url}", '.encode() + request["body"][1:]
+    assert node.request(**request).status_code == 200
+    assert (passed_over.counts(), meant.counts()) == ((0, 0, 0), (0, 0, 1))
 
 
 def test_a_dead_letter_keeps_its_id_attributes_and_source(queue_on, is_fifo):

@@ -11,6 +11,7 @@ from rig.processes import ONE_TRY, STANDBYS, kill_all, shard_of_queue, wait_unti
 
 from support.extensions import pages
 from support.queues import Queue, bodies, refused
+from support.raw_http import MIB
 from support.server import ACCOUNT
 
 
@@ -139,6 +140,34 @@ def test_a_shard_without_an_owner_holds_up_only_its_own_queues_and_edits(new_clu
         )
     other.resume()
     assert bodies(far.receive(wait=20)) == ["poison"]
+
+
+def test_a_node_with_no_shard_passes_a_dead_owner_by(new_cluster):
+    cluster = new_cluster("--lease", "120", shards=2).start(3)
+    home, other = cluster.await_balance()
+    [idle] = set(cluster.nodes) - {home, other}
+    queue = Queue(idle.client(**ONE_TRY), cluster.queue_on(0).url)
+    other.kill()
+    for _ in range(20):
+        queue.send()
+    assert queue.counts() == (20, 0, 0)
+
+
+def test_a_newcomers_long_polls_outlast_the_moves_of_other_shards(new_cluster):
+    cluster = new_cluster("--lease", "120", shards=2).start(1)
+    queue, ballast = cluster.queue_on(0), cluster.queue_on(1)
+    for _ in range(20):  # so that the polls are parked before the newcomer has its copy
+        ballast.send("x" * MIB)
+    newcomer = cluster.add_node()
+    polled = Queue(newcomer.client(**ONE_TRY), queue.url)
+    wait_until(newcomer.start().is_healthy, "the newcomer forwards")
+    with ThreadPoolExecutor(8) as pool:
+        polls = [pool.submit(polled.receive, 1, 20) for _ in range(8)]
+        assert cluster.await_balance()[1] is newcomer
+        time.sleep(1.5)  # longer than a former owner has to answer
+        queue.send_all("abcdefgh")
+        for poll in polls:
+            poll.result()
 
 
 def test_a_node_with_another_number_of_shards_is_refused(new_cluster):

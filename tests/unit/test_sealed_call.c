@@ -32,7 +32,7 @@ TEST(a_call_and_its_result_arrive_as_they_left_and_only_so) {
                             .dialect = DIALECT_QUERY,
                             .secure = seed % 2},
                     got = {&a};
-        struct slice sealed = call_seal(seal, &sent);
+        struct slice sealed = call_seal(seal, sent.arena, &sent);
         assert_false(call_open((struct seal){&other_key, seal.voucher}, sealed, &got, &error));
         assert_false(call_open((struct seal){&key, S("another")}, sealed, &got, &error));
         assert_false(call_open(seal, slice_head(sealed, rng_below(&rng, sealed.len)), &got, &error));

@@ -36,8 +36,7 @@ static bool look_up(struct request *r, struct slice name) {
 
 static bool is_on_queue_path(const struct request *r) { return r->call->path.len > 1; }
 
-static struct slice url_in(const struct call *call, const struct value *input) {
-    struct slice url = value_text(input, "QueueUrl");
+static struct slice url_or_path(const struct call *call, struct slice url) {
     if (!url.ptr) url = call->path;
     if (slice_ends_with(url, S("/"))) url.len--;
     return url;
@@ -50,7 +49,8 @@ static struct slice source_of_task(const struct value *handle) {
 static bool locate_by_url(struct request *r) {
     if (!value_text(r->input, "QueueUrl").ptr && !is_on_queue_path(r))
         return r->call->dialect == DIALECT_QUERY ? refuse_missing(r->error, "QueueUrl") : refuse_no_queue(r);
-    struct slice url = url_in(r->call, r->input), name = slice_after_last(url, '/');
+    struct slice url = url_or_path(r->call, value_text(r->input, "QueueUrl")),
+                 name = slice_after_last(url, '/');
     if (name.len < url.len && !is_digits(slice_after_last(slice_head(url, url.len - name.len - 1), '/')))
         return refuse(r->error, &SQS_INVALID_ADDRESS, "The address %.*s/ is not valid for this endpoint.",
                       SLICE_ARG(r->call->endpoint));
@@ -87,15 +87,20 @@ static bool refuse_no_source(struct request *r) {
 
 static struct slice located_arn(const struct request *r) { return queue_arn(r, r->resource_name); }
 
-static struct slice name_by_url(const struct call *call) {
-    return slice_after_last(url_in(call, call->input), '/');
+/* Before the input is fitted, and yet as the handler will have it. */
+static struct slice given_text(const struct call *call, const char *name) {
+    return value_as_text(shape_find(call->input, slice_of(name), call->dialect));
 }
-static struct slice name_as_given(const struct call *call) { return value_text(call->input, "QueueName"); }
+
+static struct slice name_by_url(const struct call *call) {
+    return slice_after_last(url_or_path(call, given_text(call, "QueueUrl")), '/');
+}
+static struct slice name_as_given(const struct call *call) { return given_text(call, "QueueName"); }
 static struct slice name_by_source_arn(const struct call *call) {
-    return name_in_arn(value_text(call->input, "SourceArn"));
+    return name_in_arn(given_text(call, "SourceArn"));
 }
 static struct slice name_by_task_handle(const struct call *call) {
-    return source_of_task(task_handle_read(call->arena, value_text(call->input, "TaskHandle")));
+    return source_of_task(task_handle_read(call->arena, given_text(call, "TaskHandle")));
 }
 
 const struct resource_type QUEUE_BY_URL = {locate_by_url, refuse_no_queue, located_arn,

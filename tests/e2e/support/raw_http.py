@@ -29,14 +29,14 @@ class Reply:
 class Connection:
     """Over TLS if the server has it, unless `tls` is False. `tls` may also be an SSLContext."""
 
-    def __init__(self, server, *, tls=None, window=None, source="127.0.0.1", port=None):
+    def __init__(self, server, *, tls=None, window=None, source="127.0.0.1", host="127.0.0.1", port=None):
         self.socket = socket.socket()
         self.socket.settimeout(PATIENCE_S)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if window:
             self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, window)
         self.socket.bind((source, 0))
-        self.socket.connect(("127.0.0.1", port or server.port))
+        self.socket.connect((host, port or server.port))
         if tls is None and "--tls-cert" in server.flags:
             tls = trusting(server.flags[server.flags.index("--tls-cert") + 1])
         if tls:
