@@ -90,7 +90,7 @@ bool commit_shared_changes(struct broker *b, struct slice changes, const struct 
     bool committed =
         commit_prepared(b, (struct stored_document **)list.ptr, list.len / sizeof(void *), mark, error);
     buffer_free(&list);
-    if (committed && may_revoke) broker_recheck_polls(b, NO_SLICE);
+    if (committed && may_revoke) broker_recheck_polls(b, NULL, NULL);
     return committed;
 }
 

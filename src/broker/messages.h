@@ -5,6 +5,7 @@
 
 #include "base/budget.h"
 #include "base/encoding.h"
+#include "base/identity.h"
 #include "broker/queue_settings.h"
 
 enum { BATCH_MAX = 10, CONTENT_BYTES_MAX = 2 * MIB, USE_QUEUE_SETTING = -1, VISIBILITY_S_MAX = 43200 };
@@ -78,14 +79,14 @@ struct delivery {
 
 struct receive {
     const struct document *queue;
-    int max;                  /* 1 to BATCH_MAX */
-    int visibility_s;         /* or USE_QUEUE_SETTING */
-    int64_t wait_until_ms;    /* by broker_now_ms; 0 for a short poll */
-    struct slice attempt_id;  /* FIFO only; may be absent */
-    uint64_t catalog_version; /* read before the caller's rights were checked */
-    struct slice principal;   /* the user or role whose rights they were; absent for root and the server */
-    struct budget *budget;    /* pays for the deliveries while the arena lives; may be NULL */
-    size_t bytes_max;         /* unless 0, no message after the first takes their stored size past this */
+    int max;                       /* 1 to BATCH_MAX */
+    int visibility_s;              /* or USE_QUEUE_SETTING */
+    int64_t wait_until_ms;         /* by broker_now_ms; 0 for a short poll */
+    struct slice attempt_id;       /* FIFO only; may be absent */
+    uint64_t catalog_version;      /* read before the caller's rights were checked */
+    const struct identity *caller; /* whose rights they were; may be NULL */
+    struct budget *budget;         /* pays for the deliveries while the arena lives; may be NULL */
+    size_t bytes_max; /* unless 0, no message after the first takes their stored size past this */
     struct arena *arena;
     struct executor *executor;
     void (*done)(struct receive *); /* runs once on the executor's thread, perhaps inside broker_receive */
@@ -105,9 +106,10 @@ void broker_receive(struct broker *b, struct receive *receive);
  * with no messages. True if a long poll's messages were put back as they were, so that they must not be sent.
  * `done` still runs, once. */
 MUST_USE bool broker_abandon_receive(struct broker *b, struct receive *receive);
-/* After a commit that may have taken rights away from the user or role of that name, or if it is absent from
- * any: ends their parked polls with BROKER_RECHECK. */
-void broker_recheck_polls(struct broker *b, struct slice principal);
+/* After a commit that may have taken rights away: ends with BROKER_RECHECK the parked polls of the users and
+ * sessions that it concerns, or of all if that is NULL. It is asked under the broker's lock. */
+typedef bool caller_test(const struct identity *caller, const void *context);
+void broker_recheck_polls(struct broker *b, caller_test *concerns, const void *context);
 
 /* One entry of a delete or of a change of visibility. */
 struct settlement {

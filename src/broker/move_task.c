@@ -3,6 +3,7 @@
 #include "broker/move_task.h"
 
 #include "broker/document.h"
+#include "broker/index.h"
 
 enum { STEPS_PER_SECOND = 10, UNLIMITED_STEP = 128, TASKS_DOCUMENT_BYTES_MAX = 4 * KIB };
 
@@ -22,6 +23,7 @@ static struct tasks read_tasks(const struct document *document) {
             .destination = value_text(v, "Destination"),
             .rate = (int)value_int(v, "Rate", 0),
             .linked_only = value_bool(v, "LinkedOnly", false),
+            .strayed = value_bool(v, "Strayed", false),
             .starter = value_text(v, "Starter"),
             .moved = value_int(v, "Moved", 0),
             .to_move = value_int(v, "ToMove", 0),
@@ -41,6 +43,7 @@ static struct change change_for(struct arena *a, struct slice source, const stru
         value_add_text(a, v, "Destination", task->destination);
         value_add_int(a, v, "Rate", task->rate);
         value_add_bool(a, v, "LinkedOnly", task->linked_only);
+        value_add_bool(a, v, "Strayed", task->strayed);
         if (task->status == MOVE_RUNNING) value_add_text(a, v, "Starter", task->starter);
         value_add_int(a, v, "Moved", task->moved);
         value_add_int(a, v, "ToMove", task->to_move);
@@ -139,7 +142,12 @@ static void step(struct broker *b, struct arena *a, struct live_queue *source, s
         tasks->next_step_ms = b->now_ms + RETRY_MS;
         return;
     }
+    bool was_running = task->status == MOVE_RUNNING;
     for (int i = 0; i < count && task->status == MOVE_RUNNING; i++) task->status = move_one(b, source, task);
+    if (was_running && task->status == MOVE_FORBIDDEN && !task->strayed) {
+        task->strayed = true;
+        task->status = MOVE_RUNNING;
+    }
     tasks->next_step_ms = b->now_ms + (task->rate ? (count * 1000 + task->rate - 1) / task->rate : 0);
 
     struct error never;
@@ -149,15 +157,20 @@ static void step(struct broker *b, struct arena *a, struct live_queue *source, s
     add_document_record(b, progress);
 }
 
+static void add_if_running(struct arena *a, const struct document *tasks, struct value *keys) {
+    if (read_tasks(tasks).list[0].status == MOVE_RUNNING) value_add_text(a, keys, NULL, S("running"));
+}
+
 int64_t run_move_tasks(struct broker *b) {
+    static const struct index RUNNING = {MOVE_TASKS_KIND, add_if_running};
     struct arena a = {0};
     int64_t due_ms = NEVER;
     catalog_lock(b);
-    struct document_page page = catalog_list(b, &a, MOVE_TASKS_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
+    struct document_page page = index_list(b, &a, &RUNNING, S("running"), NO_SLICE, SIZE_MAX);
     for (size_t i = 0; i < page.count; i++) {
         struct tasks tasks = read_tasks(page.documents[i]);
         struct move_task *task = &tasks.list[0];
-        if (task->status != MOVE_RUNNING || (task->starter.ptr && !b->move_guard)) continue;
+        if (task->starter.ptr && !b->move_guard) continue;
         bool due = tasks.next_step_ms <= broker_now_ms(b);
         const struct document *queue = catalog_get(b, &a, QUEUE_KIND, page.documents[i]->name);
         if (due && queue && task->starter.ptr && !b->move_guard(b->move_guard_context, queue, task))

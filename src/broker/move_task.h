@@ -21,10 +21,12 @@ struct move_task {
     struct slice destination; /* a queue's name; absent sends each message to the queue it came from */
     int rate;                 /* messages a second; 0 for as fast as possible */
     /* With no destination: its starter was only checked against the queues that dead-letter into this one, so
-     * it fails at a message from any other, or one that came later. */
+     * it stops at a message from any other, or one that came later. */
     bool linked_only;
     struct slice starter; /* JSON for the guard, kept while it runs; absent if nobody need be asked */
     int64_t moved, to_move, started_wall_ms;
+    bool strayed; /* it has met such a message: the guard has one turn to lift `linked_only`, before it fails
+                   */
 };
 
 /* Asked before each step, under catalog_lock alone, whether a task's starter still may move these messages.

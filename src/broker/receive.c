@@ -214,7 +214,7 @@ void broker_stop_waiting(struct broker *b) {
     broker_unlock(b);
 }
 
-void broker_recheck_polls(struct broker *b, struct slice principal) {
+void broker_recheck_polls(struct broker *b, caller_test *concerns, const void *context) {
     struct arena a = {0};
     struct ordered_cursor cursor = {0};
     size_t count = 0;
@@ -222,8 +222,8 @@ void broker_recheck_polls(struct broker *b, struct slice principal) {
     b->recheck_version = b->catalog_version;
     struct poll **concerned = ARENA_ARRAY(&a, struct poll *, b->poll_timers.count);
     for (struct poll *poll; (poll = ordered_next(&b->poll_timers, &cursor));) {
-        struct slice whose = poll->receive->principal;
-        if (whose.len && (!principal.ptr || slice_equal_nocase(whose, principal))) concerned[count++] = poll;
+        const struct identity *caller = poll->receive->caller;
+        if (caller && caller->name.len && (!concerns || concerns(caller, context))) concerned[count++] = poll;
     }
     for (size_t i = 0; i < count; i++) {
         concerned[i]->receive->status = BROKER_RECHECK;

@@ -8,6 +8,7 @@ from scenery import arn, lived_in
 from support.console import fill
 from support.functions import zipped
 from support.identities import User, allow, policy
+from support.monitoring import alarm, dimensions
 from support.queues import Queue
 
 
@@ -147,6 +148,29 @@ def test_alarms_and_policies_scale_a_group_and_are_drawn_on_its_depth(new_consol
         console.do(f"Delete {name}")
     assert [p["PolicyName"] for p in scaling.describe_policies()["ScalingPolicies"]] == ["grow"]
     assert [a["AlarmName"] for a in monitoring.describe_alarms()["MetricAlarms"]] == ["thumbnail-backlog"]
+
+
+def test_pages_ask_for_little_more_than_they_show(console):
+    sns, monitoring = console.server.client("sns"), console.server.client("cloudwatch")
+    queue = Queue.create(console.server.client("sqs"), "watched")
+    for i in range(301):
+        topic = sns.create_topic(Name=f"topic-{i:03}")["TopicArn"]
+        monitoring.put_metric_alarm(**alarm(AlarmName=f"alarm-{i:03}"))
+        sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=queue.arn + ("" if i == 300 else "-other"))
+    watching = {"MetricName": "NumberOfMessagesSent", "Dimensions": dimensions(QueueName="watched")}
+    monitoring.put_metric_alarm(**alarm(AlarmName="last", Namespace="AWS/SQS", **watching))
+    monitoring.set_alarm_state(AlarmName="last", StateValue="ALARM", StateReason="test")
+    paged = []
+    console.page.on("request", lambda request: paged.append(request.post_data_json or {}))
+
+    console.visit("queues/watched?tab=connections")
+    expect(console.rows("subscriptions")).to_contain_text(["topic-300"])
+    console.visit("queues/watched?tab=monitoring")
+    expect(console.rows("alarms")).to_contain_text(["last"])
+    console.go("Overview")
+    expect(console.panel("Needs attention")).to_contain_text("last is in alarm")
+    expect(console.panel("Map")).to_contain_text("The first 40")
+    assert len({asked["NextToken"] for asked in paged if "NextToken" in asked}) == 2  # of the map's lists
 
 
 def test_a_user_made_here_signs_in_with_just_the_rights_it_is_given(console, new_console):

@@ -232,13 +232,33 @@ def test_a_revocation_ends_a_parked_long_poll(server, queue, revocation):
     assert queue.counts() == (1, 0, 0)
 
 
-@pytest.mark.parametrize("revocation", ["detached", "rewritten"])
+def test_rewriting_a_managed_policy_ends_the_long_poll_of_each_user_that_has_it(server, queue):
+    iam, suffix = server.client("iam"), unique_name()
+    arn = iam.create_policy(PolicyName=suffix, PolicyDocument=policy(allow("sqs:*")))["Policy"]["Arn"]
+    users = [User(server, name=start + suffix) for start in ("Z", "a", "M", "_", "m2")]
+    for user in users:
+        iam.attach_user_policy(UserName=user.name, PolicyArn=arn)
+    with ThreadPoolExecutor(len(users)) as pool:
+        theirs = [user.at(queue) for user in users]
+        polls = [pool.submit(one.call, "receive_message", WaitTimeSeconds=20) for one in theirs]
+        time.sleep(0.5)
+        iam.create_policy_version(PolicyArn=arn, PolicyDocument=policy(allow("sns:*")), SetAsDefault=True)
+        for poll in polls:
+            with refused("AccessDenied", status=403):
+                poll.result()
+
+
+@pytest.mark.parametrize("revocation", ["detached", "rewritten", "narrowing"])
 def test_losing_a_managed_policy_ends_a_sessions_parked_long_poll(server, queue, revocation):
     role = Role(server, trusting({"AWS": ROOT}))
     made = role.iam.create_policy(PolicyName=role.name, PolicyDocument=policy(allow("sqs:ReceiveMessage")))
     arn = made["Policy"]["Arn"]
-    role.iam.attach_role_policy(RoleName=role.name, PolicyArn=arn)
-    theirs = role.assume().at(queue)
+    if revocation == "narrowing":
+        role.iam.put_role_policy(RoleName=role.name, PolicyName="all", PolicyDocument=policy(allow("sqs:*")))
+        theirs = role.assume(PolicyArns=[{"arn": arn}]).at(queue)
+    else:
+        role.iam.attach_role_policy(RoleName=role.name, PolicyArn=arn)
+        theirs = role.assume().at(queue)
     theirs.call("receive_message")
     with ThreadPoolExecutor() as pool:
         poll = pool.submit(theirs.call, "receive_message", WaitTimeSeconds=20)

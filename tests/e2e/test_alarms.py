@@ -1,9 +1,11 @@
 """Alarms as clients see them. Their timing is tested on a fake clock, in tests/unit/test_monitor.c."""
 
 import json
+import re
 
 import pytest
 
+from support import clients
 from support.identities import User, allow, denied
 from support.monitoring import PROTOCOLS, alarm, cloudwatch_in, dimensions, query
 from support.queues import Queue, eventually, refused, unique_name
@@ -113,6 +115,32 @@ def test_alarms_are_filtered_and_paged(cloudwatch):
         "StateUpdate",
         "ConfigurationUpdate",
     ]
+
+
+def test_alarms_are_found_by_their_queue_or_group(server):
+    cloudwatch, queue, group = server.client("cloudwatch"), unique_name(), unique_name()
+    depth = "ApproximateNumberOfMessagesVisible"
+    plain = alarm(Namespace="AWS/SQS", MetricName=depth, Dimensions=dimensions(QueueName=queue))
+    math = alarm(
+        **dict.fromkeys(["Namespace", "MetricName", "Statistic", "Period"]),
+        Metrics=[query("m", "AWS/SQS", depth, returns=False, QueueName=queue), {"Id": "e", "Expression": "m*2"}],
+        AlarmActions=[POLICY.replace("/none:", f"/{group}:")],
+    )
+    for given in (plain, math, alarm(Dimensions=dimensions(QueueName=queue), AlarmActions=[POLICY])):
+        cloudwatch.put_metric_alarm(**given)
+
+    def ask(**only):
+        form = clients.query_request("DescribeAlarms", {"Version": "2010-08-01", **only})
+        return server.request(service="monitoring", **form).text
+
+    def found(**only):
+        return set(re.findall("<AlarmName>(.*?)<", ask(**only)))
+
+    assert found(QueueName=queue) == {plain["AlarmName"], math["AlarmName"]}
+    assert found(AutoScalingGroupName=group, MaxRecords=5) == {math["AlarmName"]}
+    assert "must be the only filter" in ask(QueueName=queue, AlarmNamePrefix="x")
+    cloudwatch.delete_alarms(AlarmNames=[math["AlarmName"]])
+    assert found(QueueName=queue) == {plain["AlarmName"]}
 
 
 def test_what_cannot_work_is_refused(cloudwatch):

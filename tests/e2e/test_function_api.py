@@ -156,6 +156,17 @@ def test_a_reservation_throttles(functions):
     assert caught.value.response["Reason"] == "ReservedFunctionConcurrentInvocationLimitExceeded"
 
 
+def test_reservations_add_up_to_at_most_900(new_server):
+    functions = Functions(new_server())
+    first, second = functions.create(reserved=600), functions.create()
+    with refused(INVALID) as caught:
+        second.call("put_function_concurrency", ReservedConcurrentExecutions=301)
+    assert "At most 300 can be reserved" in str(caught.value)
+    first.call("put_function_concurrency", ReservedConcurrentExecutions=900)
+    first.call("delete_function_concurrency")
+    second.call("put_function_concurrency", ReservedConcurrentExecutions=900)
+
+
 def test_a_mapping_is_checked_against_its_queue(functions):
     f, queue = functions.create(), functions.queue(VisibilityTimeout=60)
     with refused(INVALID, "Queue visibility timeout: 59 seconds is less than Function timeout: 60 seconds"):

@@ -175,6 +175,30 @@ def test_a_large_put_is_gzipped_and_listed_in_pages(cloudwatch):
     assert sorted(int(m["Dimensions"][0]["Value"]) for page in pages for m in page) == list(range(700))
 
 
+def test_metrics_are_listed_by_any_of_namespace_name_and_dimensions(server):
+    cloudwatch, space = server.client("cloudwatch"), unique_name()
+    hosts = [space + end for end in ("1", "12")]
+    data = [
+        {"MetricName": name, "Dimensions": dimensions(Host=host), "Value": 1}
+        for name in ("Sold", "SoldOut")
+        for host in hosts
+    ]
+    for name_space in (space, space + "/More"):
+        cloudwatch.put_metric_data(Namespace=name_space, MetricData=data)
+    queues = [Queue.create(server.client(), host) for host in hosts]
+
+    def count(**only):
+        return len(cloudwatch.list_metrics(**only)["Metrics"])
+
+    assert count(Namespace=space) == count(Dimensions=dimensions(Host=hosts[0])) == 4
+    assert count(Namespace=space, MetricName="Sold", Dimensions=[{"Name": "Host"}]) == 2
+    assert count(Namespace=space, MetricName="Sold", Dimensions=dimensions(Host=hosts[1])) == 1
+    for queue, host in zip(queues, hosts, strict=True):
+        queue.send()
+        only = {"MetricName": "NumberOfMessagesSent", "Dimensions": dimensions(QueueName=host)}
+        eventually(lambda only=only: count(**only) == 1)
+
+
 def test_bad_input_is_named_and_nothing_of_it_is_kept(cloudwatch):
     space, good = unique_name(), {"MetricName": "M", "Value": 1}
 

@@ -1,9 +1,11 @@
 """Topics and subscriptions as resources: attributes, tags, permissions, paging and refusals."""
 
 import json
+import re
 
 import pytest
 
+from support import clients
 from support.queues import refused, unique_name
 from support.topics import Topic, invalid_parameter
 
@@ -186,6 +188,22 @@ def test_listings_come_in_pages_of_a_hundred(new_server):
         sns.list_topics(NextToken="bm90IG91cnMgYXQgYWxs")
     with refused("InvalidParameter"):
         topic.set(MaximumMessageSize=262145)
+
+
+def test_subscriptions_are_listed_by_queue_and_statuses_in_pages_of_any_size(server, topic):
+    other, queue = Topic(server), topic.subscribed_queue()
+    other.subscribe(queue.arn)
+    topic.subscribed_queue()
+
+    def ask(action, **parameters):
+        form = clients.query_request(action, {"Version": "2010-03-31", **parameters})
+        return server.request(service="sns", **form).text
+
+    listed = ask("ListSubscriptions", QueueName=queue.arn.rpartition(":")[2])
+    assert sorted(re.findall("<TopicArn>(.*?)<", listed)) == sorted([topic.arn, other.arn])
+    first = ask("ListSubscriptionStatuses", TopicArn=topic.arn, MaxResults=1)
+    assert (first.count("<Status>"), first.count("<NextToken>")) == (1, 1)
+    assert "from 1 to 1000" in ask("ListSubscriptionStatuses", TopicArn=topic.arn, MaxResults=0)
 
 
 def test_a_subscription_reads_back(sns, topic):

@@ -125,14 +125,16 @@ SCENARIO(a_poll_whose_client_left_keeps_no_message) {
     assert_int_equal(expect_receive(w, "q", "a")->receive_count, 1);
 }
 
+static bool is_named(const struct identity *caller, const void *name) { return slice_is(caller->name, name); }
+
 SCENARIO(a_parked_poll_is_checked_anew_when_its_queue_or_rights_change) {
     given_queue(w, "q", "");
     struct pending_receive *poll = start_receive(w, "q", .wait_s = 20);
-    poll->receive.principal = S("Alice");
-    broker_recheck_polls(w->broker, S("bob"));
+    poll->receive.caller = &(struct identity){IDENTITY_USER, .name = S("alice")};
+    broker_recheck_polls(w->broker, is_named, "bob");
     world_settle(w);
     assert_int_equal(poll->receive.status, BROKER_OK);
-    broker_recheck_polls(w->broker, S("alice"));
+    broker_recheck_polls(w->broker, is_named, "alice");
     world_settle(w);
     assert_int_equal(poll->receive.status, BROKER_RECHECK);
     poll = start_receive(w, "q", .wait_s = 20);

@@ -30,8 +30,8 @@ export const COMPARISONS: Record<string, string> = {
   LessThanOrEqualToThreshold: "at most",
 };
 
-export const listAlarms = (only = {}): Promise<Alarm[]> =>
-  list("monitoring", "DescribeAlarms", "MetricAlarms", { MaxRecords: 100, ...only });
+export const listAlarms = (only = {}, enough?: number): Promise<Alarm[]> =>
+  list("monitoring", "DescribeAlarms", "MetricAlarms", { MaxRecords: 100, ...only }, enough);
 
 export function subjectOf(m: Partial<Metric> = {}): { subject: Subject; name: string } | undefined {
   const subject = (Object.keys(SUBJECTS) as Subject[]).find((key) => SUBJECTS[key][0] === m.Namespace);

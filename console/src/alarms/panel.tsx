@@ -47,11 +47,7 @@ interface Scope {
 }
 
 const useAlarms = ({ queue, group }: Scope) =>
-  useLive(
-    async () => (await listAlarms()).filter((a) => (group ? groupsOf(a).includes(group) : queueOf(a) === queue)),
-    [queue, group],
-    5000,
-  );
+  useLive(() => listAlarms({ QueueName: queue, AutoScalingGroupName: group }), [queue, group], 5000);
 
 export function AlarmsPanel(scope: Scope): JSX.Element {
   const create = () => editAlarm(scope.queue ? metric("queues", scope.queue, DEPTH) : {});
@@ -67,8 +63,9 @@ const unique = (names: (string | undefined)[]) => [...new Set(names.filter((name
 /** Of a queue, or of the queues that a group scales with: depth, the thresholds on it, and the count of workers. */
 export function DepthChart(scope: Scope): JSX.Element {
   const alarms = useAlarms(scope).data ?? [];
-  const followers = (useLive(() => listGroups(), [], SLOWLY).data ?? []).filter((g) =>
-    scope.group ? g.AutoScalingGroupName === scope.group : g.Follow?.Queue === scope.queue,
+  const only = { AutoScalingGroupNames: scope.group && [scope.group] };
+  const followers = (useLive(() => listGroups(only), [only], SLOWLY).data ?? []).filter(
+    (g) => scope.group ?? g.Follow?.Queue === scope.queue,
   );
   const queues = unique([scope.queue, ...followers.map((g) => g.Follow?.Queue), ...alarms.map(queueOf)]);
   const groups = scope.group

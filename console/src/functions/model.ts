@@ -38,7 +38,9 @@ export interface Trigger {
 export const lambda = <T = unknown>(action: string, FunctionName: string, input = {}): Promise<T> =>
   call<T>("lambda", action, { FunctionName, ...input });
 export const functionArn = (name: string): string => arn("lambda", `function:${name}`);
-export const listFunctions = (): Promise<Configuration[]> => list("lambda", "ListFunctions", "Functions");
-export const functionNames = async (): Promise<string[]> => (await listFunctions()).map((f) => f.FunctionName);
-export const listTriggers = (only = {}): Promise<Trigger[]> =>
-  list("lambda", "ListEventSourceMappings", "EventSourceMappings", only);
+export const listFunctions = (enough?: number): Promise<Configuration[]> =>
+  list("lambda", "ListFunctions", "Functions", {}, enough);
+export const functionNames = async (enough?: number): Promise<string[]> =>
+  (await listFunctions(enough)).map((f) => f.FunctionName);
+export const listTriggers = (only = {}, enough?: number): Promise<Trigger[]> =>
+  list("lambda", "ListEventSourceMappings", "EventSourceMappings", only, enough);

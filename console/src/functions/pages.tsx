@@ -52,7 +52,7 @@ export function FunctionsPage(): JSX.Element {
       }
     >
       <div class="panel">
-        <Loaded live={useLive(listFunctions, [], SLOWLY)}>{table}</Loaded>
+        <Loaded live={useLive(() => listFunctions(), [], SLOWLY)}>{table}</Loaded>
       </div>
     </Page>
   );

@@ -42,8 +42,8 @@ export interface ScalingPolicy {
 export const scaling = <T = unknown>(action: string, AutoScalingGroupName: string, input = {}): Promise<T> =>
   call<T>("autoscaling", action, { AutoScalingGroupName, ...input });
 
-export const listGroups = (only = {}): Promise<Group[]> =>
-  list("autoscaling", "DescribeAutoScalingGroups", "AutoScalingGroups", only);
+export const listGroups = (only = {}, enough?: number): Promise<Group[]> =>
+  list("autoscaling", "DescribeAutoScalingGroups", "AutoScalingGroups", { MaxRecords: 100, ...only }, enough);
 export const groupNames = async (): Promise<string[]> => (await listGroups()).map((g) => g.AutoScalingGroupName);
 export const workersOf = (g: Group): number => g.Instances?.filter((i) => i.LifecycleState === "InService").length ?? 0;
 

@@ -86,8 +86,14 @@ export async function call<T = unknown>(
   }
 }
 
-/** Every item of a paged list. */
-export async function list<T>(service: Service, action: string, member: string, input = {}): Promise<T[]> {
+/** The items of a paged list: all, or the pages up to the one that makes `enough`. */
+export async function list<T>(
+  service: Service,
+  action: string,
+  member: string,
+  input = {},
+  enough = Infinity,
+): Promise<T[]> {
   const asked = { iam: "Marker", lambda: "Marker", logs: "nextToken" }[service as string] ?? "NextToken";
   const given = service === "lambda" ? "NextMarker" : asked;
   let items: T[] = [];
@@ -96,7 +102,7 @@ export async function list<T>(service: Service, action: string, member: string, 
     const page = await call<Record<string, unknown>>(service, action, { ...input, [asked]: token });
     items = items.concat((page[member] ?? []) as T[]);
     token = page[given];
-  } while (token);
+  } while (token && items.length < enough);
   return items;
 }
 

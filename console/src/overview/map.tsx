@@ -35,7 +35,7 @@ function graphOf(queues: Queue[], wiring: Wiring): Graph {
       graph.connect(["queues", nameIn(t.EventSourceArn)], ["functions", nameIn(t.FunctionArn)]);
   for (const { Follow, AutoScalingGroupName: group } of wiring.groups)
     if (Follow) graph.connect(["queues", Follow.Queue], ["groups", group], "scales");
-  for (const alarm of wiring.alarms) {
+  for (const alarm of wiring.scalers) {
     const queue = queueOf(alarm);
     if (queue) for (const group of groupsOf(alarm)) graph.connect(["queues", queue], ["groups", group], "scales");
   }

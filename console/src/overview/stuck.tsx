@@ -19,11 +19,15 @@ interface Finding {
 }
 
 const SHOWN_MAX = 8;
-const EXAMINED_MAX = 200;
 const FIFO_EXAMINED_MAX = 10;
 
-async function failing(subject: Subject, all: string[], metric: string, noun: string, tab: string): Promise<Finding[]> {
-  const names = all.slice(0, EXAMINED_MAX);
+async function failing(
+  subject: Subject,
+  names: string[],
+  metric: string,
+  noun: string,
+  tab: string,
+): Promise<Finding[]> {
   const sources = names.map((name) => sum(subject, name, metric));
   const sums = await optional(totals(sources, 300, 60), []);
   return names.flatMap((name, i) =>
@@ -46,7 +50,7 @@ async function blocked(name: string): Promise<Finding[]> {
     : [];
 }
 
-function evident(queues: Queue[], { alarms }: Wiring): Finding[] {
+function evident(queues: Queue[], { sounding }: Wiring): Finding[] {
   const finding = (tone: Finding["tone"], page: string, name: string, sentence: string) => ({
     tone,
     name,
@@ -55,8 +59,8 @@ function evident(queues: Queue[], { alarms }: Wiring): Finding[] {
   });
   return [
     ...queues.flatMap((q) => (q.trouble ? finding(q.trouble.tone, "queues", q.QueueName, q.trouble.sentence) : [])),
-    ...alarms
-      .filter((a) => a.StateValue === "ALARM" && !onlyScales(a))
+    ...sounding
+      .filter((a) => !onlyScales(a))
       .map((a) => finding("bad", "alarms", a.AlarmName, `is in alarm: ${conditionWords(a)}.`)),
   ];
 }

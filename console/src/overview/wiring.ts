@@ -1,4 +1,4 @@
-// Everything around the queues. What the user may not list is left out.
+// What is around the queues, as far as the overview can show it. What the user may not list is left out.
 import { type Alarm, listAlarms } from "../alarms/model";
 import { functionNames, listTriggers, type Trigger } from "../functions/model";
 import { type Group, listGroups } from "../groups/model";
@@ -11,17 +11,23 @@ export interface Wiring {
   functions: string[];
   triggers: Trigger[];
   groups: Group[];
-  alarms: Alarm[];
+  scalers: Alarm[];
+  /** All that are in alarm. */
+  sounding: Alarm[];
 }
 
+/** Of each kind. It is far more than fit on the map. */
+const ENOUGH = 200;
+
 export async function loadWiring(): Promise<Wiring> {
-  const [topics, subscriptions, functions, triggers, groups, alarms] = await Promise.all([
-    optional(topicNames(), []),
-    optional(listSubscriptions(), []),
-    optional(functionNames(), []),
-    optional(listTriggers(), []),
-    optional(listGroups(), []),
-    optional(listAlarms(), []),
+  const [topics, subscriptions, functions, triggers, groups, scalers, sounding] = await Promise.all([
+    optional(topicNames(ENOUGH), []),
+    optional(listSubscriptions({}, ENOUGH), []),
+    optional(functionNames(ENOUGH), []),
+    optional(listTriggers({}, ENOUGH), []),
+    optional(listGroups({}, ENOUGH), []),
+    optional(listAlarms({ ActionPrefix: "arn:aws:autoscaling:" }, ENOUGH), []),
+    optional(listAlarms({ StateValue: "ALARM" }), []),
   ]);
-  return { topics, subscriptions, functions, triggers, groups, alarms };
+  return { topics, subscriptions, functions, triggers, groups, scalers, sounding };
 }

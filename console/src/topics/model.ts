@@ -20,14 +20,17 @@ export interface SubscriptionStatus extends Omit<Subscription, "TopicArn"> {
 export const sns = <T = unknown>(action: string, topic: string, input = {}): Promise<T> =>
   call<T>("sns", action, { TopicArn: arn("sns", topic), ...input });
 
-export async function topicNames(): Promise<string[]> {
-  return (await list<{ TopicArn: string }>("sns", "ListTopics", "Topics")).map((topic) => nameIn(topic.TopicArn));
+export async function topicNames(enough?: number): Promise<string[]> {
+  return (await list<{ TopicArn: string }>("sns", "ListTopics", "Topics", {}, enough)).map((topic) =>
+    nameIn(topic.TopicArn),
+  );
 }
 
-export const listSubscriptions = (): Promise<Subscription[]> => list("sns", "ListSubscriptions", "Subscriptions");
+export const listSubscriptions = (only = {}, enough?: number): Promise<Subscription[]> =>
+  list("sns", "ListSubscriptions", "Subscriptions", only, enough);
 
 export const listStatuses = (topic: string): Promise<SubscriptionStatus[]> =>
-  list("sns", "ListSubscriptionStatuses", "Subscriptions", { TopicArn: arn("sns", topic) });
+  list("sns", "ListSubscriptionStatuses", "Subscriptions", { TopicArn: arn("sns", topic), MaxResults: 1000 });
 
 export async function subscriptionAttributes(SubscriptionArn: string): Promise<Attributes> {
   return (await call<{ Attributes: Attributes }>("sns", "GetSubscriptionAttributes", { SubscriptionArn })).Attributes;

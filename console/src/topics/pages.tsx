@@ -79,7 +79,7 @@ export function TopicsPage(): JSX.Element {
       }
     >
       <div class="panel">
-        <Loaded live={useLive(topicNames, [], SLOWLY)}>{table}</Loaded>
+        <Loaded live={useLive(() => topicNames(), [], SLOWLY)}>{table}</Loaded>
       </div>
     </Page>
   );

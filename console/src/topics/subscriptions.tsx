@@ -89,8 +89,6 @@ export function TopicSubscriptions({ topic }: { topic: string }): JSX.Element {
 }
 
 export function QueueSubscriptions({ queue }: { queue: string }): JSX.Element {
-  const load = async () =>
-    (await listSubscriptions()).filter((s) => s.Protocol === "sqs" && nameIn(s.Endpoint) === queue);
   const topicOf = (s: Subscription) => nameIn(s.TopicArn);
   const columns: Column<Subscription>[] = [
     { title: "Topic", cell: (s) => <Link to="topics" name={topicOf(s)} /> },
@@ -98,7 +96,7 @@ export function QueueSubscriptions({ queue }: { queue: string }): JSX.Element {
   ];
   return (
     <Panel title="Subscriptions" actions={<button onClick={() => subscribe({ queue })}>Subscribe to a topic</button>}>
-      <Loaded live={useLive(load, [queue], SLOWLY)}>
+      <Loaded live={useLive(() => listSubscriptions({ QueueName: queue }), [queue], SLOWLY)}>
         {(rows) => <Table of="subscriptions" rows={rows} id={topicOf} columns={columns} />}
       </Loaded>
     </Panel>

@@ -52,7 +52,7 @@ const MENU_MAX = 200;
 
 /** A menu of what exists. If that is too much, or may not be listed, the name is typed. */
 function Picker({ load, topic, ...control }: PickerProps): JSX.Element {
-  const { data = [], error } = useLive(load, [topic], ONLY_ON_CHANGE);
+  const { data = [], error } = useLive(() => load(), [topic], ONLY_ON_CHANGE);
   const listId = useId();
   if (!error && data.length <= MENU_MAX) return <select {...control}>{options(data, control.value)}</select>;
   const near = data.filter((choice) => String(choice).includes(control.value)).slice(0, MENU_MAX);

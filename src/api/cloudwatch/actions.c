@@ -66,7 +66,8 @@ static const struct action ACTIONS[] = {
     ACTION("ListMetrics", list_metrics, SHAPE(METRIC, TEXT("RecentlyActive"), TEXT("NextToken")), NULL, ACTION_DEFERRED),
     ACTION("DescribeAlarms", describe_alarms,
            SHAPE(PAGE, TEXTS("AlarmNames"), TEXT("AlarmNamePrefix"), TEXTS("AlarmTypes"), TEXT("StateValue"),
-                 TEXT("ActionPrefix"), TEXT("ChildrenOfAlarmName"), TEXT("ParentsOfAlarmName")),
+                 TEXT("ActionPrefix"), TEXT("ChildrenOfAlarmName"), TEXT("ParentsOfAlarmName"),
+                 TEXT("QueueName"), TEXT("AutoScalingGroupName")), /* the last two are Sluice's own */
            &ALARMS_TO_READ, 0),
     ACTION("DescribeAlarmsForMetric", describe_alarms_for_metric,
            SHAPE(METRIC, TEXT("Statistic"), TEXT("ExtendedStatistic"), INT("Period"), TEXT("Unit")), NULL, 0),

@@ -1,4 +1,5 @@
 /* The actions that read alarms. */
+#include "api/autoscaling/autoscaling.h"
 #include "api/cloudwatch/alarm.h"
 #include "api/paging.h"
 #include "broker/index.h"
@@ -34,7 +35,23 @@ static void add_state(struct arena *a, const struct document *alarm, struct valu
     value_add_text(a, keys, NULL, slice_of(STATE_NAMES[alarm_state_of(alarm)]));
 }
 
-static const struct index BY_METRIC = {ALARM_KIND, add_metric}, BY_STATE = {ALARM_KIND, add_state};
+static void add_queues_watched(struct arena *a, const struct document *alarm, struct value *keys) {
+    const struct queries *all = &alarm_of(alarm)->queries;
+    for (const struct query *q = all->items; q < all->items + all->count; q++)
+        if (!q->expression.ptr && METRIC_TABLE[q->key.metric].subject == SUBJECT_QUEUE)
+            value_add_text(a, keys, NULL, q->key.subject);
+}
+
+static void add_groups_scaled(struct arena *a, const struct document *alarm, struct value *keys) {
+    VALUE_EACH(action, value_get(alarm_of(alarm)->definition, "AlarmActions")) {
+        struct slice group, policy;
+        if (scaling_policy_in_arn(action->text, &group, &policy)) value_add_text(a, keys, NULL, group);
+    }
+}
+
+static const struct index BY_METRIC = {ALARM_KIND, add_metric}, BY_STATE = {ALARM_KIND, add_state},
+                          BY_QUEUE = {ALARM_KIND, add_queues_watched},
+                          BY_GROUP = {ALARM_KIND, add_groups_scaled};
 
 /* The first after `after` of those that the input names, as a page of one. */
 static struct document_page next_named(struct request *r, struct slice after) {
@@ -54,7 +71,11 @@ static struct document_page next_named(struct request *r, struct slice after) {
 /* By the shortest way to those that may be wanted. */
 static struct document_page candidates(struct request *r, struct slice after) {
     const struct series_key *metric = r->state;
-    struct slice prefix = value_text(r->input, "AlarmNamePrefix"), state = value_text(r->input, "StateValue");
+    struct slice prefix = value_text(r->input, "AlarmNamePrefix"), state = value_text(r->input, "StateValue"),
+                 queue = value_text(r->input, "QueueName"),
+                 group = value_text(r->input, "AutoScalingGroupName");
+    if (queue.ptr) return index_list(r->broker, r->arena, &BY_QUEUE, queue, after, SCAN_PAGE);
+    if (group.ptr) return index_list(r->broker, r->arena, &BY_GROUP, group, after, SCAN_PAGE);
     if (metric)
         return index_list(r->broker, r->arena, &BY_METRIC, metric_key(r->arena, *metric), after, SCAN_PAGE);
     if (value_count(value_get(r->input, "AlarmNames"))) return next_named(r, after);
@@ -116,6 +137,10 @@ bool cloudwatch_describe_alarms(struct request *r) {
         (value_get(r->input, "AlarmNamePrefix") ? 0 : NAMES_MAX))
         return refuse(r->error, &CW_VALIDATION, "Give either an AlarmNamePrefix or up to %d AlarmNames.",
                       NAMES_MAX);
+    if ((value_get(r->input, "QueueName") || value_get(r->input, "AutoScalingGroupName")) &&
+        value_count(r->input) > 1U + !!value_get(r->input, "MaxRecords") + !!value_get(r->input, "NextToken"))
+        return refuse(r->error, &CW_VALIDATION,
+                      "A QueueName or AutoScalingGroupName must be the only filter.");
     if (!check_each_alarm_is_allowed(r) || !read_max_records(r, &limit) || !read_next_token(r, &after))
         return false;
     describe_wanted(r, after, limit, passes_filters);

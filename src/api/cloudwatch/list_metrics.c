@@ -10,6 +10,7 @@ struct listing {
     struct value *metrics;
     struct series_key start;
     enum subject_kind kind;
+    struct slice prefix; /* of all the subjects of that kind that may be wanted */
     bool full;
 };
 
@@ -48,8 +49,25 @@ static void offer(struct listing *l, struct series_key key) {
     arena_free(&scratch);
 }
 
+/* Much quicker than describing the subject's metrics, and true of all that match. */
+static bool mentions_values(const struct value *filter, struct slice subject) {
+    VALUE_EACH(wanted, value_get(filter, "Dimensions")) {
+        struct slice value = value_text(wanted, "Value");
+        if (value.len && !slice_contains(subject, value)) return false;
+    }
+    return true;
+}
+
+static struct slice prefix_wanted(const struct request *r, enum subject_kind kind) {
+    if (kind != SUBJECT_CUSTOM) return value_text(value_first(value_get(r->input, "Dimensions")), "Value");
+    return custom_subject_prefix(r->arena, value_text(r->input, "Namespace"),
+                                 value_text(r->input, "MetricName"));
+}
+
 static bool visit(void *listing, struct slice subject, uint32_t with_data) {
     struct listing *l = listing;
+    if (!slice_starts_with(subject, l->prefix)) return false;
+    if (!mentions_values(l->request->input, subject)) return true;
     const struct subject_definition *kind = &SUBJECT_TABLE[l->kind];
     enum metric metric =
         slice_equal(subject, l->start.subject) ? MAX(l->start.metric, kind->first) : kind->first;
@@ -75,8 +93,10 @@ static bool list_metrics(struct request *r) {
     series_begin(api_monitor(r->api));
     for (l.kind = METRIC_TABLE[l.start.metric].subject; l.kind <= SUBJECT_CUSTOM && !l.full; l.kind++) {
         const char *name_space = SUBJECT_TABLE[l.kind].cloudwatch_namespace;
+        l.prefix = prefix_wanted(r, l.kind);
         if (!name_space || is_wanted(r->input, "Namespace", slice_of(name_space)))
-            series_list(api_monitor(r->api), l.kind, l.start.subject, since_s, visit, &l);
+            series_list(api_monitor(r->api), l.kind, l.start.subject.len ? l.start.subject : l.prefix,
+                        since_s, visit, &l);
         l.start = (struct series_key){0};
     }
     return series_end(api_monitor(r->api), r->error);

@@ -57,6 +57,14 @@ static void add_part(struct buffer *key, struct slice part) {
     buffer_add(key, part);
 }
 
+struct slice custom_subject_prefix(struct arena *a, struct slice name_space, struct slice name) {
+    struct buffer joined = {0};
+    if (!name_space.len) return NO_SLICE;
+    add_part(&joined, name_space);
+    add_part(&joined, name);
+    return arena_take_buffer(a, &joined);
+}
+
 bool metric_key_read(struct arena *a, struct slice name_space, const struct value *metric,
                      struct series_key *key, struct error *error) {
     struct slice name = value_text(metric, "MetricName");

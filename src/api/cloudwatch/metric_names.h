@@ -10,6 +10,8 @@ MUST_USE bool metric_key_read(struct arena *a, struct slice name_space, const st
                               struct series_key *key, struct error *error);
 /* An object with Namespace, MetricName and Dimensions, which borrows from the key. */
 struct value *metric_key_describe(struct arena *a, struct series_key key);
+/* What the subjects of such custom metrics start with. Either name may be absent. */
+struct slice custom_subject_prefix(struct arena *a, struct slice name_space, struct slice name);
 MUST_USE bool check_unit(struct slice unit, struct error *error);
 
 enum statistic { STAT_SAMPLE_COUNT, STAT_AVERAGE, STAT_SUM, STAT_MINIMUM, STAT_MAXIMUM, STAT_COUNT };

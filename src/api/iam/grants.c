@@ -1,6 +1,7 @@
 /* The policies that a user or role has: its inline ones, and the managed ones attached to it. */
 #include "api/iam/handlers.h"
 #include "broker/index.h"
+#include "broker/messages.h"
 
 enum { INLINE_SIZE_MAX = 10240, ATTACHED_MAX = 20 };
 
@@ -121,6 +122,31 @@ int64_t attachment_count(struct request *r, const struct value *policy) {
     size_t count = 0;
     for (size_t t = 0; t < COUNT_OF(HOLDERS); t++) count += index_count(r->broker, &HOLDERS[t].index, arn);
     return (int64_t)count;
+}
+
+static int by_name_in_any_case(const void *name, const void *entity) {
+    const struct slice *a = name, *b = &(*(const struct document *const *)entity)->name;
+    int order = strncasecmp(a->ptr, b->ptr, MIN(a->len, b->len));
+    return order ? order : (a->len > b->len) - (a->len < b->len);
+}
+
+/* A session can be narrowed by a policy that is not attached to its role. */
+static bool may_hold(const struct identity *caller, const void *holders) {
+    const struct document_page *page = holders;
+    if (caller->session_policies.ptr) return true;
+    for (size_t t = 0; t < COUNT_OF(HOLDERS); t++)
+        if (page[t].count && bsearch(&caller->name, (const void *)page[t].documents, page[t].count,
+                                     sizeof(void *), by_name_in_any_case))
+            return true;
+    return false;
+}
+
+void recheck_holders_polls(struct request *r, const struct value *policy) {
+    struct document_page holders[COUNT_OF(HOLDERS)];
+    for (size_t t = 0; t < COUNT_OF(HOLDERS); t++)
+        holders[t] = index_list(r->broker, r->arena, &HOLDERS[t].index, arn_of(r, &MANAGED_POLICY, policy),
+                                NO_SLICE, SIZE_MAX);
+    broker_recheck_polls(r->broker, may_hold, holders);
 }
 
 bool iam_list_entities_for_policy(struct request *r) {

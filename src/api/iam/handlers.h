@@ -93,6 +93,8 @@ bool iam_detach_policy(struct request *r);
 bool iam_list_attached_policies(struct request *r);
 bool iam_list_entities_for_policy(struct request *r);
 int64_t attachment_count(struct request *r, const struct value *policy);
+/* Of those on whom the managed policy may bear. */
+void recheck_holders_polls(struct request *r, const struct value *policy);
 
 /* managed.c */
 bool iam_create_policy(struct request *r);

@@ -20,13 +20,18 @@ struct change entity_change(struct request *r, struct slice name, const struct v
     return (struct change){type_of(r)->kind, lower_case(r->arena, name), entity};
 }
 
-/* A managed policy may bear on anyone, since a session can name it without its being attached. */
+static bool has_name(const struct identity *caller, const void *name) {
+    return slice_equal_nocase(caller->name, *(const struct slice *)name);
+}
+
 static void recheck_polls(struct request *r, const struct value *edited) {
     const struct value *before = r->resource->value;
-    if (type_of(r) != &MANAGED_POLICY)
-        broker_recheck_polls(r->broker, value_text(before, "Name"));
-    else if (!edited || !slice_equal(managed_policy_text(before), managed_policy_text(edited)))
-        broker_recheck_polls(r->broker, NO_SLICE);
+    if (type_of(r) != &MANAGED_POLICY) {
+        struct slice name = value_text(before, "Name");
+        broker_recheck_polls(r->broker, has_name, &name);
+    } else if (!edited || !slice_equal(managed_policy_text(before), managed_policy_text(edited))) {
+        recheck_holders_polls(r, before);
+    }
 }
 
 bool iam_commit(struct request *r, const struct change *changes, size_t count) {

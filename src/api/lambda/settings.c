@@ -3,6 +3,7 @@
 #include "api/lambda/engine.h"
 #include "api/lambda/handlers.h"
 #include "api/tags.h"
+#include "broker/index.h"
 #include "workers/archive.h"
 #include "workers/confinement.h"
 
@@ -17,23 +18,21 @@ static bool save_without(struct request *r, const char *member) {
     return save_resource(r, FUNCTION_KIND, function, NULL, 0);
 }
 
-struct totals {
-    int64_t functions, reserved, code_bytes;
-};
+static void add_if_reserving(struct arena *a, const struct document *function, struct value *keys) {
+    if (value_int(function->value, "Reserved", 0)) value_add_text(a, keys, NULL, S(RESERVED));
+}
 
-static struct totals add_up(struct request *r) {
-    struct document_page all = catalog_list(r->broker, r->arena, FUNCTION_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
-    struct totals totals = {(int64_t)all.count};
-    for (size_t i = 0; i < all.count; i++) {
-        totals.reserved += value_int(all.documents[i]->value, "Reserved", 0);
-        totals.code_bytes += value_int(value_get(all.documents[i]->value, "Configuration"), "CodeSize", 0);
-    }
-    return totals;
+static int64_t total_reserved(struct request *r) {
+    static const struct index RESERVING = {FUNCTION_KIND, add_if_reserving};
+    struct document_page all = index_list(r->broker, r->arena, &RESERVING, S(RESERVED), NO_SLICE, RESERVABLE);
+    int64_t total = 0;
+    for (size_t i = 0; i < all.count; i++) total += value_int(all.documents[i]->value, "Reserved", 0);
+    return total;
 }
 
 bool lambda_put_function_concurrency(struct request *r) {
     int64_t wanted = value_int(r->input, RESERVED, 0);
-    int64_t left = RESERVABLE - add_up(r).reserved + value_int(r->resource->value, "Reserved", 0);
+    int64_t left = RESERVABLE - total_reserved(r) + value_int(r->resource->value, "Reserved", 0);
     if (!check_range(r, r->input, RESERVED, 0, INT32_MAX)) return false;
     if (wanted > left)
         return refuse(r->error, &LAMBDA_INVALID,
@@ -57,15 +56,18 @@ bool lambda_delete_function_concurrency(struct request *r) { return save_without
 
 bool lambda_get_account_settings(struct request *r) {
     struct arena *a = r->arena;
-    struct totals totals = add_up(r);
+    struct document_page all = catalog_list(r->broker, a, FUNCTION_KIND, NO_SLICE, NO_SLICE, SIZE_MAX);
+    int64_t code_bytes = 0;
+    for (size_t i = 0; i < all.count; i++)
+        code_bytes += value_int(value_get(all.documents[i]->value, "Configuration"), "CodeSize", 0);
     struct value *limit = value_add(a, r->output, "AccountLimit", VALUE_OBJECT),
                  *usage = value_add(a, r->output, "AccountUsage", VALUE_OBJECT);
     value_add_int(a, limit, "CodeSizeZipped", ZIP_BYTES_MAX);
     value_add_int(a, limit, "CodeSizeUnzipped", UNZIPPED_BYTES_MAX);
-    value_add_int(a, limit, "ConcurrentExecutions", r->server->code->concurrency + totals.reserved);
+    value_add_int(a, limit, "ConcurrentExecutions", r->server->code->concurrency + total_reserved(r));
     value_add_int(a, limit, "UnreservedConcurrentExecutions", r->server->code->concurrency);
-    value_add_int(a, usage, "FunctionCount", totals.functions);
-    value_add_int(a, usage, "TotalCodeSize", totals.code_bytes);
+    value_add_int(a, usage, "FunctionCount", (int64_t)all.count);
+    value_add_int(a, usage, "TotalCodeSize", code_bytes);
     return true;
 }
 

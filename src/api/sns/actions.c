@@ -69,12 +69,14 @@ static const struct action ACTIONS[] = {
     {"SetSubscriptionAttributes", sns_set_subscription_attributes,
      SHAPE(TEXT("SubscriptionArn"), NEEDED("AttributeName"), TEXT("AttributeValue")),
      "SetSubscriptionAttributes", &SUBSCRIPTION_BY_ARN, EDITS},
-    {"ListSubscriptions", sns_list_subscriptions, PAGE, "ListSubscriptions", &ALL_TOPICS},
+    {"ListSubscriptions", sns_list_subscriptions, SHAPE(TEXT("NextToken"), TEXT("QueueName")),
+     "ListSubscriptions", &ALL_TOPICS},
     {"ListSubscriptionsByTopic", sns_list_subscriptions, TOPIC_PAGE, "ListSubscriptionsByTopic",
      &TOPIC_BY_ARN},
 
     /* Sluice's own. */
-    {"ListSubscriptionStatuses", sns_list_subscription_statuses, TOPIC_PAGE, "ListSubscriptionsByTopic",
+    {"ListSubscriptionStatuses", sns_list_subscription_statuses,
+     SHAPE(TEXT("TopicArn"), TEXT("NextToken"), {"MaxResults", VALUE_INT}), "ListSubscriptionsByTopic",
      &TOPIC_BY_ARN},
     {"DeclareSubscription", sns_declare_subscription, SUBSCRIBE, "Subscribe", &TOPIC_TO_SUBSCRIBE_TO,
      ACTION_EDITS_CATALOG | ACTION_INTERNAL},

@@ -3,7 +3,6 @@
 #include "api/arn.h"
 #include "api/sns/protocols.h"
 #include "base/json.h"
-#include "broker/index.h"
 
 const char *const STATUS_NAMES[STATUSES] = {"Confirmed", "PendingConfirmation", "Deleted"};
 
@@ -96,15 +95,21 @@ static void add_keys(struct arena *a, const struct document *subscription, struc
                    endpoint_key(a, topic_name, value_text(v, "Protocol"), value_text(v, "Endpoint")));
 }
 
-static const struct index SUBSCRIPTIONS = {SUBSCRIPTION_KIND, add_keys};
+static void add_queue(struct arena *a, const struct document *subscription, struct value *keys) {
+    if (slice_is(value_text(subscription->value, "Protocol"), "sqs"))
+        value_add_text(a, keys, NULL, slice_after_last(value_text(subscription->value, "Endpoint"), ':'));
+}
 
-size_t subscriptions_confirmed(struct broker *b, struct arena *a, struct slice topic_name) {
-    return index_count(b, &SUBSCRIPTIONS, status_key(a, topic_name, true));
+static const struct index SUBSCRIPTIONS = {SUBSCRIPTION_KIND, add_keys};
+const struct index SUBSCRIPTIONS_BY_QUEUE = {SUBSCRIPTION_KIND, add_queue};
+
+size_t subscriptions_count(struct broker *b, struct arena *a, struct slice topic_name, bool confirmed) {
+    return index_count(b, &SUBSCRIPTIONS, status_key(a, topic_name, confirmed));
 }
 
 struct document_page subscriptions_unconfirmed(struct broker *b, struct arena *holder,
-                                               struct slice topic_name) {
-    return index_list(b, holder, &SUBSCRIPTIONS, status_key(holder, topic_name, false), NO_SLICE, SIZE_MAX);
+                                               struct slice topic_name, struct slice after, size_t limit) {
+    return index_list(b, holder, &SUBSCRIPTIONS, status_key(holder, topic_name, false), after, limit);
 }
 
 const struct subscription *subscription_find(struct broker *b, struct arena *holder, struct slice topic_name,

@@ -14,7 +14,7 @@
 
 #include "api/sns/delivery_policy.h"
 #include "base/pattern.h"
-#include "broker/catalog.h"
+#include "broker/index.h"
 
 #define TOPIC_KIND "topic"
 #define SUBSCRIPTION_KIND "subscription"
@@ -56,10 +56,11 @@ const struct subscription *subscription_of(const struct document *document);
 /* Those of one topic, or of all if the name is absent, in order and with any that have lapsed. */
 struct document_page subscriptions_list(struct broker *b, struct arena *holder, struct slice topic_name,
                                         struct slice after, size_t limit);
-size_t subscriptions_confirmed(struct broker *b, struct arena *a, struct slice topic_name);
-/* With any that have lapsed. */
+/* These three have any that have lapsed too. */
+size_t subscriptions_count(struct broker *b, struct arena *a, struct slice topic_name, bool confirmed);
 struct document_page subscriptions_unconfirmed(struct broker *b, struct arena *holder,
-                                               struct slice topic_name);
+                                               struct slice topic_name, struct slice after, size_t limit);
+extern const struct index SUBSCRIPTIONS_BY_QUEUE;
 /* NULL if there is none, or it has lapsed. */
 const struct subscription *subscription_find(struct broker *b, struct arena *holder, struct slice topic_name,
                                              struct slice protocol, struct slice endpoint);

@@ -4,7 +4,7 @@
 #include "api/sns/handlers.h"
 #include "base/encoding.h"
 
-enum { ARN_ELEMENTS = 6, PAGE_SIZE = 100 };
+enum { ARN_ELEMENTS = 6, PAGE_SIZE = 100, PAGE_SIZE_MAX = 1000 };
 
 struct slice sns_arn(const struct request *r, struct slice name) {
     return arn_make(r->arena, r->server, "sns", name);
@@ -18,8 +18,16 @@ bool list_page(struct request *r, const char *kind, struct slice topic_name, str
     struct slice after, token = value_text(r->input, "NextToken");
     if (!page_token_read(r, token.len ? token : NO_SLICE, &after))
         return refuse_parameter(r->error, "NextToken");
-    *page = topic_name.ptr ? subscriptions_list(r->broker, r->arena, topic_name, after, PAGE_SIZE)
-                           : catalog_list(r->broker, r->arena, kind, NO_SLICE, after, PAGE_SIZE);
+    struct slice queue = value_text(r->input, "QueueName");
+    int64_t limit = value_int(r->input, "MaxResults", PAGE_SIZE);
+    if (limit < 1 || limit > PAGE_SIZE_MAX)
+        return refuse_parameter(r->error, "MaxResults Reason: must be from 1 to %d", PAGE_SIZE_MAX);
+    if (queue.ptr)
+        *page = index_list(r->broker, r->arena, &SUBSCRIPTIONS_BY_QUEUE, queue, after, (size_t)limit);
+    else if (topic_name.ptr)
+        *page = subscriptions_list(r->broker, r->arena, topic_name, after, (size_t)limit);
+    else
+        *page = catalog_list(r->broker, r->arena, kind, NO_SLICE, after, (size_t)limit);
     if (page->more)
         value_add_text(r->arena, r->output, "NextToken",
                        page_token_make(r, page->documents[page->count - 1]->name));

@@ -81,7 +81,7 @@ static bool still_hold(struct broker *b, const struct document *topic, struct sh
     struct arena a = {0};
     const struct routes *routes = &shared->routes;
     /* Counting also waits for the commit that made this version to end. */
-    bool holds = subscriptions_confirmed(b, &a, topic->name) == routes->count;
+    bool holds = subscriptions_count(b, &a, topic->name, true) == routes->count;
     for (const struct route *route = routes->all; holds && route < routes->all + routes->count; route++)
         holds = document_is_current(route->subscription->document) &&
                 is_same_queue(b, &a, route->queue_name, route->queue) &&

@@ -5,7 +5,12 @@
 #include "base/encoding.h"
 #include "broker/hidden_queue.h"
 
-enum { DELETED_AT_ONCE = 500, OUTBOX_RETENTION_S = 14 * 24 * 60 * 60, QUOTED_MAX = 100 };
+enum {
+    DELETED_AT_ONCE = 500,
+    SURVEYED_AT_ONCE = 32,
+    OUTBOX_RETENTION_S = 14 * 24 * 60 * 60,
+    QUOTED_MAX = 100
+};
 
 static void note_deleted(struct request *r, const struct subscription *s) {
     struct sns *sns = sns_of(r);
@@ -54,10 +59,17 @@ static bool check_subscriber(struct request *r, const struct subscription_protoc
                             "standard SNS topics");
 }
 
+static bool has_large_messages(const struct document *topic) {
+    return topic_of(topic)->max_message_bytes > USUAL_MESSAGE_BYTES_MAX;
+}
+
+static size_t subscriptions_max(const struct document *topic) {
+    return has_large_messages(topic) ? LARGE_MESSAGE_SUBSCRIPTIONS_MAX : SUBSCRIPTIONS_MAX;
+}
+
 static bool check_room(struct request *r, const struct subscription_protocol *protocol, size_t count) {
-    bool large = topic_of(r->resource)->max_message_bytes > USUAL_MESSAGE_BYTES_MAX;
-    size_t max = large ? LARGE_MESSAGE_SUBSCRIPTIONS_MAX : SUBSCRIPTIONS_MAX;
-    if (large && !protocol->takes_large_messages)
+    size_t max = subscriptions_max(r->resource);
+    if (has_large_messages(r->resource) && !protocol->takes_large_messages)
         return refuse_parameter(r->error,
                                 "Protocol Reason: %s is not for topics with a MaximumMessageSize above %d.",
                                 protocol->name, USUAL_MESSAGE_BYTES_MAX);
@@ -65,22 +77,30 @@ static bool check_room(struct request *r, const struct subscription_protocol *pr
                                  "This topic may have at most %zu subscriptions.", max);
 }
 
+static struct slice random_name(struct request *r) {
+    return arena_printf(r->arena, "%.*s:%.*s", SLICE_ARG(r->resource_name), UUID_TEXT_LEN,
+                        uuid_random(r->arena).ptr);
+}
+
 struct survey {
-    size_t living;
+    size_t remaining;
     struct document_page lapsed;
 };
 
+/* Looks for lapsed ones among a few from a random place on, or among all if the topic is full. */
 static struct survey survey_subscriptions(struct request *r) {
-    struct document_page unconfirmed = subscriptions_unconfirmed(r->broker, r->arena, r->resource_name);
-    struct survey survey = {subscriptions_confirmed(r->broker, r->arena, r->resource_name),
-                            {unconfirmed.documents}};
-    for (size_t i = 0; i < unconfirmed.count; i++) {
-        if (subscription_has_lapsed(r->broker, unconfirmed.documents[i]))
-            survey.lapsed.documents[survey.lapsed.count++] = unconfirmed.documents[i];
-        else
-            survey.living++;
-    }
-    return survey;
+    struct arena *a = r->arena;
+    size_t pending = subscriptions_count(r->broker, a, r->resource_name, false),
+           all = pending + subscriptions_count(r->broker, a, r->resource_name, true);
+    bool samples = pending > SURVEYED_AT_ONCE && all < subscriptions_max(r->resource);
+    struct document_page page =
+        subscriptions_unconfirmed(r->broker, a, r->resource_name, samples ? random_name(r) : NO_SLICE,
+                                  samples ? SURVEYED_AT_ONCE : SIZE_MAX);
+    struct document_page lapsed = {page.documents};
+    for (size_t i = 0; i < page.count; i++)
+        if (subscription_has_lapsed(r->broker, page.documents[i]))
+            lapsed.documents[lapsed.count++] = page.documents[i];
+    return (struct survey){all - lapsed.count, lapsed};
 }
 
 static const struct subscription *named_subscription(struct request *r) {
@@ -123,7 +143,7 @@ static bool subscribe(struct request *r, bool declared) {
     if (!check_subscriber(r, protocol, endpoint)) return false;
     struct survey survey = survey_subscriptions(r);
     const struct subscription *same = named_subscription(r);
-    if (!same && !check_room(r, protocol, survey.living)) return false;
+    if (!same && !check_room(r, protocol, survey.remaining)) return false;
 
     bool anew = !same || same->status == SUBSCRIPTION_DELETED;
     struct value *wanted =
@@ -138,9 +158,7 @@ static bool subscribe(struct request *r, bool declared) {
 
     bool pending = protocol->must_confirm && (!same || same->status != SUBSCRIPTION_CONFIRMED);
     if (pending) await_confirmation(r, wanted, SUBSCRIPTION_PENDING);
-    struct slice name = same ? same->document->name
-                             : arena_printf(r->arena, "%.*s:%.*s", SLICE_ARG(r->resource_name), UUID_TEXT_LEN,
-                                            uuid_random(r->arena).ptr);
+    struct slice name = same ? same->document->name : random_name(r);
     bool unchanged = same && value_equal(wanted, same->document->value);
     if (!delete_subscriptions(r, survey.lapsed, NO_SLICE) ||
         !(unchanged || save(r, name, wanted, !same && protocol->attempt)) ||

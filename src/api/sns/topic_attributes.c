@@ -101,9 +101,10 @@ bool sns_set_topic_attributes(struct request *r) {
 static void add_counts(struct request *r, struct value *attributes) {
     static const char *const NAMES[STATUSES] = {"SubscriptionsConfirmed", "SubscriptionsPending",
                                                 "SubscriptionsDeleted"};
-    int64_t counts[STATUSES] = {[SUBSCRIPTION_CONFIRMED] =
-                                    (int64_t)subscriptions_confirmed(r->broker, r->arena, r->resource_name)};
-    struct document_page others = subscriptions_unconfirmed(r->broker, r->arena, r->resource_name);
+    int64_t counts[STATUSES] = {
+        [SUBSCRIPTION_CONFIRMED] = (int64_t)subscriptions_count(r->broker, r->arena, r->resource_name, true)};
+    struct document_page others =
+        subscriptions_unconfirmed(r->broker, r->arena, r->resource_name, NO_SLICE, SIZE_MAX);
     for (size_t i = 0; i < others.count; i++)
         counts[subscription_of(others.documents[i])->status] +=
             !subscription_has_lapsed(r->broker, others.documents[i]);

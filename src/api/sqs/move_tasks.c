@@ -104,14 +104,14 @@ static bool require_going_on(struct request *r, struct move_task *task) {
         return require_sending_to(r, task->destination,
                                   catalog_get(r->broker, r->arena, QUEUE_KIND, task->destination));
 
-    /* That takes a look at every queue, so it stands for a second unless the catalog changes. */
-    const int64_t when[] = {(int64_t)task->id, broker_wall_ms(r->broker) / 1000};
+    /* This looks at many queues, so it stands for a second unless the catalog changes. */
+    const int64_t when[] = {(int64_t)task->id, task->strayed, broker_wall_ms(r->broker) / 1000};
     struct slice name = slice_at(when, sizeof when);
     struct memo *memo = memo_of(api_access(r->api), r->call->executor, r->arena, &name, 1);
     if (!memo->thing) {
         if (!require_sending_back(r)) return false;
         bool *anywhere = ARENA_NEW(memo->arena, bool);
-        *anywhere = may_send_anywhere(r);
+        *anywhere = task->strayed && may_send_anywhere(r);
         memo->thing = anywhere;
     }
     task->linked_only = !*(const bool *)memo->thing;

@@ -156,7 +156,7 @@ bool sqs_receive_message(struct request *r) {
                               .attempt_id =
                                   settings->fifo ? value_text(r->input, "ReceiveRequestAttemptId") : NO_SLICE,
                               .catalog_version = r->catalog_version,
-                              .principal = r->call->caller.name,
+                              .caller = &r->call->caller,
                               .budget = r->call->delivery_budget,
                               .arena = r->arena,
                               .executor = r->call->executor,

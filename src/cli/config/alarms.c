@@ -61,8 +61,7 @@ static bool put_alarm(struct config_pass *pass, const struct value *entry) {
 
 bool config_apply_alarms(struct config_pass *pass, const struct value *entries) {
     struct arena *a = pass->arena;
-    VALUE_EACH(note, config_recall(pass, "alarms")) {
-        if (value_find(entries, note->key)) continue;
+    VALUE_EACH(note, config_recall(pass, "alarms", entries)) {
         struct value *input = value_new(a, VALUE_OBJECT);
         value_add_text(a, value_add(a, input, "AlarmNames", VALUE_LIST), NULL, note->key);
         config_call(pass->calls, (struct config_call){"monitoring", "DeleteAlarms", input});

@@ -44,7 +44,8 @@ static bool apply_sections(const struct config *config, struct api *api, const s
     return ok;
 }
 
-bool config_rehearse(const struct config *config, const struct api_options *real, struct error *error) {
+static bool rehearse(const struct config *config, const struct api_options *real, bool *changes,
+                     struct error *error) {
     struct clock clock = system_clock();
     struct broker_options options = {.clock = &clock};
     random_bytes(options.data_key, KEY_LEN);
@@ -57,7 +58,9 @@ bool config_rehearse(const struct config *config, const struct api_options *real
     bool ok = !real->broker || catalog_copy(scratch.broker, real->broker, error);
     struct broker_threads *threads = broker_threads_start(scratch.broker);
     struct api *api = api_new(&scratch);
+    uint64_t version = catalog_version(scratch.broker);
     ok = ok && apply_sections(config, api, &scratch, error);
+    *changes = catalog_version(scratch.broker) != version;
 
     api_free(api);
     broker_threads_stop(threads);
@@ -65,10 +68,16 @@ bool config_rehearse(const struct config *config, const struct api_options *real
     return ok;
 }
 
+bool config_rehearse(const struct config *config, const struct api_options *real, struct error *error) {
+    bool changes;
+    return rehearse(config, real, &changes, error);
+}
+
 bool config_apply(const struct config *config, struct api *api, const struct api_options *server,
                   struct error *error) {
-    if (!config_rehearse(config, server, error)) return false;
-    return apply_sections(config, api, server, error) ||
+    bool changes;
+    if (!rehearse(config, server, &changes, error)) return false;
+    return !changes || apply_sections(config, api, server, error) ||
            complain(error, "The config file was applied only in part; the next start will finish it. %s",
                     error->message);
 }

@@ -184,10 +184,8 @@ static bool remove_permission(struct config_pass *pass, const struct value *iden
 
 static bool undo_those_taken_out(struct config_pass *pass, const char *what, const struct value *declared,
                                  bool (*undo)(struct config_pass *, const struct value *identity)) {
-    VALUE_EACH(note, config_recall(pass, what)) {
-        if (!value_find(declared, note->key) &&
-            !(undo(pass, note) && config_remember(pass, what, note->key, NULL)))
-            return false;
+    VALUE_EACH(note, config_recall(pass, what, declared)) {
+        if (!undo(pass, note) || !config_remember(pass, what, note->key, NULL)) return false;
     }
     return true;
 }

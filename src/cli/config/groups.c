@@ -142,12 +142,11 @@ static bool apply_group(struct config_pass *pass, const struct value *entry, con
 }
 
 bool config_apply_groups(struct config_pass *pass, const struct value *entries) {
-    const struct value *earlier = config_recall(pass, "groups");
+    const struct value *earlier = config_recall(pass, "groups", NULL);
     VALUE_EACH(entry, entries) {
         if (!apply_group(pass, entry, value_find(earlier, entry->key))) return false;
     }
-    VALUE_EACH(note, earlier) {
-        if (value_find(entries, note->key)) continue;
+    VALUE_EACH(note, config_recall(pass, "groups", entries)) {
         delete_policies(pass, note, NULL);
         config_call(pass->calls, (struct config_call){"autoscaling", "DisableGroup",
                                                       named(pass, "AutoScalingGroupName", note->key)});

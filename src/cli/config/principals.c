@@ -84,7 +84,7 @@ static const struct principal_entry *entry_named(const struct section *s, struct
 }
 
 static bool take_back_the_unlisted(const struct section *s) {
-    const struct value *notes = config_recall(s->pass, s->name);
+    const struct value *notes = config_recall(s->pass, s->name, NULL);
     VALUE_EACH(note, notes) {
         const struct principal_entry *entry = entry_named(s, note->key);
         take_back_grants(s, note, entry ? entry->grants : NULL);

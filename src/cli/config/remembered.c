@@ -5,15 +5,26 @@
 /* Named SECTION/ENTRY. */
 #define REMEMBERED_KIND "config-entry"
 
-const struct value *config_recall(struct config_pass *pass, const char *section) {
+static int by_text(const void *one, const void *other) {
+    return slice_compare(*(const struct slice *)one, *(const struct slice *)other);
+}
+
+const struct value *config_recall(struct config_pass *pass, const char *section, const struct value *except) {
     struct arena *a = pass->arena;
-    struct slice prefix = arena_printf(a, "%s/", section);
+    struct slice prefix = arena_printf(a, "%s/", section),
+                 *names = ARENA_ARRAY(a, struct slice, value_count(except) + 1);
+    size_t count = 0;
+    VALUE_EACH(entry, except) names[count++] = entry->key;
+    qsort(names, count, sizeof *names, by_text);
+
     struct document_page page =
         catalog_list(pass->server->broker, a, REMEMBERED_KIND, prefix, NO_SLICE, SIZE_MAX);
     struct value *notes = value_new(a, VALUE_OBJECT);
-    for (size_t i = 0; i < page.count; i++)
-        value_append(notes, slice_skip(page.documents[i]->name, prefix.len),
-                     value_copy(a, page.documents[i]->value));
+    for (size_t i = 0; i < page.count; i++) {
+        struct slice name = slice_skip(page.documents[i]->name, prefix.len);
+        if (!bsearch(&name, names, count, sizeof *names, by_text))
+            value_append(notes, name, value_copy(a, page.documents[i]->value));
+    }
     return notes;
 }
 

@@ -60,7 +60,7 @@ static struct need *list_needs(struct config_pass *pass, const struct topic_entr
             add_need(&found, (struct need){s->dead_letter_queue, t->arn, s->redrive_source, pass});
         }
     }
-    VALUE_EACH(queue, config_recall(pass, REMEMBERED))
+    VALUE_EACH(queue, config_recall(pass, REMEMBERED, NULL))
         add_need(&found, (struct need){queue->key, .pass = pass});
     *count = found.len / sizeof(struct need);
     struct need *needs = (struct need *)arena_take_buffer(pass->arena, &found).ptr;

@@ -68,7 +68,7 @@ static void set_functions_consent(struct config_pass *pass, const struct declara
 }
 
 static bool withdraw_those_taken_out(struct config_pass *pass, const struct ordered *declarations) {
-    const struct value *earlier = config_recall(pass, REMEMBERED);
+    const struct value *earlier = config_recall(pass, REMEMBERED, NULL);
     VALUE_EACH(note, earlier) {
         struct declaration gone = {note->key, note};
         if (ordered_find(declarations, &gone, by_key)) continue;

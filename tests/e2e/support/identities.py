@@ -66,9 +66,9 @@ class Signer:
 
 
 class User(Signer):
-    def __init__(self, server, *statements, **parameters):
+    def __init__(self, server, *statements, name=None, **parameters):
         self.iam = server.client("iam")
-        self.name = some_name()
+        self.name = name or some_name()
         made = self.iam.create_user(UserName=self.name, **parameters)["User"]
         self.arn, self.id = made["Arn"], made["UserId"]
         super().__init__(server, self.iam.create_access_key(UserName=self.name)["AccessKey"])
