@@ -196,7 +196,7 @@ void api_free(struct api *api) {
 bool api_start(struct api *api, const struct surroundings *surroundings, struct error *error) {
     api->surroundings = *surroundings;
     bool is_home = api->options.sharding.index == HOME_SHARD;
-    if (is_home) monitor_start(api->monitor, surroundings->data_path, surroundings->mirror);
+    if (is_home) monitor_start(api->monitor, surroundings->data_path, surroundings->history);
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
         if (!SERVICES[i]->start || !(is_home || SERVICES[i]->on_every_shard)) continue;
         api->states[i] = SERVICES[i]->start(api, surroundings, error);

@@ -37,12 +37,12 @@ void api_free(struct api *api);
 /* What the services need to act by themselves: to deliver, run functions and evaluate alarms. All borrowed.
  */
 struct surroundings {
-    struct loop *loop;             /* theirs alone; what may block is offloaded */
-    struct dispatcher *dispatcher; /* for their calls */
-    const char *data_path;         /* the data directory; NULL when nothing is kept on disk */
-    const char *endpoint;          /* by which this machine's processes reach the server */
-    const char *public_endpoint;   /* by which others do, as far as the server knows */
-    struct mirror *mirror;         /* that keeps history on a cluster's other nodes; NULL on a single node */
+    struct loop *loop;                    /* theirs alone; what may block is offloaded */
+    struct dispatcher *dispatcher;        /* for their calls */
+    const char *data_path;                /* the data directory; NULL when nothing is kept on disk */
+    const char *endpoint;                 /* by which this machine's processes reach the server */
+    const char *public_endpoint;          /* by which others do, as far as the server knows */
+    const struct archive_stores *history; /* where a cluster keeps it; NULL on a single node */
 };
 
 /* Both from a thread that may block, while the broker's chores run and no caller's call is under way. An API

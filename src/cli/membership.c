@@ -11,6 +11,7 @@
 #include "cli/files.h"
 #include "cli/maintenance/resharding.h"
 #include "cluster/fitness.h"
+#include "cluster/history_stream.h"
 #include "journal/copy.h"
 #include "journal/journal.h"
 
@@ -146,7 +147,8 @@ static bool found_cluster(struct attempt *t) {
     struct value *metadata = value_new(t->arena, VALUE_OBJECT);
     put_keys(t, metadata, &manifest);
     value_set_text(t->arena, metadata, SEED_ENDS, ends);
-    return stream_create(&t->home->stream, t->arena, metadata, t->error);
+    return history_streams_create(t->home, t->arena, t->error) &&
+           stream_create(&t->home->stream, t->arena, metadata, t->error);
 }
 
 static bool check_same_data(struct attempt *t, const struct value *metadata) {
@@ -274,13 +276,15 @@ static bool check_as_system(struct attempt *t, int64_t *room) {
     return ok;
 }
 
-/* A full JetStream would refuse deletes and leases too, and so could never drain. */
+/* A full JetStream would refuse deletes and leases too, and so could never drain. The journals get three
+ * quarters of it and history an eighth, which leaves an eighth for what waits to be purged. */
 static bool check_settings_and_room(struct attempt *t) {
     const int64_t given = t->given->max_disk_bytes;
     int64_t room = INT64_MAX;
     if (!check_account(t->home->stream.nats, &room, t->error) || !check_as_system(t, &room)) return false;
     int64_t usable = MAX(room / 4 * 3, 1);
     t->membership->max_disk_bytes = room == INT64_MAX || (given && given < usable) ? given : usable;
+    t->membership->history_bytes = room / 8;
     return true;
 }
 

@@ -18,6 +18,7 @@ struct membership {
     struct shard *shards; /* as many as each one's `count` says */
     const struct data_directory *directory;
     int64_t max_disk_bytes; /* the given one, or less, so that JetStream never fills; 0 for no limit */
+    int64_t history_bytes;  /* what JetStream has for metrics and logs, beside that */
 };
 
 /* Checks NATS, founds the cluster if nobody has, and opens the data directory as a copy of it. Waits a minute

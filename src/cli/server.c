@@ -18,7 +18,7 @@
 #include "cli/host.h"
 #include "cli/reset.h"
 #include "cluster/front.h"
-#include "cluster/history_link.h"
+#include "cluster/history_stream.h"
 #include "http/libcurl.h"
 #include "http/limits.h"
 
@@ -39,7 +39,6 @@ struct server {
     const struct membership *membership;
     struct front front;
     struct cluster_view view;
-    struct arena history; /* holds the link */
     atomic_flag is_failing;
     atomic_bool node_failed;
     struct error node_error;
@@ -212,9 +211,8 @@ static void start_node(struct server *s) {
     s->view = (struct cluster_view){describe_cluster};
     p->cluster_view = &s->view;
     p->node_failed = fail_node;
-    p->surroundings.mirror =
-        history_link_start(&s->history, &(struct history_link_options){front->node, &p->settings.cluster.nats,
-                                                                       p->facts.running.data_path});
+    p->surroundings.history = history_streams_open(&s->arena, s->membership->shards,
+                                                   &p->settings.cluster.nats, s->membership->history_bytes);
     node_start(front->node);
 }
 
@@ -328,7 +326,6 @@ bool server_reset(struct server *s, struct error *error) {
 
 static bool leave_cluster(struct server *s, struct error *error) {
     node_stop(s->front.node);
-    arena_free(&s->history);
     doors_drain(s->front.doors);
     http_server_drain(s->http);
     http_server_close(s->http);

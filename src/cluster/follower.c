@@ -137,7 +137,7 @@ enum follow_result follower_step(struct follower *f, struct error *error) {
     if (!f->copy && !resume(f, error)) return FOLLOW_TROUBLE;
     struct reading r = {f, COPY_OK, .error = error};
     bool more = false,
-         answered = stream_read(&f->shard->stream, f->sequence + 1, take_entry, &r, &more, error);
+         answered = stream_read(&f->shard->stream, STREAM_ALL, f->sequence + 1, take_entry, &r, &more, error);
     if (r.result == COPY_FAILED || !copy_flush(f->copy, error)) {
         follower_close(f);
         return FOLLOW_TROUBLE;

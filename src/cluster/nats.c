@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <uv.h>
 
 #include "base/crypto.h"
 #include "base/json.h"
@@ -22,8 +21,6 @@ struct nats {
     struct nats_link *links[SERVERS_MAX];
     _Atomic size_t current;
     natsMsg *latest[NATS_INBOXES];
-    struct nats_service *service;
-    _Atomic size_t serving; /* subscriptions whose threads may still use the service */
 
     /* Of the latest nats_ask_many. */
     uint64_t asker, question;
@@ -88,8 +85,6 @@ struct nats *nats_connect(const struct nats_options *options, struct error *erro
 void nats_close(struct nats *n) {
     for (int i = 0; i < NATS_INBOXES; i++) natsMsg_Destroy(n->latest[i]);
     for (size_t i = 0; i < n->count; i++) nats_link_close(n->links[i]);
-    while (n->serving) uv_sleep(1);
-    for (size_t i = 0; i < n->count; i++) nats_link_free(n->links[i]);
     free(n);
 }
 
@@ -199,39 +194,6 @@ static natsStatus next_reply(struct nats *n, int64_t wait_ms, struct nats_messag
 bool nats_await(struct nats *n, struct nats_message *message, struct error *error) {
     natsStatus s = next_reply(n, 3 * n->timeout_ms, message);
     return !s || unanswered(n, n->asked.server, s, error);
-}
-
-bool nats_await_briefly(struct nats *n, int64_t wait_ms, struct nats_message *message) {
-    natsStatus s = next_reply(n, wait_ms, message);
-    if (s && s != NATS_TIMEOUT) uv_sleep((unsigned)wait_ms);
-    return !s;
-}
-
-static void on_request(natsConnection *connection, UNUSED natsSubscription *subscription, natsMsg *request,
-                       void *nats) {
-    struct nats_service *service = ((struct nats *)nats)->service;
-    struct buffer reply = {0};
-    if (natsMsg_GetReply(request) && service->answer(service, body_of(request), &reply))
-        natsConnection_Publish(connection, natsMsg_GetReply(request), reply.ptr, (int)reply.len);
-    buffer_free(&reply);
-    natsMsg_Destroy(request);
-}
-
-static void on_requests_ended(void *nats) { ((struct nats *)nats)->serving--; }
-
-void nats_serve(struct nats *n, const char *subject, struct nats_service *service) {
-    /* As a group, so that a request comes over only one of the connections. */
-    char group[24];
-    snprintf(group, sizeof group, "%" PRIx64, n->asker);
-    if (!n->service) n->service = service;
-    for (size_t i = 0; i < n->count; i++) {
-        struct nats_session *session = nats_link_session(n->links[i]);
-        natsSubscription **inbox = session ? &session->inboxes[NATS_REQUESTS] : NULL;
-        if (inbox && !*inbox &&
-            !natsConnection_QueueSubscribe(inbox, session->connection, subject, group, on_request, n) &&
-            !natsSubscription_SetOnCompleteCB(*inbox, on_requests_ended, n))
-            n->serving++;
-    }
 }
 
 struct slice nats_header(const struct nats_message *message, const char *name) {

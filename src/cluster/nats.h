@@ -67,14 +67,3 @@ MUST_USE bool nats_hear(struct nats *nats, const char *subject, struct nats_mess
 MUST_USE bool nats_ask_many(struct nats *nats, const struct nats_request *request, struct error *error);
 /* Waits longer than for other replies: these are large, and asking again would only add to the load. */
 MUST_USE bool nats_await(struct nats *nats, struct nats_message *message, struct error *error);
-/* For a caller that has other things to look at between waits. */
-MUST_USE bool nats_await_briefly(struct nats *nats, int64_t wait_ms, struct nats_message *message);
-
-struct nats_service {
-    /* On threads of the library's, perhaps several at once. False leaves the request for others to answer. */
-    bool (*answer)(struct nats_service *, struct slice request, struct buffer *reply);
-};
-
-/* Call it now and then, from one thread and for one subject, since connections come and go. It serves until
- * nats_close, which waits for the answers under way. */
-void nats_serve(struct nats *nats, const char *subject, struct nats_service *service);

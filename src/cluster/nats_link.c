@@ -166,6 +166,14 @@ static bool is_unreachable(natsStatus s) {
            s == NATS_CONNECTION_CLOSED;
 }
 
+static void free_link(struct nats_link *link) {
+    while (link->latest) drop_latest_session(link);
+    natsOptions_Destroy(link->options);
+    pthread_cond_destroy(&link->changed);
+    pthread_mutex_destroy(&link->mutex);
+    free(link);
+}
+
 struct nats_link *nats_link_open(const struct nats_options *given, const char *url, struct error *error) {
     const char *shown = slice_after_last(slice_of(url), '@').ptr;
     struct nats_link *link = NEW(struct nats_link);
@@ -186,7 +194,7 @@ struct nats_link *nats_link_open(const struct nats_options *given, const char *u
     pthread_mutex_unlock(&link->mutex);
     if (!s) return link;
     error_set(error, &ERROR_INTERNAL, "Cannot use NATS at %s: %s.", shown, cause_of(s));
-    nats_link_free(link);
+    free_link(link);
     return NULL;
 }
 
@@ -197,14 +205,7 @@ void nats_link_close(struct nats_link *link) {
     if (link->is_open) natsConnection_Close(link->latest->connection);
     while (link->is_open) pthread_cond_wait(&link->changed, &link->mutex);
     pthread_mutex_unlock(&link->mutex);
-}
-
-void nats_link_free(struct nats_link *link) {
-    while (link->latest) drop_latest_session(link);
-    natsOptions_Destroy(link->options);
-    pthread_cond_destroy(&link->changed);
-    pthread_mutex_destroy(&link->mutex);
-    free(link);
+    free_link(link);
 }
 
 struct nats_session *nats_link_session(struct nats_link *link) {

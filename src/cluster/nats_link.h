@@ -5,7 +5,7 @@
 
 #include "cluster/nats.h"
 
-enum nats_inbox { NATS_ANNOUNCEMENTS, NATS_REPLIES, NATS_REQUESTS, NATS_INBOXES };
+enum nats_inbox { NATS_ANNOUNCEMENTS, NATS_REPLIES, NATS_INBOXES };
 
 /* It lasts as long as its link. So do the subscriptions that are put here, since libnats 3.4 aborts if one
  * is destroyed while a message for it is arriving. */
@@ -19,10 +19,8 @@ struct nats_link;
 
 /* A server that is down is tried in the background, and *error tells of it. A refusal gives NULL. */
 struct nats_link *nats_link_open(const struct nats_options *options, const char *url, struct error *error);
-/* Blocks. A subscription's handler may still be running afterwards, and may use the link until it is freed.
- */
+/* Blocks. */
 void nats_link_close(struct nats_link *link);
-void nats_link_free(struct nats_link *link);
 
 /* NULL while the server is not connected. libnats holds a connection's lock through each attempt to
  * reconnect, so any call on it would then wait for a server that may be hung. */

@@ -165,7 +165,7 @@ static bool purge_frames(struct owner *o, uint64_t trim_segment, struct error *e
     struct stream_entry first;
     const struct stream *stream = &o->shard->stream;
     bool purged = stream_first_of(stream, &a, trim_segment, &first, error) &&
-                  stream_purge(stream, first.sequence, false, error);
+                  stream_purge(stream, STREAM_ALL, first.sequence, error);
     arena_free(&a);
     return purged;
 }
@@ -177,7 +177,7 @@ void owner_purge(struct owner *o, uint64_t stream_bytes) {
     if (trim_segment > MAX(o->purged_segment, 1) && purge_frames(o, trim_segment, &tried_again_later)) {
         o->purged_segment = trim_segment;
     } else if (o->unpurged_leases > MAX(LEASES_PER_PURGE, stream_bytes / STREAM_BYTES_PER_LEASE) &&
-               stream_purge(&o->shard->stream, o->lease_sequence, true, &tried_again_later)) {
+               stream_purge(&o->shard->stream, STREAM_LEASES, o->lease_sequence, &tried_again_later)) {
         o->unpurged_leases = 0;
     }
 }

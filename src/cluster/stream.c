@@ -21,14 +21,20 @@ enum {
     ANOTHER_IN_FLIGHT = 10164,
 };
 
+/* What tells it from the cluster's other streams. */
+static const char *label_of(const struct stream *s, struct arena *a) {
+    return s->history ? arena_printf(a, "history-%s", s->history).ptr : arena_printf(a, "%u", s->shard).ptr;
+}
+
 static const char *subject_of(const struct stream *s, struct arena *a, uint64_t subject) {
-    return subject == STREAM_LEASES
-               ? arena_printf(a, "%s.%u.leases", s->name, s->shard).ptr
-               : arena_printf(a, "%s.%u.frames.%" PRIu64, s->name, s->shard, subject).ptr;
+    const char *label = label_of(s, a);
+    if (subject == STREAM_ALL) return arena_printf(a, "%s.%s.>", s->name, label).ptr;
+    if (subject == STREAM_LEASES) return arena_printf(a, "%s.%s.leases", s->name, label).ptr;
+    return arena_printf(a, "%s.%s.%s%" PRIu64, s->name, label, s->history ? "" : "frames.", subject).ptr;
 }
 
 static const char *api_subject(const struct stream *s, struct arena *a, const char *operation) {
-    return arena_printf(a, "$JS.API.%s.%s-%u", operation, s->name, s->shard).ptr;
+    return arena_printf(a, "$JS.API.%s.%s-%s", operation, s->name, label_of(s, a)).ptr;
 }
 
 static int64_t error_code(const struct value *answer) {
@@ -61,10 +67,10 @@ struct value *stream_describe(const struct stream *s, struct arena *a, struct er
 
 bool stream_create(const struct stream *s, struct arena *a, struct value *metadata, struct error *error) {
     struct slice text = arena_printf(a,
-                                     "{\"name\":\"%s-%u\",\"subjects\":[\"%s.%u.>\"],\"num_replicas\":%d,"
+                                     "{\"name\":\"%s-%s\",\"subjects\":[\"%s\"],\"num_replicas\":%d,"
                                      "\"storage\":\"file\",\"retention\":\"limits\",\"discard\":\"new\","
                                      "\"deny_delete\":true,\"allow_direct\":true}",
-                                     s->name, s->shard, s->name, s->shard, STREAM_REPLICAS);
+                                     s->name, label_of(s, a), subject_of(s, a, STREAM_ALL), STREAM_REPLICAS);
     struct value *config = json_parse(a, text, error);
     if (!config) return false;
     value_append(config, S("metadata"), metadata);
@@ -98,18 +104,17 @@ bool stream_first_of(const struct stream *s, struct arena *a, uint64_t subject, 
                error);
 }
 
-bool stream_last_lease(const struct stream *s, struct arena *a, struct stream_entry *entry,
-                       struct error *error) {
-    return get(s, a, arena_printf(a, "{\"last_by_subj\":\"%s\"}", subject_of(s, a, STREAM_LEASES)), entry,
-               error);
+bool stream_last_of(const struct stream *s, struct arena *a, uint64_t subject, struct stream_entry *entry,
+                    struct error *error) {
+    return get(s, a, arena_printf(a, "{\"last_by_subj\":\"%s\"}", subject_of(s, a, subject)), entry, error);
 }
 
 /* The stream has moved on: by an earlier try whose reply was lost, or by another writer. */
 static enum append_result find_fate(const struct stream *s, struct arena *a, uint64_t *sequence,
                                     struct slice bytes, struct error *error) {
     struct stream_entry next;
-    struct slice request = arena_printf(a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s.%u.>\"}",
-                                        *sequence + 1, s->name, s->shard);
+    struct slice request = arena_printf(a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s\"}", *sequence + 1,
+                                        subject_of(s, a, STREAM_ALL));
     if (!get(s, a, request, &next, error)) return APPEND_UNKNOWN;
     if (!next.sequence) {
         error_set(error, &ERROR_UNAVAILABLE, "JetStream has not settled an earlier append");
@@ -164,24 +169,25 @@ static bool read_batch(struct nats *nats, bool (*take)(void *, const struct stre
     return false;
 }
 
-bool stream_read(const struct stream *s, uint64_t sequence, bool (*take)(void *, const struct stream_entry *),
-                 void *context, bool *more, struct error *error) {
+bool stream_read(const struct stream *s, uint64_t subject, uint64_t sequence,
+                 bool (*take)(void *, const struct stream_entry *), void *context, bool *more,
+                 struct error *error) {
     struct arena a = {0};
     struct slice body =
-        arena_printf(&a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s.%u.>\",\"batch\":%d,\"max_bytes\":%d}",
-                     sequence, s->name, s->shard, READ_ENTRIES_MAX, READ_BYTES_MAX);
+        arena_printf(&a, "{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s\",\"batch\":%d,\"max_bytes\":%d}",
+                     sequence, subject_of(s, &a, subject), READ_ENTRIES_MAX, READ_BYTES_MAX);
     bool ok = nats_ask_many(s->nats, &(struct nats_request){api_subject(s, &a, "DIRECT.GET"), body}, error) &&
               read_batch(s->nats, take, context, more, error);
     arena_free(&a);
     return ok;
 }
 
-bool stream_purge(const struct stream *s, uint64_t sequence, bool leases_only, struct error *error) {
+bool stream_purge(const struct stream *s, uint64_t subject, uint64_t sequence, struct error *error) {
     if (sequence <= 1) return true; /* JetStream would take 0 for "everything" */
     struct arena a = {0};
     struct value *request = value_new(&a, VALUE_OBJECT);
     value_add_int(&a, request, "seq", (int64_t)sequence);
-    if (leases_only) value_add_text(&a, request, "filter", slice_of(subject_of(s, &a, STREAM_LEASES)));
+    if (subject != STREAM_ALL) value_add_text(&a, request, "filter", slice_of(subject_of(s, &a, subject)));
     bool purged = is_success(ask(s, &a, "STREAM.PURGE", json_text(&a, request), error), error);
     arena_free(&a);
     return purged;

@@ -1,21 +1,24 @@
 /* The JetStream stream that holds a shard: its journal's frames, each segment's under a subject of its own,
- * and the owners' leases. Safe on any thread; everything may block. What fails with ERROR_UNAVAILABLE may
- * pass. */
+ * and the owners' leases. Or one that holds a file of history. Safe on any thread; everything may block. What
+ * fails with ERROR_UNAVAILABLE may pass. */
 #pragma once
 
 #include "cluster/nats.h"
 
 enum { STREAM_REPLICAS = 3, STREAM_NAME_MAX = 40, STREAM_PAYLOAD_MIN = 64 * KIB };
 
-/* Both are borrowed. */
+/* All are borrowed. */
 struct stream {
     struct nats *nats;
     const char *name; /* the cluster's */
     uint32_t shard;
+    const char *history; /* if set, the stream is that file's and not a shard's */
 };
 
-/* An entry's subject: a segment's number, or this. */
+/* An entry's subject: a segment's number, or this. History numbers its subjects from 1. */
 enum { STREAM_LEASES = 0 };
+/* In place of a subject, to read or purge. */
+#define STREAM_ALL UINT64_MAX
 
 struct stream_entry {
     uint64_t sequence;
@@ -46,15 +49,15 @@ enum append_result stream_append(const struct stream *s, uint64_t *sequence, uin
 /* These two ask the leader. An entry that does not exist has the sequence 0. */
 MUST_USE bool stream_first_of(const struct stream *s, struct arena *a, uint64_t subject,
                               struct stream_entry *entry, struct error *error);
-MUST_USE bool stream_last_lease(const struct stream *s, struct arena *a, struct stream_entry *entry,
-                                struct error *error);
+MUST_USE bool stream_last_of(const struct stream *s, struct arena *a, uint64_t subject,
+                             struct stream_entry *entry, struct error *error);
 
 /* Passes on some of the entries from `sequence` on, until `take` returns false. Any replica may answer, so
  * they are all committed but perhaps not the latest. *more says whether it has others. As for nats_ask_many,
  * one thread at a time. */
-MUST_USE bool stream_read(const struct stream *s, uint64_t sequence,
+MUST_USE bool stream_read(const struct stream *s, uint64_t subject, uint64_t sequence,
                           bool (*take)(void *context, const struct stream_entry *entry), void *context,
                           bool *more, struct error *error);
 
 /* Removes what lies before `sequence`. */
-MUST_USE bool stream_purge(const struct stream *s, uint64_t sequence, bool leases_only, struct error *error);
+MUST_USE bool stream_purge(const struct stream *s, uint64_t subject, uint64_t sequence, struct error *error);

@@ -42,7 +42,7 @@ void watch_owner(struct watch *w) {
     struct stream_entry entry;
     struct lease lease;
     struct error shown_by_route;
-    bool answered = stream_last_lease(&w->shard->stream, &a, &entry, &shown_by_route);
+    bool answered = stream_last_of(&w->shard->stream, &a, STREAM_LEASES, &entry, &shown_by_route);
     pthread_mutex_lock(&w->mutex);
     w->has_quorum = answered;
     if (answered && entry.sequence > w->lease_sequence && lease_decode(w->shard, entry.bytes, &lease)) {

@@ -15,8 +15,14 @@ enum { ASSURED_BYTES = 8 * MIB, LEFT_FREE_BYTES = 256 * MIB };
 #define SETTINGS                                                                                    \
     "PRAGMA page_size = 4096; PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"          \
     "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304; PRAGMA temp_store = MEMORY;" \
-    "PRAGMA cache_size = -2048; PRAGMA secure_delete = OFF;"                                        \
-    "CREATE TABLE IF NOT EXISTS lineage (id INTEGER PRIMARY KEY, mark, recorded); %s"
+    "PRAGMA cache_size = -2048; PRAGMA secure_delete = OFF; %s"
+
+/* SQLite itself gives this status only to files that are shared, which ours are not. */
+enum { REFUSED_BY_OBSERVER = SQLITE_PROTOCOL };
+
+static const char *cause_of(int failure) {
+    return failure == REFUSED_BY_OBSERVER ? "the cluster's copy is out of reach" : sqlite3_errstr(failure);
+}
 
 static bool check(struct database *db, int status) {
     if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE && !db->failure)
@@ -30,7 +36,6 @@ void database_close(struct database *db) {
     sqlite3_close(db->sqlite);
     db->sqlite = NULL;
     db->allowed_bytes = 0;
-    db->frozen = 0;
 }
 
 static void open_database(struct database *db) {
@@ -54,6 +59,7 @@ static bool is_damage(int failure) {
 
 static void set_aside(struct database *db) {
     database_close(db);
+    db->began_anew = true;
     if (!db->path) return;
     struct arena a = {0};
     const char *aside = arena_printf(&a, "%s.damaged", db->path).ptr;
@@ -90,6 +96,10 @@ static void limit_size(struct database *db) {
 }
 
 void database_begin(struct database *db) {
+    if (db->observer && !db->observer->beginning(db->observer)) {
+        database_fail(db, REFUSED_BY_OBSERVER);
+        return;
+    }
     if (!db->sqlite) open_database(db);
     if (is_damage(db->failure)) {
         set_aside(db);
@@ -100,13 +110,11 @@ void database_begin(struct database *db) {
     limit_size(db);
 }
 
-bool database_end(struct database *db, struct error *error) {
-    if (db->observer) db->observer->ending(db->observer);
+static bool commit_or_undo(struct database *db, struct error *error) {
     for (size_t i = 0; i < DATABASE_STATEMENTS_MAX; i++) sqlite3_reset(db->statements[i].prepared);
     bool writes = db->sqlite && sqlite3_txn_state(db->sqlite, NULL) == SQLITE_TXN_WRITE;
     database_run(db, "COMMIT", NULL);
     int failure = db->failure;
-    if (db->observer) db->observer->ended(db->observer, !failure);
     if (!failure) {
         if (writes) db->logged_failure = 0;
         return true;
@@ -117,13 +125,18 @@ bool database_end(struct database *db, struct error *error) {
         set_aside(db);
     else if (failure != db->logged_failure)
         log_warning("History is being lost, because %s cannot be used: %s. The queues are not affected.",
-                    db->path ? db->path : "its memory", sqlite3_errstr(failure));
+                    db->path ? db->path : "its memory", cause_of(failure));
     db->logged_failure = failure;
     db->failure = 0;
     if (error)
-        error_set(error, &ERROR_UNAVAILABLE, "The history cannot be used at present: %s.",
-                  sqlite3_errstr(failure));
+        error_set(error, &ERROR_UNAVAILABLE, "The history cannot be used at present: %s.", cause_of(failure));
     return false;
+}
+
+bool database_end(struct database *db, struct error *error) {
+    bool committed = commit_or_undo(db, error);
+    if (db->observer) db->observer->ended(db->observer, committed);
+    return committed;
 }
 
 sqlite3_stmt *database_query(struct database *db, const char *sql, const struct parameter *parameters) {
@@ -153,8 +166,9 @@ int64_t database_run(struct database *db, const char *sql, const struct paramete
     int64_t result = 0;
     sqlite3_stmt *query = database_query(db, sql, parameters);
     while (database_next(db, query)) result = column_int(query, 0);
-    if (db->observer && !db->failure && !sqlite3_stmt_readonly(query) && sqlite3_changes(db->sqlite))
-        db->observer->changed(db->observer, sql, parameters, (size_t)sqlite3_bind_parameter_count(query));
+    if (db->observer && !db->failure && !sqlite3_stmt_readonly(query) && sqlite3_changes(db->sqlite) &&
+        !db->observer->changed(db->observer, sql, parameters, (size_t)sqlite3_bind_parameter_count(query)))
+        database_fail(db, REFUSED_BY_OBSERVER);
     return result;
 }
 
@@ -176,44 +190,37 @@ void database_run_foreign(struct database *db, const char *sql, const struct par
         database_fail(db, SQLITE_MISMATCH);
 }
 
-void database_freeze(struct database *db, uint64_t id) {
-    if (!db->sqlite || sqlite3_wal_checkpoint_v2(db->sqlite, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL))
-        return;
+static bool measure(struct database *db, int64_t *size, int64_t *used, struct error *error) {
+    database_begin(db);
+    *size = database_run(db, "PRAGMA page_count", NULL) * PAGE_BYTES;
+    *used = *size - database_run(db, "PRAGMA freelist_count", NULL) * PAGE_BYTES;
+    return database_end(db, error);
+}
+
+bool database_freeze(struct database *db, int64_t *size, struct error *error) {
+    int64_t used;
+    if (!measure(db, size, &used, error)) return false;
+    /* A file that grew under a higher cap keeps its free pages. */
+    if (*size > db->max_bytes && used <= db->max_bytes &&
+        !sqlite3_exec(db->sqlite, "VACUUM", NULL, NULL, NULL) && !measure(db, size, &used, error))
+        return false;
+    if (*size > db->max_bytes)
+        return refuse(error, &ERROR_UNAVAILABLE, "it has yet to shrink to %ld KiB", db->max_bytes / KIB);
+    int status = sqlite3_wal_checkpoint_v2(db->sqlite, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    if (status) return refuse(error, &ERROR_UNAVAILABLE, "%s", sqlite3_errstr(status));
     sqlite3_wal_autocheckpoint(db->sqlite, 0);
-    db->frozen = id;
+    return true;
 }
 
-/* SQLite's own, because closing another descriptor of the file would drop its lock. */
-static sqlite3_file *file_of(struct database *db, bool is_log) {
+bool database_read_frozen(struct database *db, int64_t offset, char *out, size_t len) {
+    /* SQLite's own, because closing another descriptor of the file would drop its lock. */
     sqlite3_file *file = NULL;
-    sqlite3_file_control(db->sqlite, "main",
-                         is_log ? SQLITE_FCNTL_JOURNAL_POINTER : SQLITE_FCNTL_FILE_POINTER, (void *)&file);
-    return file;
-}
-
-static int64_t size_of(sqlite3_file *file) {
-    sqlite3_int64 size = 0;
-    return file->pMethods && file->pMethods->xFileSize(file, &size) == SQLITE_OK ? size : 0;
-}
-
-struct frozen_size database_frozen_size(struct database *db) {
-    int64_t file = size_of(file_of(db, false));
-    return (struct frozen_size){file, file + size_of(file_of(db, true))};
-}
-
-size_t database_read_frozen(struct database *db, int64_t offset, char *out, size_t len_max) {
-    struct frozen_size size = database_frozen_size(db);
-    if (offset < 0 || offset >= size.all) return 0;
-    bool is_log = offset >= size.file;
-    size_t len = MIN(len_max, (size_t)((is_log ? size.all : size.file) - offset));
-    sqlite3_file *file = file_of(db, is_log);
-    return file->pMethods->xRead(file, out, (int)len, offset - (is_log ? size.file : 0)) == SQLITE_OK ? len
-                                                                                                      : 0;
+    sqlite3_file_control(db->sqlite, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    return file->pMethods->xRead(file, out, (int)len, offset) == SQLITE_OK;
 }
 
 void database_thaw(struct database *db) {
-    if (db->frozen) sqlite3_wal_autocheckpoint(db->sqlite, CHECKPOINT_PAGES);
-    db->frozen = 0;
+    if (db->sqlite) sqlite3_wal_autocheckpoint(db->sqlite, CHECKPOINT_PAGES);
 }
 
 double database_fullness(struct database *db, size_t more_bytes) {

@@ -17,7 +17,7 @@ struct database {
     int64_t max_bytes;
 
     struct database_observer *observer; /* may be NULL */
-    uint64_t frozen;                    /* the id that database_freeze was given, until the thaw */
+    bool began_anew;                    /* after damage; for the observer to clear */
     sqlite3 *sqlite;
     int64_t allowed_bytes; /* max_bytes, or less while the disk is short */
     int failure, logged_failure;
@@ -34,10 +34,10 @@ struct parameter {
 };
 
 /* Is told of each statement that changed something, so all of those go through database_run, and none may
- * depend on anything but the database and its parameters. */
+ * depend on anything but the database and its parameters. The first two may fail the transaction. */
 struct database_observer {
-    void (*changed)(struct database_observer *, const char *sql, const struct parameter *, size_t count);
-    void (*ending)(struct database_observer *); /* may still add to the transaction */
+    bool (*beginning)(struct database_observer *);
+    bool (*changed)(struct database_observer *, const char *sql, const struct parameter *, size_t count);
     void (*ended)(struct database_observer *, bool committed);
 };
 
@@ -68,17 +68,10 @@ double database_fullness(struct database *db, size_t more_bytes);
 /* Whether another file of that size may be put beside it. */
 bool database_has_room_beside(const struct database *db, int64_t bytes);
 
-/* Between transactions. While the file is frozen, changes only lengthen its write-ahead log. So the file
- * followed by the log can be read bit by bit, and is a whole database. `frozen` stays 0 if freezing fails. */
-void database_freeze(struct database *db, uint64_t id);
-
-struct frozen_size {
-    int64_t file, all;
-};
-
-struct frozen_size database_frozen_size(struct database *db);
-/* Reads from the file or from the log, never both. Returns the length, which is 0 on failure. */
-size_t database_read_frozen(struct database *db, int64_t offset, char *out, size_t len_max);
+/* Between transactions. Until it is thawed or closed, changes go only to the write-ahead log, so that the
+ * file stays as it is and can be read bit by bit. Fails if the file cannot be brought under max_bytes. */
+MUST_USE bool database_freeze(struct database *db, int64_t *size, struct error *error);
+MUST_USE bool database_read_frozen(struct database *db, int64_t offset, char *out, size_t len);
 void database_thaw(struct database *db);
 
 static inline int64_t column_int(sqlite3_stmt *query, int column) {

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/table.h"
-#include "monitor/database.h"
+#include "monitor/archive.h"
 #include "monitor/metrics.h"
 #include "monitor/monitor.h"
 #include "monitor/row.h"
@@ -47,8 +47,8 @@ struct intake {
 struct monitor {
     struct broker *broker;
     struct arena arena;
-    const char *folder;    /* NULL in memory */
-    struct mirror *mirror; /* NULL on a single node */
+    const char *folder; /* NULL in memory */
+    struct clock clock;
     struct loop *_Atomic loop;
     uint8_t hash_key[KEY_LEN], seal_key[KEY_LEN];
 
@@ -72,9 +72,10 @@ struct monitor {
     } report;
 
     /* The rest belongs to the monitor's loop, apart from asking for a chore. */
-    struct chore store_metrics, store_logs;
+    struct chore store_metrics, store_logs, store_archives;
     struct database metrics, logs;
-    int64_t open_slot_s; /* where what is unstored belongs */
+    struct archive metrics_archive, logs_archive; /* all zeroes on a single node */
+    int64_t open_slot_s;                          /* where what is unstored belongs */
     struct {
         int64_t last_subject, finished_s, squeezed_s;
         size_t pressure;
@@ -86,16 +87,6 @@ struct monitor {
 /* monitor.c */
 
 void chore_ask(struct chore *chore); /* from any thread */
-/* Makes the folder for history, and returns it. The paths are in `a`. */
-const char *history_place(struct arena *a, const char *data_path, struct database *metrics,
-                          struct database *logs);
-
-/* mirror.c, in this order, from the thread that starts and stops the monitor */
-
-void mirror_lend(struct mirror *mirror, struct monitor *m); /* the files, before the monitor's loop runs */
-void mirror_set_answering(struct mirror *mirror, bool answering);
-void mirror_await_followers(struct mirror *mirror); /* briefly, until they have what is stored */
-void mirror_take_back(struct mirror *mirror);
 
 /* live.c */
 

@@ -1,10 +1,13 @@
 #include <sys/stat.h>
 
+#include "base/log.h"
 #include "broker/activity.h"
 #include "monitor/internal.h"
 
 /* For each of the two histories. */
 enum { ON_DISK_BYTES = 256 * MIB, IN_MEMORY_BYTES = 32 * MIB, LOG_DELAY_MS = 500 };
+/* Changes wait to share an entry, and a snapshot pauses to leave NATS to the journals. */
+enum { ARCHIVE_DELAY_MS = 250, SNAPSHOT_PAUSE_MS = 20, HAND_OVER_MS = 600 };
 
 static void run_chore(uv_timer_t *timer) {
     struct chore *chore = CONTAINER_OF(timer, struct chore, timer);
@@ -32,6 +35,25 @@ void chore_ask(struct chore *chore) {
 
 static int64_t plan_logs(UNUSED struct monitor *m) { return LOG_DELAY_MS; }
 
+static bool has_archives(const struct monitor *m) { return m->logs_archive.store != NULL; }
+
+static int64_t plan_archives(struct monitor *m) {
+    bool uploading = m->metrics_archive.state.uploading || m->logs_archive.state.uploading;
+    return uploading ? SNAPSHOT_PAUSE_MS : ARCHIVE_DELAY_MS;
+}
+
+static void store_archives(struct monitor *m) {
+    struct archive *metrics = &m->metrics_archive;
+    bool metrics_have_more = archive_take_turn(metrics), logs_have_more = archive_take_turn(&m->logs_archive);
+    if (metrics_have_more || logs_have_more) chore_ask(&m->store_archives);
+    if (metrics_have_more || !metrics->refused_writes) return;
+    /* A level is stored only when it changes, so one that was lost would stay wrong. */
+    metrics->refused_writes = false;
+    live_store_anew(m);
+}
+
+static void wake_archives(void *chore) { chore_ask(chore); }
+
 struct monitor *monitor_new(struct broker *broker) {
     struct monitor *m = NEW(struct monitor);
     m->broker = broker;
@@ -41,6 +63,7 @@ struct monitor *monitor_new(struct broker *broker) {
     /* Until there is a loop, a chore that counts as asked for is not posted. */
     m->store_metrics = (struct chore){m, plan_metrics, store_metrics, true, {arm_chore}};
     m->store_logs = (struct chore){m, plan_logs, store_logs, true, {arm_chore}};
+    m->store_archives = (struct chore){m, plan_archives, store_archives, true, {arm_chore}};
     m->metrics = (struct database){NULL, METRICS_SCHEMA, IN_MEMORY_BYTES};
     m->logs = (struct database){NULL, LOGS_SCHEMA, IN_MEMORY_BYTES};
     return m;
@@ -50,57 +73,72 @@ static void begin(void *monitor) {
     struct monitor *m = monitor;
     uv_timer_init(loop_uv(m->loop), &m->store_metrics.timer);
     uv_timer_init(loop_uv(m->loop), &m->store_logs.timer);
-    m->store_metrics.asked = m->store_logs.asked = false;
+    uv_timer_init(loop_uv(m->loop), &m->store_archives.timer);
+    m->store_metrics.asked = m->store_logs.asked = m->store_archives.asked = false;
+    if (has_archives(m)) chore_ask(&m->store_archives);
     watch_queues(m);
 }
 
 static void before_wait(void *broker) { broker_flush(broker); }
 
-const char *history_place(struct arena *a, const char *data_path, struct database *metrics,
-                          struct database *logs) {
-    const char *folder = arena_printf(a, "%s/history", data_path).ptr;
-    mkdir(folder, 0700); /* a failure shows, and is logged, at first use */
-    *metrics = (struct database){arena_printf(a, "%s/metrics.db", folder).ptr, METRICS_SCHEMA, ON_DISK_BYTES};
-    *logs = (struct database){arena_printf(a, "%s/logs.db", folder).ptr, LOGS_SCHEMA, ON_DISK_BYTES};
-    return folder;
+static void place_on_disk(struct monitor *m, const char *data_path) {
+    struct arena *a = &m->arena;
+    m->folder = arena_printf(a, "%s/history", data_path).ptr;
+    mkdir(m->folder, 0700); /* a failure shows, and is logged, at first use */
+    m->metrics =
+        (struct database){arena_printf(a, "%s/metrics.db", m->folder).ptr, METRICS_SCHEMA, ON_DISK_BYTES};
+    m->logs = (struct database){arena_printf(a, "%s/logs.db", m->folder).ptr, LOGS_SCHEMA, ON_DISK_BYTES};
 }
 
-void monitor_start(struct monitor *m, const char *data_path, struct mirror *mirror) {
-    if (data_path) m->folder = history_place(&m->arena, data_path, &m->metrics, &m->logs);
-    m->mirror = mirror;
-    if (mirror) mirror_lend(mirror, m);
+static void open_archives(struct monitor *m, const struct archive_stores *stores) {
+    m->clock = system_clock();
+    archive_open(&m->metrics_archive, &m->metrics, stores->metrics, &m->clock, wake_archives,
+                 &m->store_archives);
+    archive_open(&m->logs_archive, &m->logs, stores->logs, &m->clock, wake_archives, &m->store_archives);
+    if (m->logs.max_bytes < ON_DISK_BYTES)
+        log_info("Metrics and logs each keep %.1f MiB of history, not %d, for lack of room in JetStream.",
+                 (double)m->logs.max_bytes / MIB, ON_DISK_BYTES / MIB);
+}
+
+void monitor_start(struct monitor *m, const char *data_path, const struct archive_stores *stores) {
+    if (data_path) place_on_disk(m, data_path);
+    if (stores) open_archives(m, stores);
     m->loop = loop_start(before_wait, m->broker);
     loop_run_and_wait(m->loop, begin, m);
-    if (mirror) mirror_set_answering(mirror, true);
 }
 
 static void store_all(void *monitor) {
-    store_metrics(monitor);
-    store_logs(monitor);
+    struct monitor *m = monitor;
+    store_metrics(m);
+    store_logs(m);
+    if (has_archives(m)) store_archives(m);
 }
 
 void monitor_hand_over(struct monitor *m) {
-    if (!m->loop || !m->mirror) return;
+    if (!m->loop || !has_archives(m)) return;
+    archive_hurry(&m->metrics_archive, HAND_OVER_MS);
+    archive_hurry(&m->logs_archive, HAND_OVER_MS);
     loop_run_and_wait(m->loop, store_all, m);
-    mirror_await_followers(m->mirror);
 }
 
 static void end(void *monitor) {
     struct monitor *m = monitor;
-    m->store_metrics.asked = m->store_logs.asked = true;
+    m->store_metrics.asked = m->store_logs.asked = m->store_archives.asked = true;
     store_all(m);
     broker_watch_queues(m->broker, NULL, NULL);
     uv_close((uv_handle_t *)&m->store_metrics.timer, NULL);
     uv_close((uv_handle_t *)&m->store_logs.timer, NULL);
+    uv_close((uv_handle_t *)&m->store_archives.timer, NULL);
 }
 
 void monitor_stop(struct monitor *m) {
     if (!m->loop) return;
-    if (m->mirror) mirror_set_answering(m->mirror, false);
     loop_run_and_wait(m->loop, end, m);
     loop_stop(m->loop);
     m->loop = NULL;
-    if (m->mirror) mirror_take_back(m->mirror);
+    if (!has_archives(m)) return;
+    archive_close(&m->metrics_archive);
+    archive_close(&m->logs_archive);
 }
 
 void monitor_free(struct monitor *m) {

@@ -7,14 +7,14 @@
 #include "base/loop.h"
 #include "broker/broker.h"
 
-struct mirror;
+struct archive_stores;
 struct monitor;
 
 /* Takes what it is given from now on, but keeps no history until it is started. */
 struct monitor *monitor_new(struct broker *broker);
-/* `data_path` is NULL to keep history in memory. `mirror` is borrowed, and NULL on a single node. */
-void monitor_start(struct monitor *m, const char *data_path, struct mirror *mirror);
-/* With a mirror: stores what is pending, and waits a moment for the other nodes to fetch it. */
+/* `data_path` is NULL to keep history in memory. `stores` is borrowed, and NULL on a single node. */
+void monitor_start(struct monitor *m, const char *data_path, const struct archive_stores *stores);
+/* In a cluster: gets what is pending into the stores, if that can be done in a moment. */
 void monitor_hand_over(struct monitor *m);
 /* Blocks while it stores what is pending. Does nothing if the monitor is not running. */
 void monitor_stop(struct monitor *m);

@@ -1,14 +1,13 @@
-"""The history of metrics, alarms and logs follows the owner of shard 0."""
+"""The history of metrics, alarms and logs is in JetStream, for whichever node owns shard 0."""
 
-import contextlib
+import json
 import shutil
 import socket
-import sqlite3
-import tempfile
-from pathlib import Path
+import time
+import uuid
 
 import pytest
-from rig.processes import MASTER_KEY, NATS_PORT, wait_until
+from rig.processes import HISTORY_STREAMS, MASTER_KEY, NATS_PORT, wait_until
 
 from support.monitoring import alarm, now_ms, overall
 from support.queues import Queue
@@ -16,24 +15,33 @@ from support.server import Server
 
 GROUP = {"logGroupName": "shop-in-plain-text"}
 STREAM = {**GROUP, "logStreamName": "till"}
+CHANGES = 2  # the subject
+MIB = 1 << 20
 
 
-def mark(node, file):
-    """What a node's file has reached. It is read from a copy, since the node has it locked."""
-    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(OSError, sqlite3.Error):
-        for path in sorted((node.data / "history").glob(f"{file}*")):
-            shutil.copy(path, folder)
-        with contextlib.closing(sqlite3.connect(Path(folder) / file)) as database:
-            return database.execute("SELECT mark FROM lineage").fetchone()
-    return None
+def last_change(cluster, label):
+    wanted = json.dumps({"last_by_subj": f"{cluster.name}.{label}.{CHANGES}"})
+    answer = cluster.nats.ask(f"$JS.API.STREAM.MSG.GET.{cluster.name}-{label}", wanted)
+    return answer.get("message", {}).get("seq", 0)
 
 
-def await_copies(owner, *others):
-    for file in ("metrics.db", "logs.db"):
-        wait_until(
-            lambda file=file: (latest := mark(owner, file)) and all(mark(n, file) == latest for n in others),
-            f"the other nodes have {file}",
-        )
+def await_stored(cluster, owner):
+    """Changes go to the streams in order, so this makes some more and waits for those."""
+    logs, cloudwatch, group = owner.client("logs"), owner.client("cloudwatch"), uuid.uuid4().hex
+    logs.create_log_group(logGroupName=group)
+
+    def change_both():
+        logs.create_log_stream(logGroupName=group, logStreamName=uuid.uuid4().hex)
+        cloudwatch.put_metric_data(Namespace="Other", MetricData=[{"MetricName": "Other", "Value": 1}])
+
+    def have_grown(before):
+        change_both()
+        return all(last_change(cluster, label) > before[label] for label in HISTORY_STREAMS)
+
+    for _ in ("the first entry may hold only a part", "the next has the rest before it"):
+        change_both()
+        before = {label: last_change(cluster, label) for label in HISTORY_STREAMS}
+        wait_until(lambda before=before: have_grown(before), "the streams have the latest changes")
 
 
 def log(node, *lines):
@@ -63,13 +71,13 @@ def test_it_survives_the_death_of_one_owner_after_another(cluster):
     cloudwatch = standbys[0].client("cloudwatch")
     cloudwatch.put_metric_alarm(**settings)
     cloudwatch.set_alarm_state(AlarmName=settings["AlarmName"], StateValue="ALARM", StateReason="a drill")
-    await_copies(first, *standbys)
+    await_stored(cluster, first)
     first.kill()
     second, third = cluster.await_service().roles()
     assert recorded(second) == (["one"], 7)
 
     log(second, "two")
-    await_copies(second, third)
+    await_stored(cluster, second)
     second.kill()
     cluster.await_service()
     assert recorded(third) == (["one", "two"], 7)
@@ -81,7 +89,7 @@ def test_a_handover_takes_along_what_was_not_yet_stored(new_cluster):
     cluster = new_cluster().start(2)
     owner, standby = cluster.roles()
     begin(owner, "one")
-    await_copies(owner, standby)
+    await_stored(cluster, owner)
     queue = Queue.create(owner.client())
     for _ in range(3):
         queue.send("counted")
@@ -96,17 +104,15 @@ def test_a_node_that_joins_late_gets_all_of_it_sealed_and_in_small_messages(new_
     nats = new_nats(extra="max_payload: 64KB")
     cluster = new_cluster(nats=nats).start(1)
     lines = [f"{i} {'x' * 200_000}" for i in range(8)]
-    begin(cluster.owner(), *lines[:4])
-    cluster.owner().stop()
-    owner = cluster.nodes[0].start()
-    cluster.await_service()
-
     with socket.create_connection((nats.servers[0].address, NATS_PORT), timeout=30) as listener:
         listener.sendall(b'CONNECT {"user":"sluice","pass":"made-up"}\r\nSUB > 1\r\nPING\r\n')
+        begin(cluster.owner(), *lines[:4])
+        cluster.owner().stop()
+        owner = cluster.nodes[0].start()
+        cluster.await_service()
         late = cluster.add_node().start()
-        await_copies(owner, late)
         log(owner, *lines[4:])
-        await_copies(owner, late)
+        await_stored(cluster, owner)
         overheard = b""
         while len(overheard) < sum(map(len, lines)):
             overheard += listener.recv(1 << 20) or pytest.fail("NATS closed the connection.")
@@ -121,20 +127,84 @@ def test_a_node_that_joins_late_gets_all_of_it_sealed_and_in_small_messages(new_
     assert recorded(late) == (lines, 7)
 
 
-def test_an_owner_that_lost_its_disk_gets_it_back_from_a_standby(new_cluster):
+def test_an_owner_that_lost_its_disk_gets_it_back_with_no_other_node_about(new_cluster):
     cluster = new_cluster().start(2)
     owner, standby = cluster.roles()
-    queue = Queue.create(owner.client())
-    queue.send("counted")
     begin(owner, "one")
-    await_copies(owner, standby)
-    standby.pause()
+    await_stored(cluster, owner)
+    standby.kill()
     owner.lose_disk()
     wait_until(owner.start().is_healthy, "the empty node has taken over")
-    assert owner.client("logs").describe_log_streams(**GROUP)["logStreams"] == []
-    standby.resume()
-    wait_until(lambda: recorded(owner)[0] == ["one"], "the logs are back")
-    assert "which had more of it" in owner.log
+    assert recorded(owner) == (["one"], 7)
+
+
+def test_a_replaced_owner_adds_nothing(new_cluster):
+    cluster = new_cluster("--lease", "4").start(2)
+    old, new = cluster.roles()
+    begin(old, "one")
+    await_stored(cluster, old)
+    Queue.create(old.client()).send("its count is stored when the owner steps down")
+    old.pause()
+    wait_until(lambda: cluster.owner(asking=new) is new, "the standby has taken over")
+    log(new, "two")
+    await_stored(cluster, new)
+    old.resume()
+    cluster.await_service()
+    log(new, "three")
+    new.stop()
+    cluster.await_service()
+    assert recorded(old) == (["one", "two", "three"], 7)
+    assert "another node has taken over" not in new.log
+    assert "damaged" not in old.log
+
+
+def test_it_keeps_to_an_eighth_of_jetstream_and_the_newest_survives(new_cluster, new_nats):
+    cluster = new_cluster(nats=new_nats(room="128MB")).start(1)
+    [node] = cluster.nodes
+    begin(node, "the oldest")
+    lines = [f"{i} {'x' * 100_000}" for i in range(240)]
+    for at in range(0, len(lines), 4):
+        log(node, *lines[at : at + 4])
+        assert cluster.stream("history-logs")["state"]["bytes"] < 8 * MIB
+    await_stored(cluster, node)
+    kept, _ = recorded(node)
+    assert 2 <= len(kept) < 21
+    assert kept == lines[-len(kept) :]
+    assert "each keep 2.0 MiB of history" in node.log
+
+    node.lose_disk()
+    wait_until(node.start().is_healthy, "the empty node has taken over")
+    assert recorded(node) == (kept, 7)
+
+
+def test_nothing_is_written_while_nothing_happens(new_cluster):
+    cluster = new_cluster().start(1)
+    [node] = cluster.nodes
+    begin(node, "one")
+
+    def sequences():
+        return [cluster.stream(label)["state"]["last_seq"] for label in HISTORY_STREAMS]
+
+    def is_still():
+        before = sequences()
+        time.sleep(2)
+        return sequences() == before
+
+    wait_until(is_still, "the streams stand still")
+
+
+def test_a_stream_that_was_deleted_is_filled_again_from_the_owners_file(new_cluster):
+    cluster = new_cluster().start(1)
+    [node] = cluster.nodes
+    begin(node, "one")
+    await_stored(cluster, node)
+    cluster.nats.ask(f"$JS.API.STREAM.DELETE.{cluster.name}-history-logs")
+    log(node, "two")
+    wait_until(lambda: "state" in cluster.stream("history-logs"), "the stream is back")
+    await_stored(cluster, node)
+    node.lose_disk()
+    wait_until(node.start().is_healthy, "the empty node has taken over")
+    assert recorded(node) == (["one", "two"], 7)
 
 
 def test_a_single_servers_history_comes_into_the_cluster(new_cluster, home, stack):
@@ -148,7 +218,7 @@ def test_a_single_servers_history_comes_into_the_cluster(new_cluster, home, stac
     wait_until(founder.start().is_healthy, "the first node serves")
     other.start()
     cluster.await_service()
-    await_copies(founder, other)
+    await_stored(cluster, founder)
     founder.kill()
     cluster.await_service()
     assert recorded(other) == (["one"], 7)

@@ -16,6 +16,7 @@ struct evaluator {
     struct loop *loop;
     struct dispatcher *dispatcher;
     const char *endpoint;
+    struct task beginning;
     uv_timer_t timer;
     int64_t evaluated_s; /* the end of the latest slot that it has seen */
     size_t unfinished;   /* calls, and the timer until it has closed */
@@ -209,8 +210,8 @@ void evaluator_wake(struct evaluator *e) {
         uv_timer_start(&e->timer, on_timer, (uint64_t)due_in_ms, 0);
 }
 
-static void begin(void *evaluator) {
-    struct evaluator *e = evaluator;
+static void begin(struct task *task) {
+    struct evaluator *e = CONTAINER_OF(task, struct evaluator, beginning);
     struct arena holder = {0};
     uv_timer_init(loop_uv(e->loop), &e->timer);
     if (catalog_list(e->broker, &holder, ALARM_KIND, NO_SLICE, NO_SLICE, 1).count) evaluator_wake(e);
@@ -224,10 +225,12 @@ void *evaluator_start(struct api *api, const struct surroundings *surroundings, 
                             monitor_loop(api_monitor(api)),
                             surroundings->dispatcher,
                             surroundings->endpoint,
+                            .beginning = {begin},
                             .unfinished = 1};
     uv_sem_init(&e->stopped, 0);
     e->collectors = collectors_start(api, surroundings);
-    loop_run_and_wait(e->loop, begin, e);
+    /* Without waiting, since that loop may be busy fetching a cluster's history. */
+    loop_executor(e->loop)->post(loop_executor(e->loop), &e->beginning);
     return e;
 }
 

@@ -25,6 +25,7 @@ NATS_SERVER = Path(os.environ.get("NATS_SERVER", REPOSITORY / "build" / "bin" / 
 MASTER_KEY = "5a" * 32
 NATS_PORT, ROUTE_PORT, NODE_PORT = 14222, 16222, 19324
 STANDBYS = 2  # of each shard
+HISTORY_STREAMS = ("history-metrics", "history-logs")  # each stands where a shard's number would
 ONE_TRY = {"retries": {"total_max_attempts": 1}}
 SHOW_EVERY_CRASH = "handle_abort=1:handle_sigill=1:handle_sigtrap=1"  # libnats aborts without a word
 LOGINS = {
@@ -307,8 +308,8 @@ class Cluster:
         return self.nats.ask(f"$JS.API.STREAM.INFO.{self.name}-{shard}")
 
     def delete_streams(self):
-        for shard in range(self.shards):
-            self.nats.ask(f"$JS.API.STREAM.DELETE.{self.name}-{shard}")
+        for label in (*range(self.shards), *HISTORY_STREAMS):
+            self.nats.ask(f"$JS.API.STREAM.DELETE.{self.name}-{label}")
 
     def nats_leader(self, shard=0):
         name = wait_until(lambda: self.stream(shard)["cluster"].get("leader"), "the stream has a leader")
