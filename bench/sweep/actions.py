@@ -128,6 +128,7 @@ def topics(call: Call, n: int) -> None:
     call("ConfirmSubscription", **t, Token="0" * 64, refused=True)
     call.each("GetTopicAttributes ListSubscriptionsByTopic ListSubscriptionStatuses", **wide)
     call.each("ListTopics ListSubscriptions")
+    call("ListSubscriptions, of one queue", QueueName="queue-1")
     shop = Map(shop={"DataType": "String", "StringValue": "shop-1"})
     call.untimed("sns", "Publish", **wide, Message="x")
     call("Publish, to one filter of many", **wide, Message="x", MessageAttributes=shop)
@@ -238,7 +239,8 @@ def functions(call: Call, n: int) -> None:
     call("UpdateEventSourceMapping", UUID=trigger, BatchSize=5)
     call("ListEventSourceMappings, of one function", **f)
     call.each("GetEventSourceMapping DeleteEventSourceMapping", UUID=trigger)
-    call.each("ListFunctions ListEventSourceMappings GetAccountSettings", MaxItems=100 * n)
+    call.each("ListFunctions ListEventSourceMappings", MaxItems=100 * n)
+    call("GetAccountSettings")
     call("DeleteFunction", **f)
 
 
@@ -294,6 +296,8 @@ def monitoring(call: Call, n: int) -> None:
     call("GetCostEstimate", estate.QUEUES * n)
     call("DescribeAlarms, in alarm", StateValue="ALARM")
     call("DescribeAlarms, by name", AlarmNames=["new"])
+    call("DescribeAlarms, of one queue", QueueName="deep")
+    call("DescribeAlarms, that scale", ActionPrefix="arn:aws:autoscaling:")
     call("DescribeAlarmsForMetric", Namespace="Shop", **metrics[0])
     call("DeleteAlarms", AlarmNames=["new"])
 

@@ -148,6 +148,12 @@ def life(meter: Meter) -> None:
         with _apart(meter, name, STORED + RESOURCES * DECLARING_ITEMS) as step:
             server.start()
             step.cpu_ms = server.cpu_seconds() * 1000
+    server.stop()
+    configured, server.program = server.program, servers.sluice(server.settings)
+    with _apart(meter, "start without it", STORED) as step:
+        server.start()
+        step.cpu_ms = server.cpu_seconds() * 1000
+    server.program = configured
 
 
 def reset(meter: Meter) -> None:

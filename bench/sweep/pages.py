@@ -32,7 +32,17 @@ PAGES = {
     "users/user-0": 0,
     "roles/role-0": 0,
 }
-SHOWN = "() => document.querySelector('h1') && !document.querySelector('.loading')"
+COUNT_REQUESTS = """{
+  const plain = fetch;
+  window.unanswered = 0;
+  window.fetch = async (...asked) => {
+    unanswered++;
+    const response = await plain(...asked);
+    const body = response.json().finally(() => unanswered--);
+    return Object.assign(response, { json: () => body });
+  };
+}"""
+SHOWN = "() => document.querySelector('h1') && !document.querySelector('.loading') && !unanswered"
 SHOWN_ITEMS = 5  # a listed thing has a few hundred bytes
 
 
@@ -48,6 +58,7 @@ def tour(meter: Meter) -> None:
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.add_init_script(COUNT_REQUESTS)
         console.sign_in(page, meter.estate.server)
         sections = page.eval_on_selector_all("nav a", "all => all.map(a => a.hash.slice(2) || 'overview')")
         if missing := set(sections) - set(PAGES):
