@@ -108,14 +108,22 @@ static void advance(struct http_client *client, curl_socket_t socket, int events
 
 /* libcurl's sockets and timer, on the loop. */
 
-static void on_timer(uv_timer_t *timer) {
-    advance(CONTAINER_OF(timer, struct http_client, timer), CURL_SOCKET_TIMEOUT, 0);
-}
+static void on_timer(uv_timer_t *timer);
 
 static int set_timer(UNUSED CURLM *multi, long timeout_ms, void *context) {
     struct http_client *client = context;
     return timeout_ms < 0 ? uv_timer_stop(&client->timer)
                           : uv_timer_start(&client->timer, on_timer, (uint64_t)timeout_ms, 0);
+}
+
+/* The loop's clock is coarse, so this may run early, and libcurl promises to call set_timer only when the
+ * time changes. */
+static void on_timer(uv_timer_t *timer) {
+    struct http_client *client = CONTAINER_OF(timer, struct http_client, timer);
+    long left_ms;
+    advance(client, CURL_SOCKET_TIMEOUT, 0);
+    libcurl()->multi_timeout(client->multi, &left_ms);
+    set_timer(client->multi, left_ms ? left_ms : 1, client);
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events) {

@@ -1,6 +1,6 @@
 /* Outgoing HTTP and HTTPS on one event loop, through libcurl. All of it is for that loop's thread.
  * It follows no redirect, uses no proxy, and never connects to a link-local address. Certificates are checked
- * against the system's authorities, or those in the file that SSL_CERT_FILE names. Call libcurl_load first.
+ * against the system's authorities and those in the file that SSL_CERT_FILE names. Call libcurl_load first.
  */
 #pragma once
 
