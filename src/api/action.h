@@ -60,8 +60,9 @@ enum action_flags {
     ACTION_AUDITED = 64,  /* changes settings outside the catalog; edits of the catalog are audited anyway */
     ACTION_DRAINS = 128,  /* frees space, so on a full disk it waits for room and runs again */
     ACTION_BY_LINK = 256, /* also for IDENTITY_NOBODY, whose token the handler checks */
-    ACTION_LONG_POLL = 512,        /* a caller who leaves gets an empty result */
-    ACTION_EDITS_OWN_SHARD = 1024, /* what it edits is kept only on its queue's shard */
+    ACTION_LONG_POLL = 512,           /* a caller who leaves gets an empty result */
+    ACTION_EDITS_OWN_SHARD = 1024,    /* what it edits is kept only on its queue's shard */
+    ACTION_CONCERNS_ONE_SHARD = 2048, /* every shard gets its edit, but only its queue's acts on it */
 };
 
 struct action {

@@ -2,7 +2,6 @@
 
 #include "api/iam/iam.h"
 #include "api/sqs/sqs.h"
-#include "broker/shards.h"
 
 struct call_route call_route(const struct call *call, uint32_t shard_count) {
     const struct service *service = NULL;
@@ -15,7 +14,11 @@ struct call_route call_route(const struct call *call, uint32_t shard_count) {
     if (!edits && type && type->queue_name)
         return (struct call_route){shard_of_queue(type->queue_name(call), shard_count),
                                    .may_wait = action->flags & ACTION_LONG_POLL};
-    return (struct call_route){HOME_SHARD, service == &SQS_SERVICE || service == &IAM_SERVICE, edits};
+    if (action->flags & ACTION_CONCERNS_ONE_SHARD && type && type->queue_name)
+        return (struct call_route){HOME_SHARD, shard_bit(shard_of_queue(type->queue_name(call), shard_count)),
+                                   edits};
+    return (struct call_route){HOME_SHARD,
+                               service == &SQS_SERVICE || service == &IAM_SERVICE ? ALL_SHARDS : 0, edits};
 }
 
 bool is_shared_kind(const char *kind) { return slice_starts_with(slice_of(kind), S("iam-")); }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "base/call.h"
+#include "broker/shards.h"
 
 struct call_route {
     uint32_t shard;
-    /* Its result may show documents that other shards have yet to get, and it may have changed them. */
-    bool shows_shared, edits;
+    shard_set shared_with; /* its result may show documents that these need and have yet to get */
+    bool edits;
     bool may_wait; /* for as long as its caller does */
 };
 

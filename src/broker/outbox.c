@@ -61,6 +61,25 @@ static struct parcel describe_parcel(const struct broker *b, const struct messag
     };
 }
 
+static void describe_damage(struct broker *b, struct arena *a, enum lane lane, const struct taken *taken,
+                            struct consignment *out, struct error *error) {
+    const struct parcel *p = &out->parcels[out->sound_count];
+    const char *what = "a change of settings";
+    if (lane == LANE_MESSAGES) {
+        const char *id = broker_message_id(b, a, p->past.identity ? p->past.identity : p->sequence).ptr;
+        broker_lock(b);
+        const struct live_queue *q = destination_by_id(b, p->queue_id);
+        out->damaged_ones_store = q ? q->settings->store : 0;
+        what = q ? arena_printf(a, "message %s for queue %.*s", id, SLICE_ARG(q->document->name)).ptr
+                 : arena_printf(a, "message %s for a deleted queue", id).ptr;
+        broker_unlock(b);
+    }
+    char place[1024];
+    journal_describe(b->journal, taken->hold.position, place, sizeof place);
+    error_set(error, &ERROR_INTERNAL, "%s cannot be read: %s: %s", what, place,
+              taken->read_error ? strerrordesc_np(taken->read_error) : "it is damaged");
+}
+
 bool outbox_read(struct broker *b, struct arena *a, uint32_t shard, enum lane lane, uint64_t sequence,
                  struct consignment *out, struct error *error) {
     broker_lock(b);
@@ -83,10 +102,10 @@ bool outbox_read(struct broker *b, struct arena *a, uint32_t shard, enum lane la
     for (size_t i = 0; i < out->count; i++) {
         out->parcels[i].content = open_taken(b, &taken[i]);
         if (whole && !out->parcels[i].content.ptr) {
-            char place[1024];
-            journal_describe(b->journal, taken[i].hold.position, place, sizeof place);
-            whole = refuse(error, &ERROR_INTERNAL, "What is stored at %s is damaged.", place);
+            whole = false;
+            describe_damage(b, a, lane, &taken[i], out, error);
         }
+        out->sound_count += whole;
         journal_release(b->journal, &taken[i].hold);
     }
     return whole;

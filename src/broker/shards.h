@@ -7,6 +7,12 @@
 
 enum { HOME_SHARD = 0 }; /* the one whose catalog is edited */
 
+/* A bit for each shard. */
+typedef uint64_t shard_set;
+#define ALL_SHARDS UINT64_MAX
+
+static inline shard_set shard_bit(uint32_t shard) { return (shard_set)1 << shard; }
+
 /* The name's CRC-32, modulo the count. Part of the stored format. */
 uint32_t shard_of_queue(struct slice name, uint32_t shard_count);
 
@@ -37,9 +43,14 @@ struct consignment {
     struct parcel *parcels;
     size_t count;
     uint64_t position; /* to await before they leave */
+
+    size_t sound_count; /* of those before the first that is damaged */
+    /* Of that one's queue. Each purge changes it, and it is 0 once the queue is deleted. */
+    uint64_t damaged_ones_store;
 };
 
-/* Blocks. Some of those after `sequence`, in order and in the arena. Fails if one is damaged. */
+/* Blocks. Some of those after `sequence`, in order and in the arena. Fails if any is damaged, which
+ * leaves its content absent. The error names the first. */
 MUST_USE bool outbox_read(struct broker *b, struct arena *a, uint32_t shard, enum lane lane,
                           uint64_t sequence, struct consignment *out, struct error *error);
 /* Removes a slice of those up to `sequence`. False if some remain. */

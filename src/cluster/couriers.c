@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-enum { RETRY_MS = 100, RELEASE_STEP_MS = 2, COMPLAINT_MS = 10 * 1000, SETTLE_MS = 3000 };
+enum { RETRY_MS = 100, REREAD_MS = 1000, RELEASE_STEP_MS = 2, COMPLAINT_MS = 10 * 1000, SETTLE_MS = 3000 };
 
 struct courier {
     struct couriers *all;
@@ -18,12 +18,16 @@ struct courier {
     _Atomic bool is_woken;
     struct task waking;
     int64_t complain_at_ms; /* 0 while deliveries succeed */
+    /* While a damaged message holds the lane up: its queue's store, and the lane's latest parcel with it. */
+    struct {
+        uint64_t queue_id, store, latest;
+    } blockage;
 
     /* From the start of a read to the end of its delivery. */
-    bool is_busy, is_calling;
+    bool is_busy, is_calling, is_blocked;
     struct arena arena;
     struct task reading;
-    uint64_t latest; /* as it was before the read */
+    uint64_t latest; /* as it was before the read; what an empty delivery settles */
     struct consignment consignment;
     struct commit_wait wait;
     struct call call;
@@ -52,9 +56,14 @@ static uint64_t latest_of(const struct courier *c) {
 
 /* Waiting for the catalog to be shared. */
 
-static bool is_shared_to(struct couriers *all, uint64_t sequence) {
+static bool is_awaited(const struct courier *c, const struct sharing_wait *wait) {
+    return c->lane == LANE_CATALOG && wait->shards & shard_bit(c->shard) &&
+           c->delivered < MIN(latest_of(c), wait->sequence);
+}
+
+static bool is_over(struct couriers *all, const struct sharing_wait *wait) {
     EACH_COURIER(c, all) {
-        if (c->lane == LANE_CATALOG && c->delivered < MIN(latest_of(c), sequence)) return false;
+        if (is_awaited(c, wait)) return false;
     }
     return true;
 }
@@ -70,7 +79,7 @@ static uint64_t latest_change(struct couriers *all) {
 bool couriers_await_sharing(struct couriers *all, struct sharing_wait *wait) {
     wait->sequence = latest_change(all);
     pthread_mutex_lock(&all->guard);
-    bool is_shared = is_shared_to(all, wait->sequence);
+    bool is_shared = is_over(all, wait);
     wait->unreached_shard = is_shared ? 0 : all->failed_for_good;
     if (wait->unreached_shard)
         wait->executor->post(wait->executor, &wait->task);
@@ -87,8 +96,8 @@ static void review_waits(const struct courier *c, bool has_failed) {
     if (c->wait.lost) all->failed_for_good = c->shard;
     LIST_EACH(link, &all->waits) {
         struct sharing_wait *wait = CONTAINER_OF(link, struct sharing_wait, link);
-        bool is_shared = is_shared_to(all, wait->sequence);
-        if (!is_shared && !has_failed) continue;
+        bool is_shared = is_over(all, wait);
+        if (!is_shared && !(has_failed && is_awaited(c, wait))) continue;
         wait->unreached_shard = is_shared ? 0 : c->shard;
         list_remove(&all->waits, link);
         wait->executor->post(wait->executor, &wait->task);
@@ -97,8 +106,8 @@ static void review_waits(const struct courier *c, bool has_failed) {
 }
 
 void couriers_settle(struct couriers *all) {
-    uint64_t sequence = latest_change(all);
-    for (int waited_ms = 0; waited_ms < SETTLE_MS && !is_shared_to(all, sequence); waited_ms++) uv_sleep(1);
+    const struct sharing_wait wait = {.shards = ALL_SHARDS, .sequence = latest_change(all)};
+    for (int waited_ms = 0; waited_ms < SETTLE_MS && !is_over(all, &wait); waited_ms++) uv_sleep(1);
 }
 
 /* Removing what has been delivered. */
@@ -109,6 +118,41 @@ static void release_delivered(uv_timer_t *timer) {
         uv_timer_start(timer, release_delivered, RELEASE_STEP_MS, 0);
 }
 
+/* Damage. Nothing passes a damaged parcel, since it may belong to any FIFO group, and the stream may have it
+ * whole. Only what would have removed the message from its queue removes it here. */
+
+static bool is_given_up(struct courier *c) {
+    const struct parcel *damaged = c->consignment.parcels;
+    uint64_t store = c->consignment.damaged_ones_store;
+    if (c->lane != LANE_MESSAGES) return false;
+    bool was_purged = damaged->queue_id == c->blockage.queue_id && store != c->blockage.store &&
+                      damaged->sequence <= c->blockage.latest;
+    if (!store || was_purged) return true;
+    c->blockage = (typeof(c->blockage)){damaged->queue_id, store, c->latest};
+    return false;
+}
+
+static void stop_at_damage(struct courier *c) {
+    struct consignment *read = &c->consignment;
+    read->count = read->sound_count;
+    c->is_blocked = !read->count && !is_given_up(c);
+    if (c->is_blocked) return;
+    c->call.error.kind = NULL;
+    if (read->count) return;
+    c->latest = read->parcels->sequence;
+    log_warning("Shard %u drops a message whose queue has been purged or deleted: %s.",
+                c->all->sharding.index, c->call.error.message);
+}
+
+static void report_damage(const struct courier *c) {
+    log_error(
+        "Shard %u can pass no more to shard %u: %s. To fetch it from NATS again, restart this node with an "
+        "empty --data. If it is damaged there too, %s.",
+        c->all->sharding.index, c->shard, c->call.error.message,
+        c->lane == LANE_MESSAGES ? "drain that queue and then purge it, which gives up what waits here for it"
+                                 : "back the cluster up and run 'sluice check --salvage' on that");
+}
+
 /* One delivery: read, wait until that is durable, and call. */
 
 static void proceed(struct courier *c);
@@ -117,7 +161,9 @@ static void on_retry(uv_timer_t *retry) { proceed(CONTAINER_OF(retry, struct cou
 static void complain_if_lasting(struct courier *c) {
     int64_t now_ms = system_steady_ms();
     if (c->complain_at_ms && now_ms < c->complain_at_ms) return;
-    if (c->complain_at_ms)
+    if (c->is_blocked)
+        report_damage(c);
+    else if (c->complain_at_ms)
         log_warning("Shard %u keeps what it has for shard %u, and will try again: %s", c->all->sharding.index,
                     c->shard, c->call.error.message);
     c->complain_at_ms = now_ms + COMPLAINT_MS;
@@ -134,11 +180,11 @@ static void end_delivery(struct call *call) {
         release_delivered(&c->releasing);
     } else if (!c->wait.lost && !all->is_stopping) {
         complain_if_lasting(c);
-        uv_timer_start(&c->retry, on_retry, RETRY_MS, 0);
+        uv_timer_start(&c->retry, on_retry, c->is_blocked ? REREAD_MS : RETRY_MS, 0);
     }
     review_waits(c, has_failed);
     arena_free(&c->arena);
-    c->is_busy = c->is_calling = false;
+    c->is_busy = c->is_calling = c->is_blocked = false;
     proceed(c);
     all->unfinished--;
 }
@@ -146,6 +192,7 @@ static void end_delivery(struct call *call) {
 static void on_durable(struct task *task) {
     struct courier *c = CONTAINER_OF(task, struct courier, wait.task);
     struct couriers *all = c->all;
+    if (c->call.error.kind && !c->wait.lost) stop_at_damage(c);
     c->is_calling = !c->call.error.kind && !c->wait.lost && !all->is_stopping && c->consignment.count;
     if (!c->is_calling) {
         end_delivery(&c->call);

@@ -19,11 +19,12 @@ void couriers_stop(struct couriers *couriers);
 struct sharing_wait {
     struct task task;
     struct executor *executor;
+    shard_set shards;
     uint32_t unreached_shard; /* the result: 0, or one that failed to take its changes */
     uint64_t sequence;
     struct link link;
 };
 
-/* On any thread. False if every shard has the catalog as it is now. Else posts wait->task once they have, or
- * once a delivery fails. */
+/* On any thread. False if wait->shards have the catalog as it is now. Else posts wait->task once they have,
+ * or once a delivery fails. */
 MUST_USE bool couriers_await_sharing(struct couriers *couriers, struct sharing_wait *wait);

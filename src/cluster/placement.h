@@ -2,15 +2,10 @@
  * of the others. They need not agree: a plan only says who should try, and the fence says who can. */
 #pragma once
 
-#include "broker/broker.h"
+#include "broker/shards.h"
 #include "cluster/lease.h"
 
 enum { STANDBYS = 2, NO_SHARD = SHARDS_MAX };
-
-/* A bit for each shard. */
-typedef uint64_t shard_set;
-
-static inline shard_set shard_bit(uint32_t shard) { return (shard_set)1 << shard; }
 
 /* A node, as it last reported itself. */
 struct member {

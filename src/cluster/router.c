@@ -69,8 +69,8 @@ static void on_shared(struct task *task) {
 
 static void on_served(struct call *inner) {
     struct trip *t = CONTAINER_OF(inner, struct trip, inner);
-    struct couriers *couriers = t->admitted && t->route.shows_shared ? t->host->couriers : NULL;
-    t->sharing = (struct sharing_wait){{on_shared}, inner->executor};
+    struct couriers *couriers = t->admitted && t->route.shared_with ? t->host->couriers : NULL;
+    t->sharing = (struct sharing_wait){{on_shared}, inner->executor, t->route.shared_with};
     if (!couriers || !couriers_await_sharing(couriers, &t->sharing)) return_result(t);
 }
 

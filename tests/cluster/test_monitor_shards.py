@@ -8,7 +8,7 @@ from rig.processes import wait_until
 
 from support import clients
 from support.functions import PYTHON, Functions
-from support.groups import Group, configure
+from support.groups import IDLE, Group, configure
 from support.monitoring import alarm, dimensions, overall, scrape
 from support.queues import Queue
 from support.server import run_sluice
@@ -180,6 +180,31 @@ def test_a_group_keeps_its_size_while_its_queues_shard_is_silent(new_cluster):
     for _ in range(2):
         assert "Unavailable" in summaries(home)["Queues"][0]
     assert group.settled(2) == workers
+    home.stop()
+
+
+@pytest.mark.slow
+def test_target_tracking_follows_the_backlog_of_a_queue_on_another_shard(new_cluster):
+    cluster = new_cluster("--config", "sluice.yaml", shards=2)
+    for _ in range(2):
+        node = cluster.add_node()
+        configure(node, {"crew": {"command": IDLE, "MinSize": 1, "MaxSize": 10}})
+        node.start()
+    home, holder = cluster.await_service().await_balance()
+    group, queue = Group(holder), cluster.queue_on(1)
+    queue.send_all(map(str, range(30)))
+    backlog = {
+        "Namespace": "AWS/SQS",
+        "MetricName": "ApproximateNumberOfMessagesVisible",
+        "Dimensions": dimensions(QueueName=queue.name),
+        "Statistic": "Maximum",
+        "Period": 10,
+    }
+    tracking = {"CustomizedMetricSpecification": backlog, "TargetValue": 10}
+    group.put(
+        PolicyType="TargetTrackingScaling", TargetTrackingConfiguration=tracking, EstimatedInstanceWarmup=0
+    )
+    wait_until(lambda: any("from 1 to 3" in each["Cause"] for each in group.activities()), "it grows", 120)
     home.stop()
 
 

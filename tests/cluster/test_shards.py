@@ -9,7 +9,7 @@ import pytest
 from botocore.exceptions import ClientError, ReadTimeoutError
 from rig.processes import ONE_TRY, STANDBYS, kill_all, shard_of_queue, wait_until
 
-from support.extensions import pages
+from support.extensions import call, pages
 from support.queues import Queue, bodies, refused
 from support.raw_http import MIB
 from support.server import ACCOUNT
@@ -140,6 +140,63 @@ def test_a_shard_without_an_owner_holds_up_only_its_own_queues_and_edits(new_clu
         )
     other.resume()
     assert bodies(far.receive(wait=20)) == ["poison"]
+
+
+def test_only_edits_that_no_other_shard_acts_on_are_answered_while_one_is_down(new_cluster):
+    cluster = new_cluster("--lease", "120", shards=3).start(3)
+    home, _, doomed = cluster.await_balance()
+    near, far, down = (cluster.queue_on(shard, home.client(**ONE_TRY)) for shard in range(3))
+    doomed.kill()
+    for queue in (near, far):
+        queue.send("purged")
+        queue.purge()
+        queue.send("kept")
+        call(home, "PauseQueue", QueueUrl=queue.url)
+        assert queue.receive() == []
+        call(home, "ResumeQueue", QueueUrl=queue.url)
+        assert bodies(queue.receive()) == ["kept"]
+    with ThreadPoolExecutor() as pool:
+        for edit in [
+            pool.submit(down.purge),
+            pool.submit(far.set, RedriveAllowPolicy={"redrivePermission": "denyAll"}),
+        ]:
+            with pytest.raises(ClientError, match="Shard 2 cannot be reached"):
+                edit.result()
+
+
+@pytest.mark.parametrize("remedy", ["rebuild", "purge"])
+def test_a_damaged_message_between_shards_is_named_and_leaves_no_silent_gap(new_cluster, remedy):
+    cluster = new_cluster("--lease", "8", shards=2).start(1)
+    [node] = cluster.nodes
+    dead, ballast = cluster.queue_on(1, fifo=True), cluster.queue_on(0)
+    source = cluster.queue_on(0, fifo=True, RedrivePolicy=dead.redrive_policy())
+    texts = ["before", "x" * MIB, "behind"]
+    ids = [source.send(text)["MessageId"] for text in texts]
+    assert len(source.receive(VisibilityTimeout=0)) == 3
+    for _ in range(24):  # so that those are no longer cached
+        ballast.send("x" * MIB)
+    segment = node.data / "journal" / "0000000001.journal"
+    with segment.open("r+b") as file:
+        file.seek(MIB // 2)
+        file.write(bytes(16))
+
+    assert source.receive() == []
+    wait_until(
+        lambda: f"message {ids[1]} for queue {dead.name} cannot be read: {segment}" in node.log, "it is named"
+    )
+    assert bodies(dead.drain()) == ["before"]
+    if remedy == "rebuild":
+        node.lose_disk()
+        wait_until(node.start().is_healthy, "the node serves")
+    else:
+        dead.purge()
+    source.send("later")
+    assert len(source.receive(VisibilityTimeout=0)) == 1
+    assert source.receive() == []
+    expected = [*texts[1:], "later"] if remedy == "rebuild" else ["later"]
+    wait_until(lambda: dead.counts()[0] == len(expected), "the rest has arrived")
+    assert bodies(dead.drain()) == expected
+    assert ("drops a message" in node.log) == (remedy == "purge")
 
 
 def test_a_node_with_no_shard_passes_a_dead_owner_by(new_cluster):
