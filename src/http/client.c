@@ -123,7 +123,7 @@ static void on_timer(uv_timer_t *timer) {
     long left_ms;
     advance(client, CURL_SOCKET_TIMEOUT, 0);
     libcurl()->multi_timeout(client->multi, &left_ms);
-    set_timer(client->multi, left_ms ? left_ms : 1, client);
+    set_timer(client->multi, left_ms, client);
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events) {

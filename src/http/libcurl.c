@@ -22,7 +22,8 @@ bool libcurl_load(struct error *error) {
     static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
     if (loaded) return true;
     pthread_mutex_lock(&loading);
-    bool ok = loaded = loaded || load(error);
+    bool ok = loaded || load(error);
+    loaded = ok;
     pthread_mutex_unlock(&loading);
     return ok;
 }
