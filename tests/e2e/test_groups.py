@@ -1,7 +1,6 @@
 """Worker groups: real processes, kept at the size that is asked for."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -354,16 +353,6 @@ def test_a_group_follows_its_queue_from_zero_and_back(new_server):
     eventually(lambda: queue.counts() == (0, 0, 0) and not group.workers(), timeout_s=60)
     assert {f"order {n}" for n in range(60)} <= set(group.output())
     assert "the queue orders had" in group.activities()[-1]["Cause"]
-
-
-def test_reloading_an_unchanged_file_sets_a_followers_listed_size_again(new_server):
-    group = follower(new_server, MaxSize=3, DesiredCapacity=1, ScaleInDelay=600)
-    queue = orders(group.server)
-    queue.send_all([f"order {n}" for n in range(30)])
-    eventually(lambda: group.desired == 3)
-    queue.call("purge_queue")
-    group.server.process.send_signal(signal.SIGHUP)
-    eventually(lambda: group.desired <= 1)
 
 
 def test_a_delayed_message_wakes_a_group_when_it_is_due_and_messages_in_flight_keep_it(new_server):

@@ -9,11 +9,9 @@
 static const struct section {
     const char *name;
     section_applier *apply;
-    bool reads_live_state; /* such as a group's size of the moment, which a rehearsal cannot see */
 } sections[] = {
-    {"users", config_apply_users},   {"roles", config_apply_roles},
-    {"queues", config_apply_queues}, {"functions", config_apply_functions},
-    {"topics", config_apply_topics}, {"groups", config_apply_groups, true},
+    {"users", config_apply_users},         {"roles", config_apply_roles},   {"queues", config_apply_queues},
+    {"functions", config_apply_functions}, {"topics", config_apply_topics}, {"groups", config_apply_groups},
     {"alarms", config_apply_alarms},
 };
 
@@ -36,12 +34,11 @@ const struct config *config_read(struct arena *a, const char *path, struct error
 }
 
 static bool apply_sections(const struct config *config, struct api *api, const struct api_options *server,
-                           bool all, struct error *error) {
+                           struct error *error) {
     struct arena arena = {0};
     struct config_pass pass = {&arena, server, config_calls_new(api, server->broker), error};
     bool ok = true;
-    for (size_t i = 0; ok && i < COUNT_OF(sections); i++)
-        if (all || sections[i].reads_live_state) ok = sections[i].apply(&pass, config->entries[i]);
+    for (size_t i = 0; ok && i < COUNT_OF(sections); i++) ok = sections[i].apply(&pass, config->entries[i]);
     config_calls_free(pass.calls);
     arena_free(&arena);
     return ok;
@@ -62,7 +59,7 @@ static bool rehearse(const struct config *config, const struct api_options *real
     struct broker_threads *threads = broker_threads_start(scratch.broker);
     struct api *api = api_new(&scratch);
     uint64_t version = catalog_version(scratch.broker);
-    ok = ok && apply_sections(config, api, &scratch, true, error);
+    ok = ok && apply_sections(config, api, &scratch, error);
     *changes = catalog_version(scratch.broker) != version;
 
     api_free(api);
@@ -80,7 +77,7 @@ bool config_apply(const struct config *config, struct api *api, const struct api
                   struct error *error) {
     bool changes;
     if (!rehearse(config, server, &changes, error)) return false;
-    return apply_sections(config, api, server, changes, error) ||
+    return !changes || apply_sections(config, api, server, error) ||
            complain(error, "The config file was applied only in part; the next start will finish it. %s",
                     error->message);
 }
