@@ -1,5 +1,4 @@
-/* Founding a cluster or joining one. The keys and settings that all nodes share are kept with the home
- * shard's stream, whose creation settles them in one step. */
+/* Joining a cluster, after founding it if nobody has. */
 #pragma once
 
 #include "cli/cluster_settings.h"
@@ -24,13 +23,3 @@ struct membership {
 /* Checks NATS, founds the cluster if nobody has, and opens the data directory as a copy of it. Waits a minute
  * for NATS. The result, its connections and its lock last until `a` is freed. NULL on failure. */
 const struct membership *cluster_join(struct arena *a, const struct joining *joining, struct error *error);
-
-/* What can be learnt of a cluster without joining it or having its keys. */
-struct cluster_streams {
-    struct shard *shards; /* with only their streams, `count` and `seed_end` */
-    struct slice manifest;
-};
-
-/* The result and its connections last until `a` is freed. */
-MUST_USE bool cluster_look_up(struct arena *a, const struct cluster_settings *settings,
-                              struct cluster_streams *out, struct error *error);

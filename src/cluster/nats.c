@@ -88,6 +88,14 @@ void nats_close(struct nats *n) {
     free(n);
 }
 
+static void close_with_arena(void *nats) { nats_close(nats); }
+
+struct nats *nats_connect_in(struct arena *a, const struct nats_options *options, struct error *error) {
+    struct nats *n = nats_connect(options, error);
+    if (n) arena_defer(a, close_with_arena, n);
+    return n;
+}
+
 size_t nats_payload_max(struct nats *n) {
     size_t least = SIZE_MAX;
     for (size_t i = 0; i < n->count; i++) least = MIN(least, nats_link_payload_max(n->links[i]));

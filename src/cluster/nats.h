@@ -23,6 +23,8 @@ struct nats;
 /* Fails with ERROR_UNAVAILABLE if no server can be reached, and with another kind if trying again is no use.
  */
 struct nats *nats_connect(const struct nats_options *options, struct error *error);
+/* The same, until the arena is freed. */
+struct nats *nats_connect_in(struct arena *a, const struct nats_options *options, struct error *error);
 void nats_close(struct nats *nats);
 
 /* The least that any connected server takes. */

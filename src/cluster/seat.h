@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "cluster/watch.h"
+#include "cluster/standby.h"
 #include "journal/disk.h"
 #include "journal/replica.h"
 
@@ -57,8 +57,6 @@ struct seat_state {
     bool owns, serves, is_yielding, is_caught_up;
     uint64_t end; /* of its journal or its copy; NO_COPY if it keeps none */
 };
-
-#define NO_COPY UINT64_MAX
 
 struct seat_state seat_state(struct seat *seat);
 /* If the host can take a request now, keeps it from closing until one is taken from the result. Else NULL. */

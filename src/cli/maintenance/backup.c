@@ -1,4 +1,5 @@
 /* `sluice backup`. A backup is itself a data directory, with only what a restart needs. */
+#include "cli/charter.h"
 #include "cli/cluster_marker.h"
 #include "cli/commands.h"
 #include "cli/files.h"
