@@ -168,6 +168,10 @@ bool archive_take_turn(struct archive *a) {
     return true;
 }
 
+void archive_flush(struct archive *a) {
+    while (archive_take_turn(a) && !is_resting(a) && (a->state.pending.len || a->state.diverged)) continue;
+}
+
 /* Watching the database. */
 
 static struct archive *archive_of(struct database_observer *observer) {
@@ -198,7 +202,7 @@ static void on_ended(struct database_observer *observer, bool committed) {
     if (wrote) transaction_write(&a->state.pending, buffer_slice(&a->state.open));
     buffer_free(&a->state.open);
     if (wrote || a->db->began_anew) a->wake(a->context);
-    while (a->deadline_ms && a->state.pending.len && !is_resting(a)) archive_take_turn(a);
+    if (a->deadline_ms) archive_flush(a);
 }
 
 void archive_open(struct archive *a, struct database *db, struct archive_store *store,

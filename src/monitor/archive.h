@@ -56,6 +56,8 @@ void archive_open(struct archive *a, struct database *db, struct archive_store *
 void archive_close(struct archive *a);
 /* Does a short stretch of what there is to do. True if it needs another turn. */
 bool archive_take_turn(struct archive *a);
+/* Takes turns until the store has all changes, or one fails. */
+void archive_flush(struct archive *a);
 /* From any thread. From now on each change is stored at once, and after that time nothing is begun. */
 void archive_hurry(struct archive *a, int64_t within_ms);
 

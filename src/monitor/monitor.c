@@ -111,7 +111,9 @@ static void store_all(void *monitor) {
     struct monitor *m = monitor;
     store_metrics(m);
     store_logs(m);
-    if (has_archives(m)) store_archives(m);
+    if (!has_archives(m)) return;
+    archive_flush(&m->metrics_archive);
+    archive_flush(&m->logs_archive);
 }
 
 void monitor_hand_over(struct monitor *m) {
