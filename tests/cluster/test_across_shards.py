@@ -17,13 +17,16 @@ from support.topics import Topic, envelopes, typed
 
 SHARDS = range(3)
 TEXTS = [f"m{number:02}" for number in range(25)]
+BALANCER = "127.0.0.99"
 HIDDEN = {"VisibilityTimeout": 600}
 
 
 @pytest.fixture(scope="module")
 def cluster(new_module_cluster):
     """Each shard is on a node of its own, and a fourth node has none."""
-    cluster = new_module_cluster("--lease", "60", shards=len(SHARDS)).start(len(SHARDS) + 1)
+    cluster = new_module_cluster("--lease", "60", "--trusted-proxy", BALANCER, shards=len(SHARDS)).start(
+        len(SHARDS) + 1
+    )
     cluster.await_balance()
     return cluster
 
@@ -269,6 +272,22 @@ def test_the_callers_address_counts_on_every_shard(node, queue_on):
         send = {"QueueUrl": queue.url, "MessageBody": "x"}
         assert node.status_from("127.0.0.77", "SendMessage", send, here) == 200
         assert node.status_from("127.0.0.77", "SendMessage", send, elsewhere) == 403
+
+
+def test_a_caller_is_secure_on_every_shard_unless_its_request_is_forwarded_in_the_clear(
+    cluster, node, queue_on
+):
+    secure_and_far = {"Bool": {"aws:SecureTransport": True}, "IpAddress": {"aws:SourceIp": "192.0.2.7/32"}}
+    user = User(node, allow("sqs:*", Condition=secure_and_far))
+    for queue in map(queue_on, SHARDS):
+        send = {"QueueUrl": queue.url, "MessageBody": "x"}
+        for source, scheme, passes in [
+            (BALANCER, "https", node in cluster.owners()),
+            (BALANCER, "http", False),
+            ("127.0.0.77", "https", False),
+        ]:
+            headers = {"X-Forwarded-For": "192.0.2.7", "X-Forwarded-Proto": scheme}
+            assert node.status_from(source, "SendMessage", send, user, headers) == (200 if passes else 403)
 
 
 @pytest.mark.parametrize("revocation", ["key", "user's policy", "queue's policy"])

@@ -1,4 +1,4 @@
-"""The journal's own tests in C, with JetStream as its back end. tests/support/jetstream.h is their side."""
+"""The tests in C that need JetStream, above all the journal's own. tests/support/jetstream.h is their side."""
 
 import os
 import re
@@ -34,3 +34,8 @@ def test_the_journals_scenarios_pass_with_the_disk_kept_and_with_it_lost(shared_
 def test_no_crash_breaks_a_promise_of_the_journal(shared_nats):
     passed, output = passed_on_jetstream(shared_nats, "test_journal_crashes", "12", "0")
     assert passed == ["no_crash_breaks_a_promise"], output
+
+
+def test_a_shard_is_handed_to_a_node_that_has_stopped_following_it(shared_nats):
+    passed, output = passed_on_jetstream(shared_nats, "test_seat")
+    assert len(passed) == 1, output

@@ -24,23 +24,31 @@ static void pause_unless_overdue(int64_t began_ms, const struct error *error) {
     uv_sleep(PAUSE_MS);
 }
 
+struct nats *jetstream_connect(void) {
+    struct nats_options options = {getenv("TEST_NATS_URLS"),
+                                   {getenv("SLUICE_NATS_USER"), getenv("SLUICE_NATS_PASSWORD")},
+                                   .timeout_ms = REQUEST_MS};
+    struct nats *nats;
+    struct error error;
+    int64_t began_ms = system_steady_ms();
+    while (!(nats = nats_connect(&options, &error))) pause_unless_overdue(began_ms, &error);
+    return nats;
+}
+
 struct jetstream *jetstream_new(uint32_t segment_bytes) {
     if (!jetstream_is_given()) return NULL;
     struct jetstream *js = NEW(struct jetstream);
     struct arena *a = &js->arena;
     struct stream *stream = &js->shard.stream;
-    struct nats_options options = {getenv("TEST_NATS_URLS"),
-                                   {getenv("SLUICE_NATS_USER"), getenv("SLUICE_NATS_PASSWORD")},
-                                   .timeout_ms = REQUEST_MS};
     js->segment_bytes = segment_bytes;
     js->shard = (struct shard){.url = "http://127.0.0.1:1", .lease_ms = LEASE_MS};
     hmac_prepare(&js->shard.key, S("made up"));
     random_bytes(&js->shard.run, sizeof js->shard.run);
+    stream->nats = jetstream_connect();
     stream->name = arena_printf(a, "journal%" PRIx64, js->shard.run).ptr;
 
     struct error error;
     int64_t began_ms = system_steady_ms();
-    while (!(stream->nats = nats_connect(&options, &error))) pause_unless_overdue(began_ms, &error);
     while (!stream_create(stream, a, value_new(a, VALUE_OBJECT), &error))
         pause_unless_overdue(began_ms, &error);
     return js;
@@ -58,6 +66,8 @@ void jetstream_free(struct jetstream *js) {
     arena_free(&js->arena);
     free(js);
 }
+
+const struct shard *jetstream_shard(const struct jetstream *js) { return &js->shard; }
 
 void jetstream_purge(struct jetstream *js) {
     if (js->owner) owner_purge(js->owner, 0);
