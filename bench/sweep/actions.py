@@ -220,6 +220,7 @@ def functions(call: Call, n: int) -> None:
     call("Invoke, as an event", **f, Payload=text(10_000 * n), InvocationType="Event")
     call.meter.estate.server.settle(0.3)
     call("UpdateFunctionCode", 100 * n, **f, ZipFile=code())
+    call.meter.estate.server.settle(0.5)  # the old code is removed once its process has ended
     call("UpdateFunctionConfiguration", **f, Environment={"Variables": {f"V{i}": "v" for i in range(20 * n)}})
     call("PutFunctionConcurrency", **f, ReservedConcurrentExecutions=1)
     call("PutFunctionEventInvokeConfig", **f, MaximumRetryAttempts=1)

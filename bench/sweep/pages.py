@@ -1,4 +1,7 @@
-"""Every page and tab of the console in Chromium, until it has asked for all that it shows."""
+"""Every page and tab of the console in Chromium, until it has all that it shows.
+
+The console is loaded already; bench/console.py times that from an empty cache.
+"""
 
 import shutil
 from typing import TYPE_CHECKING
@@ -42,15 +45,23 @@ COUNT_REQUESTS = """{
     return Object.assign(response, { json: () => body });
   };
 }"""
-SHOWN = "() => document.querySelector('h1') && !document.querySelector('.loading') && !unanswered"
+# What a frame shows asks for its own data only after it is painted, so one calm frame is not enough.
+GO = """async path => {
+  location.hash = "#/" + path;
+  const deadline = performance.now() + 60_000;
+  for (let calm = 0; calm < 3; calm = unanswered || document.querySelector(".loading") ? 0 : calm + 1) {
+    if (performance.now() > deadline) return "It never finished loading.";
+    await new Promise(requestAnimationFrame);
+  }
+}"""
 SHOWN_ITEMS = 5  # a listed thing has a few hundred bytes
 
 
 def _visit(meter: Meter, page: "Page", path: str, items: int) -> None:
-    page.goto("about:blank")
-    with meter.step(f"console {path}", items * SHOWN_ITEMS * meter.estate.scale):
-        page.goto(f"{meter.estate.server.endpoint}/#/{path}", wait_until="commit")
-        page.wait_for_function(SHOWN)
+    page.evaluate(GO, "nowhere")
+    with meter.step(f"console {path.partition('message=')[0]}", items * SHOWN_ITEMS * meter.estate.scale):
+        if fault := page.evaluate(GO, path):
+            raise BenchError(f"{path}: {fault}")
 
 
 def tour(meter: Meter) -> None:
@@ -67,3 +78,5 @@ def tour(meter: Meter) -> None:
             _visit(meter, page, path, items)
             for tab in page.eval_on_selector_all(".tabs a", "all => all.slice(1).map(a => a.hash.slice(2))"):
                 _visit(meter, page, tab, items)
+        page.evaluate(GO, "queues/deep")
+        _visit(meter, page, page.eval_on_selector("tbody a", "a => a.hash.slice(2)"), 0)
