@@ -43,8 +43,12 @@ void host_reload_config(struct host *h) {
         log_error("Did not apply the config file. %s", error.message);
         return;
     }
-    if (h->seat.couriers) couriers_settle(h->seat.couriers);
-    log_info("Applied the config file %s.", h->premises->settings.config);
+    const char *path = h->premises->settings.config;
+    uint32_t unreached = h->seat.couriers ? couriers_settle(h->seat.couriers) : 0;
+    if (unreached)
+        log_warning("Applied the config file %s, but shard %u has yet to get the changes.", path, unreached);
+    else
+        log_info("Applied the config file %s.", path);
 }
 
 bool host_open(struct host *h, struct replica *replica, int64_t stopped_ms_max, struct error *error) {

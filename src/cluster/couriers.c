@@ -61,11 +61,12 @@ static bool is_awaited(const struct courier *c, const struct sharing_wait *wait)
            c->delivered < MIN(latest_of(c), wait->sequence);
 }
 
-static bool is_over(struct couriers *all, const struct sharing_wait *wait) {
+/* 0 if there is none: the home shard has no lane to itself. */
+static uint32_t awaited_shard(struct couriers *all, const struct sharing_wait *wait) {
     EACH_COURIER(c, all) {
-        if (is_awaited(c, wait)) return false;
+        if (is_awaited(c, wait)) return c->shard;
     }
-    return true;
+    return 0;
 }
 
 static uint64_t latest_change(struct couriers *all) {
@@ -79,7 +80,7 @@ static uint64_t latest_change(struct couriers *all) {
 bool couriers_await_sharing(struct couriers *all, struct sharing_wait *wait) {
     wait->sequence = latest_change(all);
     pthread_mutex_lock(&all->guard);
-    bool is_shared = is_over(all, wait);
+    bool is_shared = !awaited_shard(all, wait);
     wait->unreached_shard = is_shared ? 0 : all->failed_for_good;
     if (wait->unreached_shard)
         wait->executor->post(wait->executor, &wait->task);
@@ -96,7 +97,7 @@ static void review_waits(const struct courier *c, bool has_failed) {
     if (c->wait.lost) all->failed_for_good = c->shard;
     LIST_EACH(link, &all->waits) {
         struct sharing_wait *wait = CONTAINER_OF(link, struct sharing_wait, link);
-        bool is_shared = is_over(all, wait);
+        bool is_shared = !awaited_shard(all, wait);
         if (!is_shared && !(has_failed && is_awaited(c, wait))) continue;
         wait->unreached_shard = is_shared ? 0 : c->shard;
         list_remove(&all->waits, link);
@@ -105,9 +106,10 @@ static void review_waits(const struct courier *c, bool has_failed) {
     pthread_mutex_unlock(&all->guard);
 }
 
-void couriers_settle(struct couriers *all) {
+uint32_t couriers_settle(struct couriers *all) {
     const struct sharing_wait wait = {.shards = ALL_SHARDS, .sequence = latest_change(all)};
-    for (int waited_ms = 0; waited_ms < SETTLE_MS && !is_over(all, &wait); waited_ms++) uv_sleep(1);
+    for (int waited_ms = 0; waited_ms < SETTLE_MS && awaited_shard(all, &wait); waited_ms++) uv_sleep(1);
+    return awaited_shard(all, &wait);
 }
 
 /* Removing what has been delivered. */

@@ -11,8 +11,9 @@ struct couriers;
 
 struct couriers *couriers_start(struct broker *b, struct sharding sharding, struct loop *loop,
                                 struct dispatcher *dispatcher);
-/* Waits a few seconds at most for every shard to have the catalog as it is now. */
-void couriers_settle(struct couriers *couriers);
+/* Waits a few seconds at most for every shard to have the catalog as it is now. Returns one that has not, or
+ * 0. */
+uint32_t couriers_settle(struct couriers *couriers);
 /* While the broker's chores still run. */
 void couriers_stop(struct couriers *couriers);
 

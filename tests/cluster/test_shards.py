@@ -142,8 +142,10 @@ def test_a_shard_without_an_owner_holds_up_only_its_own_queues_and_edits(new_clu
     assert bodies(far.receive(wait=20)) == ["poison"]
 
 
-def test_only_edits_that_no_other_shard_acts_on_are_answered_while_one_is_down(new_cluster):
-    cluster = new_cluster("--lease", "120", shards=3).start(3)
+def test_only_edits_that_no_other_shard_acts_on_are_answered_while_one_is_down(new_cluster, tmp_path):
+    config = tmp_path / "sluice.yaml"
+    config.write_text("queues: {first: {}}")
+    cluster = new_cluster("--lease", "120", "--config", config, shards=3).start(3)
     home, _, doomed = cluster.await_balance()
     near, far, down = (cluster.queue_on(shard, home.client(**ONE_TRY)) for shard in range(3))
     doomed.kill()
@@ -155,6 +157,9 @@ def test_only_edits_that_no_other_shard_acts_on_are_answered_while_one_is_down(n
         assert queue.receive() == []
         call(home, "ResumeQueue", QueueUrl=queue.url)
         assert bodies(queue.receive()) == ["kept"]
+
+    config.write_text("queues: {second: {}}")
+    home.process.send_signal(signal.SIGHUP)
     with ThreadPoolExecutor() as pool:
         for edit in [
             pool.submit(down.purge),
@@ -162,6 +167,7 @@ def test_only_edits_that_no_other_shard_acts_on_are_answered_while_one_is_down(n
         ]:
             with pytest.raises(ClientError, match="Shard 2 cannot be reached"):
                 edit.result()
+    wait_until(lambda: "shard 2 has yet to get the changes" in home.log, "the reload names the shard")
 
 
 @pytest.mark.parametrize("remedy", ["rebuild", "purge"])
