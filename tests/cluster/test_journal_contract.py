@@ -1,4 +1,4 @@
-"""The tests in C that need JetStream, above all the journal's own. tests/support/jetstream.h is their side."""
+"""The tests in C that need JetStream, mostly the journal's own. tests/support/jetstream.h is their side."""
 
 import os
 import re
