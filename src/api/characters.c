@@ -48,6 +48,7 @@ static bool is_allowed(uint32_t c, const char *punctuation) {
 }
 
 int32_t first_forbidden_in_name(struct slice text, const char *punctuation) {
+    while (text.len && isalnum((uint8_t)text.ptr[0])) text = slice_skip(text, 1);
     for (uint32_t c; text.len;)
         if (!utf8_next(&text, &c) || !is_allowed(c, punctuation)) return (int32_t)c;
     return ALL_ALLOWED;

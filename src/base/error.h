@@ -17,6 +17,8 @@ struct error {
 
 /* Fills *error and returns false, so that a check reads `return refuse(...)`. */
 #define refuse(error, ...) (error_set(error, __VA_ARGS__), false)
+/* Cold, so that the compiler lays every refusal out of the way of success. */
+__attribute__((cold))
 PRINTF_LIKE(3) void error_set(struct error *error, const struct error_kind *kind, const char *format, ...);
 
 /* The kinds that all services share. */

@@ -19,9 +19,12 @@ static inline struct slice slice_at(const void *ptr, size_t len) {
 static inline struct slice slice_of(const char *text) { return slice_at(text, text ? strlen(text) : 0); }
 
 static inline bool slice_equal(struct slice a, struct slice b) {
-    return a.len == b.len && (a.len == 0 || memcmp(a.ptr, b.ptr, a.len) == 0);
+    return a.len == b.len && (a.len == 0 || (a.ptr[0] == b.ptr[0] && memcmp(a.ptr, b.ptr, a.len) == 0));
 }
-static inline bool slice_is(struct slice s, const char *text) { return slice_equal(s, slice_of(text)); }
+/* In a search through names the first letter settles most comparisons, with no call. */
+static inline bool slice_is(struct slice s, const char *text) {
+    return (!s.len || (text && s.ptr[0] == text[0])) && slice_equal(s, slice_of(text));
+}
 static inline bool slice_starts_with(struct slice s, struct slice prefix) {
     return s.len >= prefix.len && slice_equal(slice_at(s.ptr, prefix.len), prefix);
 }

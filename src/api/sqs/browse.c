@@ -1,4 +1,5 @@
 /* Showing messages without receiving them. */
+#include "api/sqs/message_attributes.h"
 #include "api/sqs/scan.h"
 
 enum { RESULTS_DEFAULT = 100, RESULTS_MAX = 1000, PAGE_BYTES = 4 * MIB };
@@ -19,8 +20,10 @@ static struct slice cut_text(struct slice text, size_t len) {
 static struct value *describe_message(struct browsing *browsing, const struct sighting *seen) {
     const struct request *r = browsing->scan.request;
     struct arena *a = r->arena;
+    struct attribute_digests digests = {a};
     struct value *message =
-        message_as_received(r, &seen->delivery, ALL_SYSTEM_ATTRIBUTES, browsing->all_names);
+        message_as_received(r, &seen->delivery, ALL_SYSTEM_ATTRIBUTES, browsing->all_names, &digests);
+    attribute_digests_finish(&digests);
     struct value *body = value_get(message, "Body"), *attributes = value_get(message, "Attributes");
     if (!seen->delivery.first_received_wall_ms)
         value_remove(attributes, value_get(attributes, "ApproximateFirstReceiveTimestamp"));

@@ -75,10 +75,11 @@ struct slice trace_header_to_keep(struct slice header);
 
 /* receive.c */
 bool sqs_receive_message(struct request *r);
+struct attribute_digests;
 #define ALL_SYSTEM_ATTRIBUTES (~0U)
 /* A message of the located queue, as ReceiveMessage shows it. */
 struct value *message_as_received(const struct request *r, const struct delivery *d, unsigned system,
-                                  const struct value *attribute_names);
+                                  const struct value *attribute_names, struct attribute_digests *digests);
 
 /* settle.c */
 bool sqs_delete_message(struct request *r);

@@ -51,11 +51,19 @@ bool message_attribute_next(struct slice *rest, struct message_attribute *attrib
     return !r.overrun;
 }
 
-struct slice message_attributes_md5(struct arena *a, struct slice encoded) {
-    if (!encoded.len) return NO_SLICE;
-    uint8_t digest[MD5_LEN];
-    md5(encoded, digest);
-    return hex_encode(a, slice_at(digest, MD5_LEN));
+void attribute_digests_add(struct attribute_digests *d, struct value *result, const char *key,
+                           struct slice encoded) {
+    if (!encoded.len) return;
+    ASSERT(d->count < COUNT_OF(d->encoded));
+    d->encoded[d->count] = encoded;
+    d->members[d->count++] = value_add(d->arena, result, key, VALUE_TEXT);
+}
+
+void attribute_digests_finish(struct attribute_digests *d) {
+    uint8_t digests[COUNT_OF(d->encoded)][MD5_LEN];
+    md5_many(d->encoded, d->count, digests);
+    for (size_t i = 0; i < d->count; i++)
+        d->members[i]->text = hex_encode(d->arena, slice_at(digests[i], MD5_LEN));
 }
 
 /* Sending. */

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/value.h"
+#include "broker/messages.h"
 
 enum { MESSAGE_ATTRIBUTES_MAX = 10 };
 
@@ -48,5 +49,15 @@ bool message_attribute_next(struct slice *rest, struct message_attribute *attrib
 struct slice message_attributes_select(struct arena *a, struct slice encoded, const struct value *names);
 /* As a MessageAttributes map, which borrows from `encoded`. */
 struct value *message_attributes_value(struct arena *a, struct slice encoded);
-/* In hex; absent if there are no attributes. */
-struct slice message_attributes_md5(struct arena *a, struct slice encoded);
+
+/* The digests in one reply, which are quicker taken together. Set only the arena. */
+struct attribute_digests {
+    struct arena *arena;
+    size_t count;
+    struct slice encoded[2 * BATCH_MAX]; /* a message's own attributes, and the system's */
+    struct value *members[2 * BATCH_MAX];
+};
+/* Adds the member, unless there are no attributes. It has its text once the digests are finished. */
+void attribute_digests_add(struct attribute_digests *d, struct value *result, const char *key,
+                           struct slice encoded);
+void attribute_digests_finish(struct attribute_digests *d);

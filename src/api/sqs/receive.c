@@ -73,7 +73,7 @@ static struct value *system_attributes(const struct request *r, const struct del
 }
 
 struct value *message_as_received(const struct request *r, const struct delivery *d, unsigned system,
-                                  const struct value *attribute_names) {
+                                  const struct value *attribute_names, struct attribute_digests *digests) {
     struct arena *a = r->arena;
     struct content c = content_unpack(d->content);
     struct value *message = value_new(a, VALUE_OBJECT),
@@ -84,7 +84,7 @@ struct value *message_as_received(const struct request *r, const struct delivery
 
     struct slice attributes =
         c.attributes.len ? message_attributes_select(a, c.attributes, attribute_names) : NO_SLICE;
-    value_add_text(a, message, "MD5OfMessageAttributes", message_attributes_md5(a, attributes));
+    attribute_digests_add(digests, message, "MD5OfMessageAttributes", attributes);
     if (attributes.len)
         value_append(message, S("MessageAttributes"), message_attributes_value(a, attributes));
     value_add_text(a, message, "MessageId", broker_message_id(r->broker, a, d->identity));
@@ -97,8 +97,11 @@ static void describe_deliveries(struct request *r, const struct receive *receive
                       system_attributes_in(value_get(r->input, "MessageSystemAttributeNames"));
     const struct value *names = value_get(r->input, "MessageAttributeNames");
     struct value *messages = value_add(r->arena, r->output, "Messages", VALUE_LIST);
+    struct attribute_digests digests = {r->arena};
     for (size_t i = 0; i < receive->count; i++)
-        value_append(messages, NO_SLICE, message_as_received(r, &receive->deliveries[i], system, names));
+        value_append(messages, NO_SLICE,
+                     message_as_received(r, &receive->deliveries[i], system, names, &digests));
+    attribute_digests_finish(&digests);
 }
 
 static void try_again(struct task *task) {

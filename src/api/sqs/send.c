@@ -155,13 +155,13 @@ struct slice content_based_id(struct arena *a, struct slice body) {
     return hex_encode(a, slice_at(digest, SHA256_LEN));
 }
 
-static void describe_sent(struct request *r, const struct outgoing *m, uint64_t sequence) {
+static void describe_sent(struct request *r, const struct outgoing *m, uint64_t sequence,
+                          struct attribute_digests *digests) {
     struct arena *a = r->arena;
     struct value *result = is_batch(r, m->entry) ? batch_succeeded(r, m->entry) : r->output;
-    value_add_text(a, result, "MD5OfMessageAttributes", message_attributes_md5(a, m->attributes_as_sent));
+    attribute_digests_add(digests, result, "MD5OfMessageAttributes", m->attributes_as_sent);
     value_add_text(a, result, "MD5OfMessageBody", hex_encode(a, slice_at(m->content.body_md5, MD5_LEN)));
-    value_add_text(a, result, "MD5OfMessageSystemAttributes",
-                   message_attributes_md5(a, m->system_attributes));
+    attribute_digests_add(digests, result, "MD5OfMessageSystemAttributes", m->system_attributes);
     value_add_text(a, result, "MessageId", broker_message_id(r->broker, a, sequence));
     if (queue_settings(r->resource)->fifo)
         value_add_text(a, result, "SequenceNumber", sequence_number(a, sequence));
@@ -190,10 +190,12 @@ static void enqueue(struct task *task) {
                                  m->delay_s,  .size = (uint32_t)m->size};
     }
     enum broker_status status = s->count ? broker_send(r->broker, r->arena, sends, s->count) : BROKER_OK;
+    struct attribute_digests digests = {r->arena};
     if (status == BROKER_OK)
-        for (size_t i = 0; i < s->count; i++) describe_sent(r, &s->messages[i], sends[i].sequence);
+        for (size_t i = 0; i < s->count; i++) describe_sent(r, &s->messages[i], sends[i].sequence, &digests);
     else
         refuse_status(r, status);
+    attribute_digests_finish(&digests);
     request_finish(r);
 }
 
