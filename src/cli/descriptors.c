@@ -9,8 +9,9 @@
 enum {
     /* Listeners, the history, clients that are being refused, and a few children and outgoing calls. */
     FOR_THE_REST = 128,
-    /* libuv takes five, and four for each of the two threads that compute for the loop. */
-    PER_LOOP = 5 + 2 * 4,
+    /* libuv takes five and io_uring one, and libuv four for each of the two threads that compute for the
+       loop. */
+    PER_LOOP = 6 + 2 * 4,
     /* The four are its directory and the files being written. */
     PER_JOURNAL = OPEN_FILES_KEPT + DESCRIPTORS_RESERVED + 4,
     CONNECTIONS_MIN = 32,

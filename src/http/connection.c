@@ -192,14 +192,31 @@ void connection_wrote(struct connection *c, enum sending result) {
     }
 }
 
-static void send_reply(struct task *task) {
-    struct connection *c = CONTAINER_OF(task, struct connection, task);
-    c->state = CONNECTION_WRITING;
-    c->exchange->began_ms = uv_now(c->tcp.loop);
-    connection_wrote(c, c->broken ? SEND_FAILED : transport_send_reply(c));
+static void send_replies(struct task *task) {
+    struct http_worker *worker = CONTAINER_OF(task, struct http_worker, send_replies);
+    struct list all = worker->replying;
+    worker->replying = (struct list){0};
+    struct connection *burst[BURST_MAX];
+    size_t count = 0;
+    LIST_EACH(link, &all) {
+        struct connection *c = burst[count++] = CONTAINER_OF(link, struct connection, replying);
+        c->state = CONNECTION_WRITING;
+        c->exchange->began_ms = uv_now(c->tcp.loop);
+        if (count < BURST_MAX && link != all.last) continue;
+        transport_send_replies(burst, count);
+        count = 0;
+    }
 }
 
-void connection_send_reply(struct connection *c) { continue_with(c, send_reply); }
+void connection_send_reply(struct connection *c) {
+    struct http_worker *worker = c->worker;
+    struct executor *executor = loop_executor(worker->loop);
+    bool posted = worker->replying.first;
+    c->state = CONNECTION_RESUMING;
+    list_push(&worker->replying, &c->replying);
+    worker->send_replies.run = send_replies;
+    if (!posted) executor->post(executor, &worker->send_replies);
+}
 
 static void open_on_loop(struct task *task) {
     struct connection *c = CONTAINER_OF(task, struct connection, task);

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/list.h"
+#include "http/burst.h"
 #include "http/limits.h"
 #include "http/server.h"
 
@@ -17,6 +18,9 @@ struct http_worker {
     struct loop *loop;
     size_t index;
     struct list connections;
+    struct list replying; /* those whose replies `send_replies` is posted to send */
+    struct task send_replies;
+    struct burst_sender sender;
     uv_timer_t sweep; /* runs only while there are connections */
     struct exchange *spare_exchanges;
     size_t spare_count;
@@ -66,7 +70,7 @@ enum connection_state {
     CONNECTION_READING,  /* idle, or part-way through a request */
     CONNECTION_HANDLING, /* the handler has the exchange */
     CONNECTION_WRITING,
-    CONNECTION_RESUMING, /* its task is posted */
+    CONNECTION_RESUMING, /* its task, or the sending of its reply, is posted */
     CONNECTION_LINGERING,
     CONNECTION_CLOSED,
 };
@@ -76,7 +80,7 @@ struct connection {
     struct tls_session *tls;
     llhttp_t parser;
     struct http_worker *worker;
-    struct link link;
+    struct link link, replying;
     struct task task;
     int socket;
     char peer[INET6_ADDRSTRLEN];
@@ -113,9 +117,9 @@ void connection_wrote(struct connection *c, enum sending result);
 uv_buf_t transport_read_room(struct connection *c);
 /* Replaces what was read with the HTTP that it holds, which lasts until the loop's next read. */
 enum tls_status transport_receive(struct connection *c, struct slice *bytes);
-/* After SEND_QUEUED, connection_wrote hears how it went on. */
-enum sending transport_send_reply(struct connection *c);
-enum sending transport_send_on(struct connection *c);
+/* For one to BURST_MAX connections of a worker. connection_wrote hears of each, and after SEND_QUEUED again.
+ */
+void transport_send_replies(struct connection *const *connections, size_t count);
 void transport_send_interim(struct connection *c, struct slice text);
 void transport_end(struct connection *c);
 

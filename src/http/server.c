@@ -86,6 +86,7 @@ static void open_handles(void *argument) {
     struct http_worker *worker = argument;
     struct http_server *server = worker->server;
     uv_loop_t *loop = loop_uv(worker->loop);
+    burst_sender_open(&worker->sender);
     uv_timer_init(loop, &worker->sweep);
     server->open_handles++;
     for (size_t i = 0; worker->index == 0 && i < server->listener_count; i++) {
@@ -183,6 +184,7 @@ static void close_worker(void *argument) {
     struct http_worker *worker = argument;
     exchange_free_spares(worker);
     buffer_free(&worker->encrypted);
+    burst_sender_close(&worker->sender);
     close_handle(worker->server, &worker->sweep);
 }
 

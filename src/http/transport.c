@@ -12,32 +12,28 @@ struct queued_write {
 
 static uv_buf_t buf_of(struct slice bytes) { return uv_buf_init((char *)bytes.ptr, (unsigned)bytes.len); }
 
+static enum sending send_on(struct connection *c);
+
 static void on_written(uv_write_t *request, int status) {
     struct connection *c = CONTAINER_OF(request, struct queued_write, request)->of_reply;
     free(request);
-    if (c)
-        connection_wrote(c, status < 0 || c->state == CONNECTION_CLOSED ? SEND_FAILED : transport_send_on(c));
+    if (c) connection_wrote(c, status < 0 || c->state == CONNECTION_CLOSED ? SEND_FAILED : send_on(c));
 }
 
-/* As uv_try_write, whose writev takes a detour through the kernel's file layer. */
-static ssize_t try_send(struct connection *c, struct slice first, struct slice second) {
-    if (uv_stream_get_write_queue_size(stream_of(c))) return UV_EAGAIN;
-    struct iovec parts[] = {{(char *)first.ptr, first.len}, {(char *)second.ptr, second.len}};
-    ssize_t sent = sendmsg(c->socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
-    return sent < 0 ? -errno : sent;
+/* Nothing may overtake what is queued. */
+static struct departure departure_of(struct connection *c, struct slice fleeting, struct slice lasting) {
+    return (struct departure){uv_stream_get_write_queue_size(stream_of(c)) ? -1 : c->socket, fleeting,
+                              lasting, -EAGAIN};
 }
 
-/* What the socket does not take at once is queued: `fleeting` as a copy, `lasting` as it is. */
-static enum sending put(struct connection *c, struct slice fleeting, struct slice lasting, bool of_reply) {
-    size_t len = fleeting.len + lasting.len;
-    if (len == 0) return SEND_DONE;
-    ssize_t result = try_send(c, fleeting, lasting);
-    size_t written = (size_t)MAX(result, 0);
-    if (written == len) return SEND_DONE;
-    if ((result < 0 && result != UV_EAGAIN) || c->worker->closing) return SEND_FAILED;
+/* What the socket did not take at once is queued: the first part as a copy, the second as it is. */
+static enum sending queue_rest(struct connection *c, const struct departure *d, bool of_reply) {
+    size_t written = (size_t)MAX(d->sent, 0);
+    if (written == d->first.len + d->second.len) return SEND_DONE;
+    if ((d->sent < 0 && d->sent != -EAGAIN) || c->worker->closing) return SEND_FAILED;
 
-    lasting = slice_skip(lasting, written - MIN(written, fleeting.len));
-    fleeting = slice_skip(fleeting, written);
+    struct slice fleeting = slice_skip(d->first, written),
+                 lasting = slice_skip(d->second, written - MIN(written, d->first.len));
     struct queued_write *write = allocate(sizeof *write + fleeting.len);
     write->of_reply = of_reply ? c : NULL;
     memcpy(write->copy, fleeting.ptr, fleeting.len);
@@ -48,10 +44,17 @@ static enum sending put(struct connection *c, struct slice fleeting, struct slic
     return SEND_FAILED;
 }
 
+static enum sending put(struct connection *c, struct slice bytes, bool of_reply) {
+    if (bytes.len == 0) return SEND_DONE;
+    struct departure d = departure_of(c, bytes, NO_SLICE);
+    burst_send(&c->worker->sender, &d, 1);
+    return queue_rest(c, &d, of_reply);
+}
+
 static enum sending put_encrypted(struct connection *c, bool of_reply) {
     struct slice bytes = buffer_slice(&c->worker->encrypted);
     c->worker->encrypted.len = 0;
-    return put(c, bytes, NO_SLICE, of_reply);
+    return put(c, bytes, of_reply);
 }
 
 static enum sending send_piece(struct connection *c, struct slice plain) {
@@ -66,28 +69,41 @@ static struct slice take_unsent(struct connection *c, size_t most) {
     return piece;
 }
 
-enum sending transport_send_on(struct connection *c) {
+static enum sending send_on(struct connection *c) {
     enum sending result = SEND_DONE;
     while (result == SEND_DONE && c->exchange->unsent.len)
         result = send_piece(c, take_unsent(c, PIECE_BYTES));
     return result;
 }
 
-enum sending transport_send_reply(struct connection *c) {
-    struct buffer *head = &c->exchange->head;
-    if (!c->tls) return put(c, buffer_slice(head), take_unsent(c, SIZE_MAX), true);
+static struct departure begin_reply(struct connection *c) {
+    struct exchange *x = c->exchange;
+    if (c->broken) return (struct departure){-1};
+    if (!c->tls) return departure_of(c, buffer_slice(&x->head), take_unsent(c, SIZE_MAX));
     /* The head shares its record with the body, since much of a record's cost is fixed. */
-    buffer_add(head, take_unsent(c, TLS_RECORD_BYTES - MIN(head->len, TLS_RECORD_BYTES)));
-    if (!tls_encrypt(c->tls, buffer_slice(head), &c->worker->encrypted)) c->exchange->unsent = NO_SLICE;
-    enum sending result = send_piece(c, take_unsent(c, PIECE_BYTES));
-    return result == SEND_DONE ? transport_send_on(c) : result;
+    buffer_add(&x->head, take_unsent(c, TLS_RECORD_BYTES - MIN(x->head.len, TLS_RECORD_BYTES)));
+    struct buffer *record = &x->reply_head; /* which the head has taken in */
+    record->len = 0;
+    c->broken = !tls_encrypt(c->tls, buffer_slice(&x->head), record);
+    return departure_of(c, buffer_slice(record), NO_SLICE);
+}
+
+void transport_send_replies(struct connection *const *connections, size_t count) {
+    struct departure departures[BURST_MAX];
+    for (size_t i = 0; i < count; i++) departures[i] = begin_reply(connections[i]);
+    burst_send(&connections[0]->worker->sender, departures, count);
+    for (size_t i = 0; i < count; i++) {
+        struct connection *c = connections[i];
+        enum sending result = c->broken ? SEND_FAILED : queue_rest(c, &departures[i], true);
+        connection_wrote(c, result == SEND_DONE ? send_on(c) : result);
+    }
 }
 
 /* If these fail, so does the next read. */
 
 void transport_send_interim(struct connection *c, struct slice text) {
     if (!c->tls)
-        put(c, text, NO_SLICE, false);
+        put(c, text, false);
     else if (tls_encrypt(c->tls, text, &c->worker->encrypted))
         put_encrypted(c, false);
 }

@@ -166,7 +166,7 @@ def test_connections_past_the_limit_get_a_503_and_the_journal_keeps_its_files(
     start, connect, tmp_path, monkeypatch
 ):
     limited = tmp_path / "limited"
-    limited.write_text(f'#!/bin/sh\nulimit -n 279 && exec "{server_module.BINARY}" "$@"\n')
+    limited.write_text(f'#!/bin/sh\nulimit -n 282 && exec "{server_module.BINARY}" "$@"\n')
     limited.chmod(0o700)
     monkeypatch.setattr(server_module, "BINARY", limited)
     server = start()
@@ -179,7 +179,7 @@ def test_connections_past_the_limit_get_a_503_and_the_journal_keeps_its_files(
     for _ in range(200):
         connect(server, tls=False)
     assert held[0].ask(call(server, "CreateQueue", {"QueueName": "q"})).status == 200
-    assert open_files(server) < 279 - 64
+    assert open_files(server) < 282 - 64
 
 
 def test_the_journal_opens_its_files_when_no_descriptor_is_left(new_server):
