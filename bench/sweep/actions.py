@@ -10,12 +10,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
+from urllib.parse import urlsplit
 
 from settings import BenchError
 from sweep import estate
-from sweep.client import Client, Map, Reply
+from sweep.client import Client, Map, Reply, Request
 from sweep.estate import ROLE, arn, policy
 from sweep.meter import Meter
+from sweep.webhook import webhook
 
 TRIVIAL = "sqs CreateQueue [json]"  # one record and one sync
 code = cache(estate.code)
@@ -33,6 +35,10 @@ class Call:
             body = self.untimed.send(request, refused=refused)
             step.size = len(request.body) + len(body)
         return Reply(body.decode(errors="replace"))
+
+    def fetch(self, name: str, path: str) -> None:
+        with self.meter.step(f"GET {name}"):
+            self.untimed.send(Request(self.service, "GET", path, {}))
 
     def each(self, names: str, **members: Any) -> None:
         for name in names.split():
@@ -125,7 +131,13 @@ def topics(call: Call, n: int) -> None:
     wanted = json.dumps({"shop": [f"other-{i}" for i in range(15 * n)]})
     call("SetSubscriptionAttributes", SubscriptionArn=s, AttributeName="FilterPolicy", AttributeValue=wanted)
     call.each("GetSubscriptionAttributes Unsubscribe", SubscriptionArn=s)
-    call("ConfirmSubscription", **t, Token="0" * 64, refused=True)
+    with webhook() as (url, posts):
+        call("Subscribe, over HTTP", 350, **t, Protocol="http", Endpoint=url)
+        asked = posts.get(timeout=30)
+        call("ConfirmSubscription", **t, Token=asked["Token"])
+        call("Publish, over HTTP", 350, **t, Message=text(20_000 * n))
+        posts.get(timeout=30)
+    call.fetch("the signing certificate", urlsplit(asked["SigningCertURL"]).path)
     call.each("GetTopicAttributes ListSubscriptionsByTopic ListSubscriptionStatuses", **wide)
     call.each("ListTopics ListSubscriptions")
     call("ListSubscriptions, of one queue", QueueName="queue-1")
@@ -201,6 +213,7 @@ def sessions(call: Call, n: int) -> None:
 
 def sign_in(call: Call, _: int) -> None:
     call("CreateSignInLink")
+    call.fetch("/health", "/health")
 
 
 def functions(call: Call, n: int) -> None:

@@ -348,3 +348,15 @@ def test_https_checks_the_certificate_and_answers_a_challenge(new_server, new_en
     assert trusted.next().headers["authorization"] == "Basic " + base64.b64encode(b"shop:sesame").decode()
     assert topic.status(arn)["Endpoint"] == trusted.url.replace("//", "//shop:****@")
     assert "sesame" not in server.log
+
+
+def test_an_endpoint_in_the_config_file_is_asked_at_each_start_until_it_confirms(new_server, endpoint):
+    server = new_server("--config", "sluice.yaml", start=False)
+    declared = {"topics": {"news": {"Subscriptions": [{"Protocol": "http", "Endpoint": endpoint.url}]}}}
+    (server.home / "sluice.yaml").write_text(json.dumps(declared))
+    tokens = set()
+    for start in (server.start, server.restart, server.restart):
+        start()
+        while (token := endpoint.next().json["Token"]) in tokens:
+            continue  # the stop came before its delivery was noted
+        tokens.add(token)

@@ -41,7 +41,10 @@ static struct slice read_token(const struct request *r, struct slice text) {
 
 void await_confirmation(struct request *r, struct value *subscription, enum subscription_status status) {
     value_set_text(r->arena, subscription, "Status", slice_of(STATUS_NAMES[status]));
-    value_set_int(r->arena, subscription, "LapsesAt", broker_now_ms(r->broker) + LIFE_MS);
+    /* Always a change, whatever the clock says, so that a config file's rehearsal sees that it must ask
+     * again. */
+    int64_t lapses_ms = MAX(broker_now_ms(r->broker) + LIFE_MS, value_int(subscription, "LapsesAt", 0) + 1);
+    value_set_int(r->arena, subscription, "LapsesAt", lapses_ms);
 }
 
 static struct slice explanation(const struct request *r, const struct subscription *s) {
