@@ -123,7 +123,10 @@ def test_alarms_are_found_by_their_queue_or_group(server):
     plain = alarm(Namespace="AWS/SQS", MetricName=depth, Dimensions=dimensions(QueueName=queue))
     math = alarm(
         **dict.fromkeys(["Namespace", "MetricName", "Statistic", "Period"]),
-        Metrics=[query("m", "AWS/SQS", depth, returns=False, QueueName=queue), {"Id": "e", "Expression": "m*2"}],
+        Metrics=[
+            query("m", "AWS/SQS", depth, returns=False, QueueName=queue),
+            {"Id": "e", "Expression": "m*2"},
+        ],
         AlarmActions=[POLICY.replace("/none:", f"/{group}:")],
     )
     for given in (plain, math, alarm(Dimensions=dimensions(QueueName=queue), AlarmActions=[POLICY])):
