@@ -3,8 +3,6 @@
 import contextlib
 import functools
 import os
-import shutil
-import tempfile
 
 import pytest
 
@@ -12,7 +10,7 @@ pytest.register_assert_rewrite("support")
 
 from support.functions import functions, shared_functions  # noqa: E402, F401
 from support.queues import Queue  # noqa: E402
-from support.server import Server, assert_no_sanitizer_report  # noqa: E402
+from support.server import assert_no_sanitizer_report, server_in_own_home  # noqa: E402
 
 
 def pytest_configure():
@@ -25,19 +23,6 @@ def pytest_configure():
 
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.get_closest_marker("slow") is None)
-
-
-@contextlib.contextmanager
-def server_in_own_home(*flags, env=None):
-    server = Server(tempfile.mkdtemp(prefix="sluice-test-"), *flags, env=env)
-    try:
-        yield server
-    finally:
-        try:
-            if server.process:
-                server.stop()
-        finally:
-            shutil.rmtree(server.home)
 
 
 @pytest.fixture(scope="session")

@@ -9,10 +9,10 @@ import struct
 
 import pytest
 from botocore.exceptions import ClientError
-from conftest import server_in_own_home
 
 from support.functions import ECHO, Functions, zipped
 from support.queues import Queue, eventually
+from support.server import server_in_own_home
 from support.storage import MIB, body, fails, fingerprint, numbers, queue_named, refusal_to_start, succeeds
 
 COUNT, BODY_BYTES = 56, 500_000

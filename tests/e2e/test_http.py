@@ -6,10 +6,10 @@ import time
 import uuid
 
 import pytest
-from conftest import server_in_own_home
 
 from support.certificates import make_pair
 from support.raw_http import HEALTH, KIB, MIB, Connection, call, chunked, open_files, signed, wait_until
+from support.server import server_in_own_home
 
 CHUNKED = {"Content-Length": None, "Transfer-Encoding": "chunked"}
 

@@ -5,12 +5,11 @@ import json
 
 import pytest
 import requests
-from conftest import server_in_own_home
 
 from support.certificates import make_pair
 from support.identities import User, allow
 from support.raw_http import Connection, call
-from support.server import run_sluice
+from support.server import run_sluice, server_in_own_home
 
 PROXY, STRANGER = "127.0.0.2", "127.0.0.9"
 

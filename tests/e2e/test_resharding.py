@@ -6,10 +6,9 @@ import signal
 import subprocess
 
 import pytest
-from conftest import server_in_own_home
 
 from support.queues import Queue
-from support.server import BINARY, environment
+from support.server import BINARY, environment, server_in_own_home
 from support.storage import body, fails, fingerprint, numbers, queue_named, refusal_to_start, succeeds
 
 SHARDS, EACH = 3, 5

@@ -1,8 +1,11 @@
 """Runs the real binary."""
 
+import contextlib
 import os
 import re
+import shutil
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -97,3 +100,16 @@ class Server(Process, Endpoint):
     def crash_and_restart(self):
         self.kill()
         return self.start()
+
+
+@contextlib.contextmanager
+def server_in_own_home(*flags, env=None):
+    server = Server(tempfile.mkdtemp(prefix="sluice-test-"), *flags, env=env)
+    try:
+        yield server
+    finally:
+        try:
+            if server.process:
+                server.stop()
+        finally:
+            shutil.rmtree(server.home)
