@@ -31,6 +31,16 @@ struct request {
     uint64_t position;                      /* what the reply must await, if less than all so far will do */
 };
 
+/* A copy of the located resource's value, to edit and then save. */
+static inline struct value *edit_resource(struct request *r) {
+    return value_copy(r->arena, r->resource->value);
+}
+
+/* For a listing's list of names or types: an empty one lets everything through. */
+static inline bool is_wanted_by(const struct value *list, struct slice text) {
+    return !value_count(list) || value_lists_text(list, text);
+}
+
 /* What an action acts on. */
 struct resource_type {
     /* Reads the resource's name from the input and looks it up. Fails only if the input names none properly.

@@ -11,6 +11,11 @@ bool arn_parse(struct slice text, struct arn *arn) {
     return whole && text.len;
 }
 
+struct slice arn_resource(struct slice text, const char *service) {
+    struct arn arn;
+    return arn_parse(text, &arn) && slice_is(arn.service, service) ? arn.resource : NO_SLICE;
+}
+
 struct slice arn_make(struct arena *a, const struct api_options *server, const char *service,
                       struct slice resource) {
     /* Not by printf: a user's every request makes one. */

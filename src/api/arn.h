@@ -8,6 +8,8 @@ struct arn {
 };
 
 MUST_USE bool arn_parse(struct slice text, struct arn *arn);
+/* Absent unless it is an ARN of that service. */
+struct slice arn_resource(struct slice text, const char *service);
 struct slice arn_make(struct arena *a, const struct api_options *server, const char *service,
                       struct slice resource);
 

@@ -1,9 +1,8 @@
 /* A statement's Condition: every operator, read and evaluated. */
-#include <math.h>
-#include <time.h>
 
 #include "auth/statement.h"
 #include "auth/wildcard.h"
+#include "base/clock.h"
 #include "base/ip.h"
 #include "base/json.h"
 
@@ -47,44 +46,11 @@ struct condition {
     size_t count;
 };
 
-enum { SCALAR_SIZE = 64 };
-
-static bool terminate(struct slice text, char out[SCALAR_SIZE]) {
-    if (!text.len || text.len >= SCALAR_SIZE || memchr(text.ptr, 0, text.len)) return false;
-    *(char *)mempcpy(out, text.ptr, text.len) = 0;
-    return true;
-}
-
-static bool read_number(struct slice text, double *number) {
-    char digits[SCALAR_SIZE], *end;
-    if (!terminate(text, digits) || strspn(digits, "0123456789+-.eE") != text.len) return false;
-    *number = strtod(digits, &end);
-    return !*end && isfinite(*number);
-}
-
-/* Seconds since 1970, or ISO 8601 from the month down to fractions of a second. */
-static bool read_date(struct slice text, double *seconds) {
-    static const char *const FORMATS[] = {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d", "%Y-%m"};
-    char date[SCALAR_SIZE], *rest = NULL;
-    struct tm parts, zone = {0};
-    if (read_number(text, seconds)) return true;
-    if (!terminate(text, date)) return false;
-    for (size_t i = 0; !rest && i < COUNT_OF(FORMATS); i++) {
-        parts = (struct tm){.tm_mday = 1};
-        rest = strptime(date, FORMATS[i], &parts);
-    }
-    if (!rest) return false;
-    double fraction = *rest == '.' ? strtod(rest, &rest) : 0;
-    if (*rest) rest = strptime(rest, "%z", &zone);
-    *seconds = (double)(timegm(&parts) - zone.tm_gmtoff) + fraction;
-    return rest && !*rest;
-}
-
 /* Reads what a policy or a request gives, for a family that does not compare text. */
 static bool read_typed(enum family family, struct slice text, struct operand *operand) {
     switch (family) {
-    case NUMBER: return read_number(text, &operand->number);
-    case DATE: return read_date(text, &operand->number);
+    case NUMBER: return slice_to_real(text, &operand->number);
+    case DATE: return slice_to_real(text, &operand->number) || iso_time_read(text, true, &operand->number);
     case ADDRESS: return ip_range_parse(text, &operand->range);
     case BOOLEAN:
     case PRESENCE: return slice_equal_nocase(text, S("true")) || slice_equal_nocase(text, S("false"));

@@ -72,3 +72,7 @@ struct slice arena_take_buffer(struct arena *a, struct buffer *b) {
 struct slice arena_int(struct arena *a, int64_t number) {
     return int_write(arena_alloc(a, INT_TEXT_MAX), number);
 }
+
+const char *path_join(struct arena *a, const char *directory, const char *name) {
+    return arena_printf(a, "%s/%s", directory, name).ptr;
+}

@@ -40,3 +40,4 @@ PRINTF_LIKE(2) struct slice arena_printf(struct arena *a, const char *format, ..
 struct slice arena_take_buffer(struct arena *a, struct buffer *b); /* leaves b empty */
 
 struct slice arena_int(struct arena *a, int64_t number); /* in decimal, with no NUL */
+const char *path_join(struct arena *a, const char *directory, const char *name);

@@ -3,12 +3,17 @@
 
 #include <endian.h>
 
-#include "base/slice.h"
+#include "base/buffer.h"
 
 /* Writes the low `width` bytes of a number and returns the place after them. */
 static inline char *put_uint(char *at, uint64_t number, size_t width) {
     number = htole64(number);
     return (char *)mempcpy(at, &number, width);
+}
+
+static inline void buffer_add_uint(struct buffer *out, uint64_t number, size_t width) {
+    put_uint(buffer_room(out, width), number, width);
+    out->len += width;
 }
 
 static inline char *put_bytes(char *at, struct slice bytes) {

@@ -41,3 +41,20 @@ void iso_time_write(char out[ISO_TIME_SIZE], int64_t wall) {
     size_t len = strftime(out, ISO_TIME_SIZE, "%Y-%m-%dT%H:%M:%S", gmtime_r(&seconds, &parts));
     snprintf(out + len, ISO_TIME_SIZE - len, ".%03dZ", (int)(wall % 1000));
 }
+
+bool iso_time_read(struct slice text, bool may_be_partial, double *seconds) {
+    static const char *const FORMATS[] = {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M", "%Y-%m-%d", "%Y-%m"};
+    char terminated[64] = {0}, *rest = NULL;
+    struct tm parts, zone = {0};
+    if (text.len >= sizeof terminated) return false;
+    put_bytes(terminated, text);
+    for (size_t i = 0; !rest && i < (may_be_partial ? COUNT_OF(FORMATS) : 1); i++) {
+        parts = (struct tm){.tm_mday = 1};
+        rest = strptime(terminated, FORMATS[i], &parts);
+    }
+    if (!rest) return false;
+    double fraction = *rest == '.' ? strtod(rest, &rest) : 0;
+    if (*rest || !may_be_partial) rest = strptime(rest, "%z", &zone);
+    *seconds = (double)(timegm(&parts) - zone.tm_gmtoff) + fraction;
+    return rest == terminated + text.len && fraction < 1;
+}

@@ -27,3 +27,8 @@ __attribute__((returns_nonnull, malloc)) void *allocate(size_t size);
 __attribute__((returns_nonnull, malloc)) void *allocate_zeroed(size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *memory, size_t size);
 #define NEW(type) ((type *)allocate_zeroed(sizeof(type)))
+
+/* For qsort and bsearch. */
+static inline int compare_uint64(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}

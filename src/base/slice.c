@@ -1,6 +1,7 @@
 #include "base/slice.h"
 
 #include <ctype.h>
+#include <math.h>
 
 /* Not isspace: that is a call, and every header passes through here. */
 static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
@@ -59,4 +60,14 @@ bool slice_to_int(struct slice s, int64_t *out) {
     }
     *out = number;
     return true;
+}
+
+bool slice_to_real(struct slice s, double *out) {
+    if (s.len == 0) return false;
+    char *text = allocate(s.len + 1), *end;
+    *(char *)mempcpy(text, s.ptr, s.len) = '\0';
+    *out = strtod(text, &end);
+    bool whole = !*end && strspn(text, "0123456789+-.eE") == s.len;
+    free(text);
+    return whole && isfinite(*out);
 }

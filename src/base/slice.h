@@ -69,3 +69,5 @@ bool slice_equal_nocase(struct slice a, struct slice b); /* ASCII letters only *
 int slice_compare(struct slice a, struct slice b);       /* bytewise */
 /* Plain decimal with an optional minus sign, nothing else, within range. */
 MUST_USE bool slice_to_int(struct slice s, int64_t *out);
+/* A finite decimal number, perhaps with a fraction and an exponent, and nothing else. */
+MUST_USE bool slice_to_real(struct slice s, double *out);

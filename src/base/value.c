@@ -1,5 +1,12 @@
 #include "base/value.h"
 
+bool value_lists_text(const struct value *list, struct slice text) {
+    VALUE_EACH(item, list) {
+        if (slice_equal(value_as_text(item), text)) return true;
+    }
+    return false;
+}
+
 static bool children_equal(const struct value *a, const struct value *b) {
     const struct value *beside = b->first;
     if (a->count != b->count) return false;

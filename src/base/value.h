@@ -66,6 +66,8 @@ static inline bool value_bool(const struct value *object, const char *key, bool 
     return v && v->type == VALUE_BOOL ? v->boolean : otherwise;
 }
 
+bool value_lists_text(const struct value *list, struct slice text);
+
 /* Same content, whatever the order of members. */
 bool value_equal(const struct value *a, const struct value *b);
 

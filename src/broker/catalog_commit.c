@@ -22,8 +22,7 @@ static struct slice shared_part(const struct broker *b, struct arena *a, struct 
     for (size_t i = 0; i < count; i++) {
         const char *kind = prepared[i]->document.kind;
         if (strcmp(kind, QUEUE_KIND) != 0 && !b->sharding.is_shared(kind)) continue;
-        put_uint(buffer_room(&boxes, 4), prepared[i]->box.len, 4);
-        boxes.len += 4;
+        buffer_add_uint(&boxes, prepared[i]->box.len, 4);
         buffer_add(&boxes, prepared[i]->box);
     }
     return arena_take_buffer(a, &boxes);

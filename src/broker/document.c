@@ -77,8 +77,7 @@ struct stored_document *document_prepare(const struct broker *b, const struct ch
     struct buffer plain = {0};
     buffer_add_char(&plain, (char)strlen(change->kind));
     buffer_add(&plain, slice_of(change->kind));
-    put_uint(buffer_room(&plain, 2), change->name.len, 2);
-    plain.len += 2;
+    buffer_add_uint(&plain, change->name.len, 2);
     buffer_add(&plain, change->name);
     if (change->value) json_write(&plain, change->value);
 

@@ -23,17 +23,13 @@ static enum message_state state_of(const struct broker *b, const struct message 
     return history.received_ms ? MESSAGE_IN_FLIGHT : MESSAGE_DELAYED;
 }
 
-static int by_number(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static bool matches(const struct step *step, const struct message *m) {
     const struct search *search = step->search;
     uint64_t identity = message_identity(m);
     return (!search->state || state_of(step->broker, m) == search->state) &&
            (!step->group || message_group(m) == step->group) &&
-           (!search->identities ||
-            bsearch(&identity, search->identities, search->identity_count, sizeof identity, by_number)) &&
+           (!search->identities || bsearch(&identity, search->identities, search->identity_count,
+                                           sizeof identity, compare_uint64)) &&
            (!search->blockers || (state_of(step->broker, m) == MESSAGE_IN_FLIGHT && message_blocks(m))) &&
            !has_expired(step->broker, step->queue, m);
 }

@@ -13,10 +13,6 @@ static bool cannot(struct error *error, const char *verb, const char *path) {
     return complain(error, "Cannot %s %s: %s.", verb, path, strerror(errno));
 }
 
-const char *path_join(struct arena *a, const char *directory, const char *name) {
-    return arena_printf(a, "%s/%s", directory, name).ptr;
-}
-
 const char *path_absolute(struct arena *a, const char *path) {
     char resolved[PATH_MAX];
     if (realpath(path, resolved)) return arena_copy(a, slice_of(resolved)).ptr;
@@ -34,19 +30,25 @@ int file_open(struct arena *a, const char *path, int flags) {
     return *fd;
 }
 
-bool file_read(struct arena *a, const char *path, size_t max_len, struct slice *contents,
-               struct error *error) {
+bool file_read_rest(struct arena *a, int fd, const char *name, size_t max_len, struct slice *contents,
+                    struct error *error) {
     enum { STEP = 4 * KIB };
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return cannot(error, "read", path);
     struct buffer text = {0};
     ssize_t got;
     while ((got = read(fd, buffer_room(&text, STEP), STEP)) > 0 && text.len <= max_len)
         text.len += (size_t)got;
-    bool ok = got >= 0 || cannot(error, "read", path);
-    close(fd);
+    bool ok = got >= 0 || cannot(error, "read", name);
     *contents = arena_take_buffer(a, &text);
-    return ok && (contents->len <= max_len || complain(error, "%s is larger than %zu bytes.", path, max_len));
+    return ok && (contents->len <= max_len || complain(error, "%s is larger than %zu bytes.", name, max_len));
+}
+
+bool file_read(struct arena *a, const char *path, size_t max_len, struct slice *contents,
+               struct error *error) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return cannot(error, "read", path);
+    bool ok = file_read_rest(a, fd, path, max_len, contents, error);
+    close(fd);
+    return ok;
 }
 
 /* Makes the name of `path` durable. */

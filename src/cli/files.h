@@ -11,7 +11,6 @@
 /* The suffix under which file_replace writes before it renames. */
 #define FILE_DRAFT_SUFFIX ".new"
 
-const char *path_join(struct arena *a, const char *directory, const char *name);
 /* With links resolved if it exists, so that two spellings of one path compare equal. */
 const char *path_absolute(struct arena *a, const char *path);
 bool path_is_missing(const char *path);
@@ -21,6 +20,9 @@ int file_open(struct arena *a, const char *path, int flags);
 /* Also reads pipes. A file over `max_len` is refused. The contents are followed by a NUL. */
 MUST_USE bool file_read(struct arena *a, const char *path, size_t max_len, struct slice *contents,
                         struct error *error);
+/* The same for one that is open, such as standard input: /dev/stdin does not open if that is a socket. */
+MUST_USE bool file_read_rest(struct arena *a, int fd, const char *name, size_t max_len,
+                             struct slice *contents, struct error *error);
 /* Mode 0600. After a crash the file is the old one or the new one; after success, the new one. */
 MUST_USE bool file_replace(const char *path, struct slice contents, struct error *error);
 /* Both are durable on success. */

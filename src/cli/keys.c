@@ -9,7 +9,7 @@
 #define SECRET_VARIABLE "SLUICE_SECRET_ACCESS_KEY"
 #define MASTER_KEY_VARIABLE "SLUICE_MASTER_KEY"
 
-static const char *variable(const char *name) {
+const char *environment_value(const char *name) {
     const char *text = getenv(name);
     return text && *text ? text : NULL;
 }
@@ -25,7 +25,7 @@ struct access_key access_key_generate(struct arena *a) {
 }
 
 bool access_key_from_environment(struct access_key *key, struct error *error) {
-    struct access_key given = {variable(KEY_ID_VARIABLE), variable(SECRET_VARIABLE)};
+    struct access_key given = {environment_value(KEY_ID_VARIABLE), environment_value(SECRET_VARIABLE)};
     if (!given.id != !given.secret)
         return complain(error, "%s is set but %s is not. Set both, or neither to use a generated key.",
                         given.id ? KEY_ID_VARIABLE : SECRET_VARIABLE,
@@ -45,7 +45,7 @@ static bool decode_master_key(struct slice text, const char *source, struct mast
 }
 
 bool master_key_given(const char *key_file, struct master_key *key, struct error *error) {
-    const char *text = variable(MASTER_KEY_VARIABLE);
+    const char *text = environment_value(MASTER_KEY_VARIABLE);
     key->source = NULL;
     if (text && key_file)
         return complain(error, "Give the master key by " MASTER_KEY_VARIABLE " or by --key-file, not both.");

@@ -25,3 +25,6 @@ MUST_USE bool master_key_read(const char *path, struct master_key *key, struct e
 MUST_USE bool master_key_generate(const char *path, struct master_key *key, struct error *error);
 
 MUST_USE bool master_key_write(const char *path, const struct master_key *key, struct error *error);
+
+/* NULL if the variable is unset or empty. */
+const char *environment_value(const char *name);

@@ -7,25 +7,20 @@
 
 enum { DEPTH_MAX = 256 }; /* above what any protocol lets in */
 
-static void add_uint(struct buffer *out, uint64_t number, size_t width) {
-    put_uint(buffer_room(out, width), number, width);
-    out->len += width;
-}
-
 static void add_text(struct buffer *out, struct slice text) {
-    add_uint(out, text.len, 4);
+    buffer_add_uint(out, text.len, 4);
     buffer_add(out, text);
     buffer_add_char(out, '\0');
 }
 
 void value_pack(struct buffer *out, const struct value *v) {
-    add_uint(out, v->type, 1);
+    buffer_add_uint(out, v->type, 1);
     if (v->type == VALUE_TEXT || v->type == VALUE_BYTES) {
         add_text(out, v->text);
     } else if (v->type < VALUE_LIST) {
-        add_uint(out, v->type == VALUE_BOOL ? v->boolean : (uint64_t)v->integer, 8);
+        buffer_add_uint(out, v->type == VALUE_BOOL ? v->boolean : (uint64_t)v->integer, 8);
     } else {
-        add_uint(out, v->count, 4);
+        buffer_add_uint(out, v->count, 4);
         VALUE_EACH(child, v) {
             if (v->type != VALUE_LIST) add_text(out, child->key);
             value_pack(out, child);

@@ -14,16 +14,12 @@ static void note_file(void *context, const char *name) {
     list->numbers[list->count++] = number;
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 bool survey_list_files(struct survey *s, struct error *error) {
     for (size_t kind = 0; kind < FILE_KINDS; kind++) s->files[kind].count = 0;
     int rc = s->disk->list(s->disk, note_file, s);
     if (rc < 0) return refuse(error, &ERROR_INTERNAL, "%s: cannot list: %s", s->disk->path, strerror(-rc));
     for (struct number_list *list = s->files; list < s->files + FILE_KINDS; list++) {
-        if (list->count) qsort(list->numbers, list->count, sizeof *list->numbers, compare_numbers);
+        if (list->count) qsort(list->numbers, list->count, sizeof *list->numbers, compare_uint64);
     }
     return true;
 }

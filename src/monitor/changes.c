@@ -6,26 +6,21 @@
 enum { LENGTH_WIDTH = 4, NUMBER_WIDTH = 8 };
 static const uint32_t IS_NUMBER = UINT32_MAX;
 
-static void add_uint(struct buffer *out, uint64_t number, size_t width) {
-    put_uint(buffer_room(out, width), number, width);
-    out->len += width;
-}
-
 static void add_sized(struct buffer *out, struct slice bytes) {
-    add_uint(out, bytes.len, LENGTH_WIDTH);
+    buffer_add_uint(out, bytes.len, LENGTH_WIDTH);
     buffer_add(out, bytes);
 }
 
 void change_write(struct buffer *out, const char *sql, const struct parameter *parameters, size_t count) {
     ASSERT(count <= CHANGE_PARAMETERS_MAX);
     add_sized(out, slice_at(sql, strlen(sql) + 1));
-    add_uint(out, count, 1);
+    buffer_add_uint(out, count, 1);
     for (size_t i = 0; i < count; i++) {
         if (parameters[i].bytes.ptr) {
             add_sized(out, parameters[i].bytes);
         } else {
-            add_uint(out, IS_NUMBER, LENGTH_WIDTH);
-            add_uint(out, (uint64_t)parameters[i].number, NUMBER_WIDTH);
+            buffer_add_uint(out, IS_NUMBER, LENGTH_WIDTH);
+            buffer_add_uint(out, (uint64_t)parameters[i].number, NUMBER_WIDTH);
         }
     }
 }

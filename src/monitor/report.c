@@ -32,8 +32,7 @@ void report_await(struct monitor *m, uint64_t asker, struct report_wait *wait) {
 }
 
 static void add_sized(struct buffer *out, struct slice bytes) {
-    put_uint(buffer_room(out, LENGTH_WIDTH), bytes.len, LENGTH_WIDTH);
-    out->len += LENGTH_WIDTH;
+    buffer_add_uint(out, bytes.len, LENGTH_WIDTH);
     buffer_add(out, bytes);
 }
 

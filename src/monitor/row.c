@@ -18,8 +18,7 @@ static void write_number(struct buffer *out, double number) {
         width = DOUBLE_WIDTH;
     }
     buffer_add_char(out, (char)width);
-    put_uint(buffer_room(out, width), bits, width);
-    out->len += width;
+    buffer_add_uint(out, bits, width);
 }
 
 static double read_number(struct reader *r) {

@@ -1,8 +1,8 @@
 #include "wire/scalar.h"
 
 #include <math.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/encoding.h"
 #include "base/json.h"
 
@@ -11,17 +11,12 @@ enum { QUOTED_MAX = 200 };
 /* Beyond this a double no longer holds every whole number. */
 static const double EXACT_MAX = 9007199254740992.0;
 
-static bool read_number(struct arena *a, const struct value *given, double *number) {
+static bool read_number(const struct value *given, double *number) {
     if (given->type == VALUE_INT || given->type == VALUE_REAL) {
         *number = given->type == VALUE_INT ? (double)given->integer : given->real;
         return true;
     }
-    if (given->type != VALUE_TEXT || !given->text.len) return false;
-    const char *text = arena_copy(a, given->text).ptr;
-    char *end;
-    *number = strtod(text, &end);
-    return end == text + given->text.len && strspn(text, "0123456789+-.eE") == given->text.len &&
-           isfinite(*number);
+    return given->type == VALUE_TEXT && slice_to_real(given->text, number);
 }
 
 static bool to_bool(UNUSED struct arena *a, const struct value *given, struct value *out) {
@@ -30,38 +25,25 @@ static bool to_bool(UNUSED struct arena *a, const struct value *given, struct va
     return out->boolean || slice_equal_nocase(text, S("false"));
 }
 
-static bool to_int(struct arena *a, const struct value *given, struct value *out) {
+static bool to_int(UNUSED struct arena *a, const struct value *given, struct value *out) {
     double number;
     if (slice_to_int(value_as_text(given), &out->integer)) return true;
-    if (!read_number(a, given, &number) || fabs(number) > EXACT_MAX) return false;
+    if (!read_number(given, &number) || fabs(number) > EXACT_MAX) return false;
     out->integer = (int64_t)number;
     return (double)out->integer == number;
 }
 
-static bool to_real(struct arena *a, const struct value *given, struct value *out) {
-    return read_number(a, given, &out->real);
+static bool to_real(UNUSED struct arena *a, const struct value *given, struct value *out) {
+    return read_number(given, &out->real);
 }
 
 static bool to_bytes(struct arena *a, const struct value *given, struct value *out) {
     return given->type == VALUE_TEXT && base64_decode(a, given->text, &out->text);
 }
 
-/* 2026-01-02T03:04:05, an optional fraction, and Z or an offset. */
-static bool read_iso_time(struct arena *a, struct slice given, double *seconds) {
-    const char *text = arena_copy(a, given).ptr;
-    struct tm parts = {0};
-    char *rest = text ? strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) : NULL;
-    if (!rest) return false;
-    double fraction = *rest == '.' ? strtod(rest, &rest) : 0;
-    if (fraction >= 1 || strptime(rest, "%z", &parts) != text + given.len) return false;
-    long offset_s = parts.tm_gmtoff;
-    *seconds = (double)(timegm(&parts) - offset_s) + fraction;
-    return true;
-}
-
-static bool to_time(struct arena *a, const struct value *given, struct value *out) {
+static bool to_time(UNUSED struct arena *a, const struct value *given, struct value *out) {
     double seconds;
-    if (!read_number(a, given, &seconds) && !read_iso_time(a, value_as_text(given), &seconds)) return false;
+    if (!read_number(given, &seconds) && !iso_time_read(value_as_text(given), false, &seconds)) return false;
     if (fabs(seconds) > EXACT_MAX / 1000) return false;
     out->integer = (int64_t)(seconds * 1000 + (seconds < 0 ? -0.5 : 0.5));
     return true;

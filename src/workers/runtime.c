@@ -27,22 +27,18 @@ extern const struct embedded_file RUNTIME_SHIMS[];
 static const char *const DEVICES[] = {"/dev/null",   "/dev/zero",    "/dev/full",
                                       "/dev/random", "/dev/urandom", NULL};
 
-static const char *path_in(struct arena *a, const char *directory, const char *name) {
-    return arena_printf(a, "%s/%s", directory, name).ptr;
-}
-
 bool installation_write(const struct installation *in, struct slice zip, const struct code_policy *policy,
                         struct error *error) {
     struct arena a = {0};
-    const char *task = path_in(&a, in->path, "task");
+    const char *task = path_join(&a, in->path, "task");
     /* Node.js looks in the folders above the code, and for an ES module nowhere else. */
     bool ok = (mkdir(in->path, 0700) == 0 && mkdir(in->tmp, 0700) == 0 && mkdir(task, 0700) == 0 &&
-               symlink(path_in(&a, policy->sdk_path, "node_modules"),
-                       path_in(&a, in->path, "node_modules")) == 0) ||
+               symlink(path_join(&a, policy->sdk_path, "node_modules"),
+                       path_join(&a, in->path, "node_modules")) == 0) ||
               refuse(error, &ERROR_UNAVAILABLE, "Cannot create %s: %s.", task, strerror(errno));
-    ok = ok && write_new_file(path_in(&a, in->path, "package.json"), S("{}"), error);
+    ok = ok && write_new_file(path_join(&a, in->path, "package.json"), S("{}"), error);
     for (const struct embedded_file *shim = RUNTIME_SHIMS; ok && shim->name; shim++)
-        ok = write_new_file(path_in(&a, in->path, shim->name), shim->bytes, error);
+        ok = write_new_file(path_join(&a, in->path, shim->name), shim->bytes, error);
     ok = ok && archive_unpack(zip, task, error);
     arena_free(&a);
     return ok;
@@ -70,12 +66,12 @@ static const struct confinement *confine(struct arena *a, const struct installat
     for (size_t i = 0; interpreter && i < COUNT_OF(interpreter->prefixes); i++) {
         /* A prefix may be somebody's home, unless it is a virtual environment. */
         const char *prefix = interpreter->prefixes[i];
-        if (access(path_in(a, prefix, "pyvenv.cfg"), F_OK) == 0) {
+        if (access(path_join(a, prefix, "pyvenv.cfg"), F_OK) == 0) {
             push(&readable, prefix);
             continue;
         }
-        push(&readable, path_in(a, prefix, "bin"));
-        push(&readable, path_in(a, prefix, "lib"));
+        push(&readable, path_join(a, prefix, "bin"));
+        push(&readable, path_join(a, prefix, "lib"));
     }
     struct confinement *c = ARENA_NEW(a, struct confinement);
     *c = (struct confinement){finish_list(a, &readable), DEVICES, policy->secrets, in->tmp,
@@ -86,14 +82,14 @@ static const struct confinement *confine(struct arena *a, const struct installat
 static const char *const *command_for(struct arena *a, const struct installation *in,
                                       const struct interpreter *interpreter, int memory_mb) {
     struct buffer words = {0};
-    push(&words, interpreter ? interpreter->executable : path_in(a, in->path, "task/bootstrap"));
+    push(&words, interpreter ? interpreter->executable : path_join(a, in->path, "task/bootstrap"));
     if (in->language == LANGUAGE_NODE) {
         /* V8 sizes its heap by the machine, and would pass the limit with garbage. */
         push(&words, arena_printf(a, "--max-old-space-size=%d", memory_mb * 7 / 8 - NODE_OWN_MB).ptr);
         push(&words, arena_printf(a, "--max-semi-space-size=%d", MIN(memory_mb / 32, 16)).ptr);
-        push(&words, path_in(a, in->path, "sluice_runtime.cjs"));
+        push(&words, path_join(a, in->path, "sluice_runtime.cjs"));
     }
-    if (in->language == LANGUAGE_PYTHON) push(&words, path_in(a, in->path, "sluice_runtime.py"));
+    if (in->language == LANGUAGE_PYTHON) push(&words, path_join(a, in->path, "sluice_runtime.py"));
     return finish_list(a, &words);
 }
 
@@ -105,7 +101,7 @@ struct process_options runtime_process(struct arena *a, const struct installatio
                                        const struct interpreter *interpreter,
                                        const struct code_policy *policy, int memory_mb,
                                        struct value *variables) {
-    const char *task = path_in(a, in->path, "task");
+    const char *task = path_join(a, in->path, "task");
     value_set_text(a, variables, "LAMBDA_TASK_ROOT", slice_of(task));
     value_set_text(a, variables, "LAMBDA_RUNTIME_DIR", slice_of(in->path));
     value_set_text(a, variables, "LAMBDA_SDK_DIR", slice_of(policy->sdk_path));

@@ -333,6 +333,15 @@ def test_work_that_ends_by_itself_spares_what_a_command_left_running(sluice, que
     eventually((sluice.home / "done").exists)
 
 
+def test_send_takes_a_whole_body_from_a_socket_as_node_gives_its_children(sluice, queue):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(b"two\nlines")
+        ours.shutdown(socket.SHUT_WR)
+        assert sluice.start("send", queue.name, "--file", "-", stdin=theirs).wait() == 0
+    assert bodies(queue.receive()) == ["two\nlines"]
+
+
 def test_receive_deletes_nothing_that_its_output_could_not_sync(sluice, queue):
     library = sluice.home / "failing_sync.so"
     source = b"#include <errno.h>\nint fdatasync(int fd) { errno = EIO; return -1; }"

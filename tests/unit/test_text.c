@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/json_string.h"
@@ -155,6 +156,20 @@ TEST(an_error_message_is_always_utf8) {
     assert_true(utf8_valid(slice_of(error.message)));
 }
 
+TEST(numbers_and_times_are_read_whole_or_not_at_all) {
+    double read;
+    assert_true(slice_to_real(S("-1.5e2"), &read) && read == -150);
+    const struct slice no_numbers[] = {NO_SLICE, S(" 1"), S("1\0"), S("0x10"), S("inf"), S("1e999"), S("1-")};
+    for (size_t i = 0; i < COUNT_OF(no_numbers); i++) assert_false(slice_to_real(no_numbers[i], &read));
+
+    assert_true(iso_time_read(S("1970-01-02T01:00:00.5+01:00"), false, &read) && read == 86400.5);
+    assert_true(iso_time_read(S("1970-02"), true, &read) && read == 31 * 86400);
+    assert_false(iso_time_read(S("1970-01-02T01:00:00"), false, &read));
+    const struct slice no_times[] = {NO_SLICE, S("1970-01-02\0"), S("1970-01-02T01:00:00.5e9Z"),
+                                     S("1970-13")};
+    for (size_t i = 0; i < COUNT_OF(no_times); i++) assert_false(iso_time_read(no_times[i], true, &read));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(json_reads_back_what_was_written),
@@ -164,6 +179,7 @@ int main(void) {
         cmocka_unit_test(malformed_encodings_are_refused),
         cmocka_unit_test(stepping_through_utf8_agrees_with_validating_it),
         cmocka_unit_test(an_error_message_is_always_utf8),
+        cmocka_unit_test(numbers_and_times_are_read_whole_or_not_at_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -101,7 +101,7 @@ bool scaling_describe_activities(struct request *r) {
     for (size_t i = 0; i < count; i++) {
         struct slice key = value_text(all[i], "Key");
         if (slice_equal(key, records.last) ||
-            !is_asked_for(value_get(r->input, "ActivityIds"), value_text(all[i], "ActivityId")))
+            !is_wanted_by(value_get(r->input, "ActivityIds"), value_text(all[i], "ActivityId")))
             continue;
         struct value *item = records_add(&records, key);
         if (item) activity_describe(r, all[i], item);

@@ -65,7 +65,7 @@ bool scaling_describe_groups(struct request *r) {
     struct document_page all =
         catalog_list(r->broker, r->arena, GROUP_KIND, NO_SLICE, records.after, SIZE_MAX);
     for (size_t i = 0; i < all.count; i++) {
-        if (!is_asked_for(value_get(r->input, "AutoScalingGroupNames"), all.documents[i]->name)) continue;
+        if (!is_wanted_by(value_get(r->input, "AutoScalingGroupNames"), all.documents[i]->name)) continue;
         struct value *item = records_add(&records, all.documents[i]->name);
         if (item) describe_group(r, all.documents[i], item);
     }
@@ -84,7 +84,7 @@ bool scaling_describe_instances(struct request *r) {
                        **sorted = ARENA_ARRAY(r->arena, const struct value *, workers->count);
     size_t count = 0;
     VALUE_EACH(worker, workers) {
-        if (is_asked_for(value_get(r->input, "InstanceIds"), value_text(worker, "InstanceId")))
+        if (is_wanted_by(value_get(r->input, "InstanceIds"), value_text(worker, "InstanceId")))
             sorted[count++] = worker;
     }
     qsort(sorted, count, sizeof *sorted, by_id);

@@ -103,14 +103,14 @@ bool scaling_update_group(struct request *r) {
                                                 "DesiredCapacityType",
                                                 "InstanceMaintenancePolicy",
                                                 NULL};
-    struct value *group = value_copy(r->arena, r->resource->value);
+    struct value *group = edit_resource(r);
     return check_absent(r, r->input, UNIMPLEMENTED) &&
            apply_settings(r, group, S("a user request updated the group's constraints")) &&
            group_save(r, group);
 }
 
 bool scaling_set_desired_capacity(struct request *r) {
-    struct value *group = value_copy(r->arena, r->resource->value);
+    struct value *group = edit_resource(r);
     int64_t size = value_int(r->input, "DesiredCapacity", 0);
     if (!check_enabled(r) || !check_within(r, group, size) || !check_cooled(r)) return false;
     if (size != desired_now(r, r->resource))
@@ -192,7 +192,7 @@ bool scaling_declare_group(struct request *r) {
     if (!check_launch(r, value_get(r->input, "Launch")) || (follow && !check_follow(r, follow)) ||
         !check_between(r, r->input, "GracePeriod", 0, VISIBILITY_S_MAX))
         return false;
-    struct value *group = r->resource ? value_copy(r->arena, r->resource->value) : new_group(r);
+    struct value *group = r->resource ? edit_resource(r) : new_group(r);
     disable(group);
     copy_member(r->arena, group, r->input, "Launch");
     copy_member(r->arena, group, r->input, "Follow");
@@ -205,7 +205,7 @@ bool scaling_declare_group(struct request *r) {
 
 bool scaling_disable_group(struct request *r) {
     if (!r->resource) return true;
-    struct value *group = value_copy(r->arena, r->resource->value);
+    struct value *group = edit_resource(r);
     disable(group);
     return group_save(r, group);
 }

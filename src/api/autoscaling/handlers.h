@@ -23,8 +23,6 @@ MUST_USE bool check_absent(struct request *r, const struct value *object, const 
 double number_in(const struct value *object, const char *key, double otherwise);
 /* A copy of the member, if there is one. */
 void copy_member(struct arena *a, struct value *to, const struct value *from, const char *key);
-/* Whether a list of texts has this one, or is empty and so asks for all. */
-bool is_asked_for(const struct value *list, struct slice text);
 
 /* One page of a listing whose items come in order of their keys. */
 struct records {

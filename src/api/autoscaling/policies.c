@@ -227,9 +227,9 @@ bool scaling_describe_policies(struct request *r) {
     struct document_page all = policies_of(r, value_text(r->input, "AutoScalingGroupName"));
     for (size_t i = 0; i < all.count; i++) {
         const struct value *definition = value_get(all.documents[i]->value, "Definition");
-        if (!(is_asked_for(names, value_text(definition, "PolicyName")) ||
-              is_asked_for(names, arn_of(r, definition))) ||
-            !is_asked_for(value_get(r->input, "PolicyTypes"), value_text(definition, "PolicyType")))
+        if (!(is_wanted_by(names, value_text(definition, "PolicyName")) ||
+              is_wanted_by(names, arn_of(r, definition))) ||
+            !is_wanted_by(value_get(r->input, "PolicyTypes"), value_text(definition, "PolicyType")))
             continue;
         struct value *item = records_add(&records, all.documents[i]->name);
         if (!item) continue;

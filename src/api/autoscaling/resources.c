@@ -127,13 +127,6 @@ void copy_member(struct arena *a, struct value *to, const struct value *from, co
     if (member) value_set(to, slice_of(key), value_copy(a, member));
 }
 
-bool is_asked_for(const struct value *list, struct slice text) {
-    VALUE_EACH(item, list) {
-        if (slice_equal(item->text, text)) return true;
-    }
-    return !value_count(list);
-}
-
 bool records_start(struct request *r, const char *member, struct records *records) {
     *records = (struct records){r, value_add(r->arena, r->output, member, VALUE_LIST),
                                 .limit = (size_t)value_int(r->input, "MaxRecords", RECORDS_DEFAULT)};

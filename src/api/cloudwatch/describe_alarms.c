@@ -100,16 +100,8 @@ static void describe_wanted(struct request *r, struct slice after, size_t limit,
     }
 }
 
-/* An empty list lets everything through. */
-static bool allows(const struct value *list, struct slice text) {
-    VALUE_EACH(item, list) {
-        if (slice_equal(item->text, text)) return true;
-    }
-    return !value_count(list);
-}
-
 static bool wants_metric_alarms(const struct request *r) {
-    return allows(value_get(r->input, "AlarmTypes"), S("MetricAlarm")) &&
+    return is_wanted_by(value_get(r->input, "AlarmTypes"), S("MetricAlarm")) &&
            !value_get(r->input, "ChildrenOfAlarmName") && !value_get(r->input, "ParentsOfAlarmName");
 }
 

@@ -250,11 +250,11 @@ bool cloudwatch_set_alarm_state(struct request *r) {
 }
 
 bool cloudwatch_tag(struct request *r) {
-    struct value *alarm = value_copy(r->arena, r->resource->value);
+    struct value *alarm = edit_resource(r);
     return add_tags(r, alarm) && save(r, alarm);
 }
 
 bool cloudwatch_untag(struct request *r) {
-    struct value *alarm = value_copy(r->arena, r->resource->value);
+    struct value *alarm = edit_resource(r);
     return tags_remove(r, alarm, value_get(r->input, "TagKeys"), &CW_INVALID_VALUE) && save(r, alarm);
 }

@@ -53,7 +53,7 @@ bool is_role(const struct document *document) {
     return document && document->kind && strcmp(document->kind, ROLE.kind) == 0;
 }
 
-bool is_built_in_arn(struct slice text) {
+static bool is_built_in_arn(struct slice text) {
     struct arn arn;
     return arn_parse(text, &arn) && slice_is(arn.account, "aws");
 }

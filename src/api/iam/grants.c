@@ -22,7 +22,7 @@ bool iam_put_inline_policy(struct request *r) {
     if (!iam_check_name(r, "PolicyName", 1, MANAGED_POLICY.name_max) ||
         !check_policy(r, text, POLICY_IDENTITY, INLINE_SIZE_MAX))
         return false;
-    struct value *entity = edit_entity(r), *policies = value_ensure(r->arena, entity, "Inline", VALUE_MAP);
+    struct value *entity = edit_resource(r), *policies = value_ensure(r->arena, entity, "Inline", VALUE_MAP);
     const struct value *old = inline_named(r, entity);
     value_set(policies, old ? old->key : value_text(r->input, "PolicyName"), value_new_text(r->arena, text));
     size_t size = 0;
@@ -43,7 +43,7 @@ bool iam_get_inline_policy(struct request *r) {
 }
 
 bool iam_delete_inline_policy(struct request *r) {
-    struct value *entity = edit_entity(r), *policy = inline_named(r, entity);
+    struct value *entity = edit_resource(r), *policy = inline_named(r, entity);
     value_remove(value_get(entity, "Inline"), policy);
     return policy ? save_entity(r, entity) : refuse_no_inline(r);
 }
@@ -77,7 +77,8 @@ bool iam_attach_policy(struct request *r) {
         return refuse(r->error, &IAM_NO_ENTITY, "Policy %.*s does not exist or is not attachable.",
                       SLICE_ARG(value_text(r->input, "PolicyArn")));
     if (attachment(r->resource->value, arn)) return true;
-    struct value *entity = edit_entity(r), *attached = value_ensure(r->arena, entity, "Attached", VALUE_LIST);
+    struct value *entity = edit_resource(r),
+                 *attached = value_ensure(r->arena, entity, "Attached", VALUE_LIST);
     if (attached->count == ATTACHED_MAX)
         return refuse(r->error, &IAM_LIMIT, "Cannot exceed quota for PoliciesPer%s: %d", type_of(r)->title,
                       ATTACHED_MAX);
@@ -86,7 +87,7 @@ bool iam_attach_policy(struct request *r) {
 }
 
 bool iam_detach_policy(struct request *r) {
-    struct value *entity = edit_entity(r), *attached = attachment(entity, given_policy(r));
+    struct value *entity = edit_resource(r), *attached = attachment(entity, given_policy(r));
     value_remove(value_get(entity, "Attached"), attached);
     return attached ? save_entity(r, entity)
                     : refuse(r->error, &IAM_NO_ENTITY, "Policy %.*s was not found.",

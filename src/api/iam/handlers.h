@@ -17,8 +17,6 @@ extern const struct iam_resource A_USER, USER_OR_CALLER, NEW_USER, ALL_USERS, A_
     A_POLICY, NEW_POLICY, ALL_POLICIES, A_PRINCIPAL;
 const struct entity_type *type_of(const struct request *r);
 struct slice arn_of(const struct request *r, const struct entity_type *type, const struct value *entity);
-/* A copy of the located entity's value, to edit and then save. */
-struct value *edit_entity(struct request *r);
 struct change entity_change(struct request *r, struct slice name, const struct value *entity);
 /* Both make parked long polls prove their rights again. A NULL entity deletes the located one. */
 MUST_USE bool iam_commit(struct request *r, const struct change *changes, size_t count);

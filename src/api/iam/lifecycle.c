@@ -103,12 +103,12 @@ bool iam_list_principals(struct request *r) {
 }
 
 bool iam_tag(struct request *r) {
-    struct value *entity = edit_entity(r);
+    struct value *entity = edit_resource(r);
     return add_tags(r, entity) && save_entity(r, entity);
 }
 
 bool iam_untag(struct request *r) {
-    struct value *entity = edit_entity(r);
+    struct value *entity = edit_resource(r);
     return tags_remove(r, entity, value_get(r->input, "TagKeys"), &IAM_INVALID_INPUT) &&
            save_entity(r, entity);
 }

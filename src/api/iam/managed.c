@@ -78,7 +78,7 @@ static void describe_version(struct request *r, const struct value *policy, cons
 }
 
 bool iam_create_policy_version(struct request *r) {
-    struct value *policy = edit_entity(r);
+    struct value *policy = edit_resource(r);
     const struct value *version = add_version(r, policy, value_bool(r->input, "SetAsDefault", false));
     if (!version || !save_entity(r, policy)) return false;
     describe_version(r, policy, version, value_add(r->arena, r->output, "PolicyVersion", VALUE_OBJECT));
@@ -105,7 +105,7 @@ bool iam_get_policy_version(struct request *r) {
 }
 
 bool iam_delete_policy_version(struct request *r) {
-    struct value *policy = edit_entity(r), *version = given_version(r, policy);
+    struct value *policy = edit_resource(r), *version = given_version(r, policy);
     if (!version) return false;
     if (is_default(policy, version))
         return refuse(r->error, &IAM_DELETE_CONFLICT, "Cannot delete the default version of a policy.");
@@ -114,7 +114,7 @@ bool iam_delete_policy_version(struct request *r) {
 }
 
 bool iam_set_default_policy_version(struct request *r) {
-    struct value *policy = edit_entity(r), *version = given_version(r, policy);
+    struct value *policy = edit_resource(r), *version = given_version(r, policy);
     if (!version) return false;
     value_set_text(r->arena, policy, "Default", version->key);
     return save_entity(r, policy);

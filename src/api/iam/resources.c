@@ -12,10 +12,6 @@ struct slice arn_of(const struct request *r, const struct entity_type *type, con
     return entity_arn(r->arena, r->server, type, entity);
 }
 
-struct value *edit_entity(struct request *r) {
-    return value_copy(r->arena, r->resource->value);
-}
-
 struct change entity_change(struct request *r, struct slice name, const struct value *entity) {
     return (struct change){type_of(r)->kind, lower_case(r->arena, name), entity};
 }

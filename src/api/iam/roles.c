@@ -23,11 +23,11 @@ bool iam_create_role(struct request *r) {
 }
 
 bool iam_update_role(struct request *r) {
-    struct value *role = edit_entity(r);
+    struct value *role = edit_resource(r);
     return set_description(r, role) && set_duration(r, role) && save_and_describe(r, role);
 }
 
 bool iam_update_assume_role_policy(struct request *r) {
-    struct value *role = edit_entity(r);
+    struct value *role = edit_resource(r);
     return set_trust(r, role, "PolicyDocument") && save_entity(r, role);
 }

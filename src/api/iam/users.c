@@ -25,7 +25,7 @@ static struct value *key_named(struct request *r, struct slice id) {
 }
 
 bool iam_update_user(struct request *r) {
-    struct value *user = edit_entity(r);
+    struct value *user = edit_resource(r);
     struct slice name = value_text(r->input, "NewUserName"), path = value_text(r->input, "NewPath");
     if ((name.ptr && !iam_check_name(r, "NewUserName", 1, USER.name_max)) || !check_path(r, "NewPath"))
         return false;
@@ -63,7 +63,7 @@ static bool save_key(struct request *r, const struct value *user, struct slice i
 /* NULL on failure. */
 static const struct value *add_key(struct request *r, struct slice id, struct slice secret, size_t keys_max) {
     struct arena *a = r->arena;
-    struct value *user = edit_entity(r), *ids = value_ensure(a, user, "Keys", VALUE_LIST),
+    struct value *user = edit_resource(r), *ids = value_ensure(a, user, "Keys", VALUE_LIST),
                  *key = value_new(a, VALUE_OBJECT);
     if (!listed_key(user, id)) value_add_text(a, ids, NULL, id);
     if (ids->count > keys_max) {
@@ -128,7 +128,7 @@ bool iam_update_access_key(struct request *r) {
 
 bool iam_delete_access_key(struct request *r) {
     struct slice id = value_text(r->input, "AccessKeyId");
-    struct value *user = edit_entity(r);
+    struct value *user = edit_resource(r);
     value_remove(value_get(user, "Keys"), listed_key(user, id));
     return check_key_is_users(r, id) && save_key(r, user, id, NULL);
 }

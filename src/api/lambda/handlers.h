@@ -51,8 +51,6 @@ extern const struct resource_type FUNCTION_BY_NAME, FUNCTION_TO_CREATE, TRIGGER_
     TAGGED_BY_ARN;
 MUST_USE bool read_function_name(struct request *r, struct slice reference, struct slice *name);
 struct slice trigger_arn(const struct request *r, struct slice uuid);
-/* A copy of the located document's value, to edit and then save. */
-struct value *edit_resource(struct request *r);
 /* Whether the config file asks for what is so already. Through the API even such an update starts new
  * processes. */
 bool is_needless(struct request *r, const struct value *edited);

@@ -33,11 +33,6 @@ static const char *const UNIMPLEMENTED[] = {"StartingPosition",
                                             "TumblingWindowInSeconds",
                                             NULL};
 
-static struct slice queue_name_in(struct slice text) {
-    struct arn arn;
-    return arn_parse(text, &arn) && slice_is(arn.service, "sqs") ? arn.resource : NO_SLICE;
-}
-
 static bool check_filters(struct request *r) {
     const struct value *filters = value_get(value_get(r->input, "FilterCriteria"), "Filters");
     if (value_count(filters) > FILTERS_MAX)
@@ -170,7 +165,7 @@ static bool apply_and_save(struct request *r, struct value *trigger) {
 
 bool lambda_create_event_source_mapping(struct request *r) {
     struct arena *a = r->arena;
-    struct slice queue = queue_name_in(value_text(r->input, "EventSourceArn"));
+    struct slice queue = arn_resource(value_text(r->input, "EventSourceArn"), "sqs");
     if (!queue.len)
         return refuse(r->error, &LAMBDA_INVALID, "Unrecognized event source. Sluice has SQS queues only.");
     r->resource_name = uuid_random(a);
@@ -211,6 +206,6 @@ bool lambda_list_event_source_mappings(struct request *r) {
                  source = value_text(r->input, "EventSourceArn");
     struct selection triggers = {TRIGGER_KIND};
     if (function.ptr) triggers = (struct selection){.index = &BY_FUNCTION, function_name_in(function)};
-    if (source.ptr) triggers = (struct selection){.index = &BY_QUEUE, queue_name_in(source)};
+    if (source.ptr) triggers = (struct selection){.index = &BY_QUEUE, arn_resource(source, "sqs")};
     return lambda_page(r, triggers, "EventSourceMappings", mapping_if_asked_for);
 }

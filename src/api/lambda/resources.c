@@ -117,10 +117,6 @@ const struct resource_type TRIGGER_BY_UUID = {locate_trigger, refuse_no_trigger,
 const struct resource_type TRIGGER_TO_CREATE = {NULL, .condition_keys = add_function_key};
 const struct resource_type TAGGED_BY_ARN = {locate_tagged, refuse_no_tagged, arn_of_tagged};
 
-struct value *edit_resource(struct request *r) {
-    return value_copy(r->arena, r->resource->value);
-}
-
 bool is_needless(struct request *r, const struct value *edited) {
     return r->call->dialect == DIALECT_CONFIG && r->resource && edited &&
            slice_equal(json_text(r->arena, edited), json_text(r->arena, r->resource->value));

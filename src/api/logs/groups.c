@@ -99,8 +99,6 @@ static bool save(struct request *r, const struct value *group) {
     return catalog_put(r->broker, LOG_GROUP_KIND, r->resource_name, group, r->error);
 }
 
-static struct value *edit(struct request *r) { return value_copy(r->arena, r->resource->value); }
-
 static bool is_standard_class(const struct request *r) {
     struct slice class = value_text(r->input, "logGroupClass");
     return !class.ptr || slice_is(class, "STANDARD");
@@ -142,24 +140,24 @@ bool logs_put_retention(struct request *r) {
     const char *valid = arena_take_buffer(r->arena, &list).ptr;
     if (!allowed)
         return refuse(r->error, &LOGS_INVALID, "Invalid retention value. Valid values are: [%s]", valid);
-    struct value *group = edit(r);
+    struct value *group = edit_resource(r);
     value_set_int(r->arena, group, "RetentionDays", days);
     return save(r, group);
 }
 
 bool logs_delete_retention(struct request *r) {
-    struct value *group = edit(r);
+    struct value *group = edit_resource(r);
     value_remove(group, value_get(group, "RetentionDays"));
     return save(r, group);
 }
 
 bool logs_tag(struct request *r) {
-    struct value *group = edit(r);
+    struct value *group = edit_resource(r);
     return tags_add(r, group, value_get(r->input, "tags"), &LOGS_INVALID) && save(r, group);
 }
 
 bool logs_untag(struct request *r) {
-    struct value *group = edit(r), *keys = value_get(r->input, "tagKeys");
+    struct value *group = edit_resource(r), *keys = value_get(r->input, "tagKeys");
     return tags_remove(r, group, keys ? keys : value_get(r->input, "tags"), &LOGS_INVALID) && save(r, group);
 }
 

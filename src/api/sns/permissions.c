@@ -53,7 +53,7 @@ static struct value *current_policy(struct request *r) {
 }
 
 static bool save_policy(struct request *r, const struct value *policy) {
-    struct value *topic = value_copy(r->arena, r->resource->value);
+    struct value *topic = edit_resource(r);
     struct slice text = json_text(r->arena, policy);
     value_set_text(r->arena, value_get(topic, "Attributes"), "Policy", text);
     return check_size(r, text) && save_topic(r, topic);

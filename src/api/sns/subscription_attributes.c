@@ -76,7 +76,7 @@ bool subscription_attributes_apply(struct request *r, struct value *subscription
 }
 
 bool sns_set_subscription_attributes(struct request *r) {
-    struct value *subscription = value_copy(r->arena, r->resource->value);
+    struct value *subscription = edit_resource(r);
     return subscription_attributes_apply(r, subscription, setting_given(r)) &&
            catalog_put(r->broker, SUBSCRIPTION_KIND, r->resource_name, subscription, r->error);
 }

@@ -182,7 +182,7 @@ bool sns_withdraw_subscription(struct request *r) {
 /* Anyone who saw the link may have followed it, so the endpoint is told, and can take it back. */
 static bool unsubscribe_by_link(struct request *r) {
     if (subscription_of(r->resource)->status != SUBSCRIPTION_CONFIRMED) return true;
-    struct value *subscription = value_copy(r->arena, r->resource->value);
+    struct value *subscription = edit_resource(r);
     await_confirmation(r, subscription, SUBSCRIPTION_DELETED);
     return save(r, r->resource_name, subscription, false) && send_confirmation(r, r->resource_name);
 }

@@ -93,7 +93,7 @@ bool topic_attributes_apply(struct request *r, struct value *attributes, const s
 bool sns_set_topic_attributes(struct request *r) {
     if (slice_is(value_text(r->input, "AttributeName"), "FifoTopic"))
         return refuse_parameter(r->error, "AttributeName");
-    struct value *topic = value_copy(r->arena, r->resource->value);
+    struct value *topic = edit_resource(r);
     return topic_attributes_apply(r, value_get(topic, "Attributes"), setting_given(r)) &&
            (value_equal(topic, r->resource->value) || save_topic(r, topic));
 }

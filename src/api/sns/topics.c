@@ -92,12 +92,12 @@ static bool save_if_changed(struct request *r, const struct value *topic) {
 }
 
 bool sns_tag_resource(struct request *r) {
-    struct value *topic = value_copy(r->arena, r->resource->value);
+    struct value *topic = edit_resource(r);
     return add_given_tags(r, topic) && save_if_changed(r, topic);
 }
 
 bool sns_untag_resource(struct request *r) {
-    struct value *topic = value_copy(r->arena, r->resource->value);
+    struct value *topic = edit_resource(r);
     return tags_remove(r, topic, value_get(r->input, "TagKeys"), &SNS_INVALID)
                ? save_if_changed(r, topic)
                : refuse_under(r->error, "TagKeys Reason: ");

@@ -159,7 +159,7 @@ void mark_modified(struct request *r, struct value *queue) {
 bool sqs_set_queue_attributes(struct request *r) {
     const struct value *given = value_get(r->input, "Attributes");
     if (!value_count(given)) return refuse_missing(r->error, "Attribute.Name");
-    struct value *queue = edit_queue(r), *attributes = attributes_with(r, given);
+    struct value *queue = edit_resource(r), *attributes = attributes_with(r, given);
     if (!attributes) return false;
     if (value_equal(attributes, value_get(queue, "Attributes"))) return true;
     value_set(queue, S("Attributes"), attributes);

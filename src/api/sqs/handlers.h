@@ -18,8 +18,6 @@ struct slice queue_url(const struct request *r, struct slice name);
 struct slice queue_arn(const struct request *r, struct slice name);
 /* NULL unless it is an SQS ARN that names a queue. */
 const struct document *queue_by_arn(struct request *r, struct slice arn);
-/* A copy of the located queue's value, to edit and then save. */
-struct value *edit_queue(struct request *r);
 MUST_USE bool save_queue(struct request *r, const struct value *queue);
 
 /* queues.c */
@@ -88,6 +86,7 @@ bool sqs_change_message_visibility(struct request *r);
 bool sqs_change_message_visibility_batch(struct request *r);
 
 /* move_tasks.c */
+MUST_USE bool require_sending_to(struct request *r, struct slice name, const struct document *queue);
 bool sqs_start_message_move_task(struct request *r);
 bool sqs_cancel_message_move_task(struct request *r);
 bool sqs_list_message_move_tasks(struct request *r);

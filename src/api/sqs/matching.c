@@ -39,10 +39,6 @@ bool sqs_delete_matching_messages(struct request *r) {
     return true;
 }
 
-static bool may_send_to(struct request *r, struct slice name, const struct document *queue) {
-    return access_require(r, "sqs:SendMessage", queue_arn(r, name), queue);
-}
-
 static bool is_same_type(const struct request *r, const struct document *queue) {
     return queue_settings(queue)->fifo == queue_settings(r->resource)->fifo;
 }
@@ -55,7 +51,7 @@ static bool move_run(struct redriving *redriving, const struct sighting *matches
     struct slice source = matches->delivery.dead_letter_source;
     if (!to && source.ptr) {
         to = catalog_get(r->broker, r->arena, QUEUE_KIND, source);
-        if (to && !may_send_to(r, source, to)) return false;
+        if (to && !require_sending_to(r, source, to)) return false;
     }
     int64_t before = scan->changed;
     enum broker_status status = to && is_same_type(r, to) ? broker_redrive(r->broker, &scan->search, matches,
@@ -88,7 +84,7 @@ static bool read_destination(struct request *r, const struct document **destinat
     struct slice arn = value_text(r->input, "DestinationArn");
     if (!arn.ptr) return true;
     *destination = queue_by_arn(r, arn);
-    return may_send_to(r, slice_after_last(arn, ':'), *destination) &&
+    return require_sending_to(r, slice_after_last(arn, ':'), *destination) &&
            check_move_destination(r, *destination);
 }
 

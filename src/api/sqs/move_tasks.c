@@ -42,7 +42,7 @@ bool check_move_destination(struct request *r, const struct document *destinatio
                   "The source queue and destination queue must be of the same queue type.");
 }
 
-static bool require_sending_to(struct request *r, struct slice name, const struct document *queue) {
+bool require_sending_to(struct request *r, struct slice name, const struct document *queue) {
     return access_require(r, "sqs:SendMessage", queue_arn(r, name), queue);
 }
 

@@ -74,7 +74,7 @@ static struct value *current_policy(struct request *r) {
 }
 
 static bool save_policy(struct request *r, const struct value *policy) {
-    struct value *queue = edit_queue(r), *attributes = value_get(queue, "Attributes");
+    struct value *queue = edit_resource(r), *attributes = value_get(queue, "Attributes");
     struct slice text = json_text(r->arena, policy);
     value_remove(attributes, value_get(attributes, "Policy"));
     if (value_count(value_get(policy, "Statement"))) value_add_text(r->arena, attributes, "Policy", text);

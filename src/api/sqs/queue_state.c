@@ -128,7 +128,7 @@ bool sqs_list_queue_summaries(struct request *r) {
 
 static bool set_paused(struct request *r, bool paused) {
     if (queue_settings(r->resource)->paused == paused) return true;
-    struct value *queue = edit_queue(r);
+    struct value *queue = edit_resource(r);
     value_ensure(r->arena, queue, "Paused", VALUE_BOOL)->boolean = paused;
     return save_queue(r, queue);
 }

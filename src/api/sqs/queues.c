@@ -95,7 +95,7 @@ bool sqs_purge_queue(struct request *r) {
         return refuse(r->error, &SQS_PURGE_IN_PROGRESS,
                       "Only one PurgeQueue operation on %.*s is allowed every 60 seconds.",
                       SLICE_ARG(r->resource_name));
-    struct value *queue = edit_queue(r);
+    struct value *queue = edit_resource(r);
     value_set_int(r->arena, queue, "Store", catalog_new_id(r->broker));
     value_set_int(r->arena, queue, "PurgedAt", broker_now_ms(r->broker));
     return save_queue(r, queue);
@@ -144,13 +144,13 @@ bool sqs_list_dead_letter_source_queues(struct request *r) {
 }
 
 bool sqs_tag_queue(struct request *r) {
-    struct value *queue = edit_queue(r), *tags = value_get(r->input, "Tags");
+    struct value *queue = edit_resource(r), *tags = value_get(r->input, "Tags");
     if (!value_count(tags)) return refuse_missing(r->error, "Tags");
     return tags_add(r, queue, tags, &ERROR_INVALID_PARAMETER) && save_queue(r, queue);
 }
 
 bool sqs_untag_queue(struct request *r) {
-    struct value *queue = edit_queue(r), *keys = value_get(r->input, "TagKeys");
+    struct value *queue = edit_resource(r), *keys = value_get(r->input, "TagKeys");
     if (!value_count(keys)) return refuse_missing(r->error, "TagKeys");
     return tags_remove(r, queue, keys, &ERROR_INVALID_PARAMETER) && save_queue(r, queue);
 }

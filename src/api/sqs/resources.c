@@ -11,17 +11,8 @@ struct slice queue_arn(const struct request *r, struct slice name) {
     return arn_make(r->arena, r->server, "sqs", name);
 }
 
-static struct slice name_in_arn(struct slice text) {
-    struct arn arn;
-    return arn_parse(text, &arn) && slice_is(arn.service, "sqs") ? arn.resource : NO_SLICE;
-}
-
 const struct document *queue_by_arn(struct request *r, struct slice arn) {
-    return catalog_get(r->broker, r->arena, QUEUE_KIND, name_in_arn(arn));
-}
-
-struct value *edit_queue(struct request *r) {
-    return value_copy(r->arena, r->resource->value);
+    return catalog_get(r->broker, r->arena, QUEUE_KIND, arn_resource(arn, "sqs"));
 }
 
 bool save_queue(struct request *r, const struct value *queue) {
@@ -43,7 +34,7 @@ static struct slice url_or_path(const struct call *call, struct slice url) {
 }
 
 static struct slice source_of_task(const struct value *handle) {
-    return name_in_arn(value_text(handle, "sourceArn"));
+    return arn_resource(value_text(handle, "sourceArn"), "sqs");
 }
 
 static bool locate_by_url(struct request *r) {
@@ -68,7 +59,7 @@ static bool check_off_queue_path(struct request *r) {
 static bool locate_to_create(struct request *r) { return check_off_queue_path(r) && locate_by_name(r); }
 
 static bool locate_by_source_arn(struct request *r) {
-    struct slice arn = value_text(r->input, "SourceArn"), name = name_in_arn(arn);
+    struct slice arn = value_text(r->input, "SourceArn"), name = arn_resource(arn, "sqs");
     return name.ptr ? look_up(r, name)
                     : refuse_value(r->error, arn, "SourceArn", "It is not the ARN of a queue.");
 }
@@ -97,7 +88,7 @@ static struct slice name_by_url(const struct call *call) {
 }
 static struct slice name_as_given(const struct call *call) { return given_text(call, "QueueName"); }
 static struct slice name_by_source_arn(const struct call *call) {
-    return name_in_arn(given_text(call, "SourceArn"));
+    return arn_resource(given_text(call, "SourceArn"), "sqs");
 }
 static struct slice name_by_task_handle(const struct call *call) {
     return source_of_task(task_handle_read(call->arena, given_text(call, "TaskHandle")));

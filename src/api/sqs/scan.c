@@ -11,10 +11,6 @@ enum { CALL_MS = 200, IDS_MAX = 1000, TOKEN_NUMBERS = 4, TOKEN_BYTES = 8 * TOKEN
 const char *const MESSAGE_STATE_NAMES[] = {
     [MESSAGE_AVAILABLE] = "Available", [MESSAGE_IN_FLIGHT] = "InFlight", [MESSAGE_DELAYED] = "Delayed"};
 
-static int by_number(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* An id that this server never gave out matches nothing. */
 static bool read_ids(struct request *r, struct search *search) {
     const struct value *ids = value_get(r->input, "MessageIds");
@@ -24,7 +20,7 @@ static bool read_ids(struct request *r, struct search *search) {
     uint64_t *identities = ARENA_ARRAY(r->arena, uint64_t, ids->count);
     size_t count = 0;
     VALUE_EACH(id, ids) count += broker_message_identity(r->broker, id->text, &identities[count]);
-    qsort(identities, count, sizeof *identities, by_number);
+    qsort(identities, count, sizeof *identities, compare_uint64);
     for (size_t i = 0; i < count; i++)
         if (i == 0 || identities[i] != identities[i - 1])
             identities[search->identity_count++] = identities[i];

@@ -3,12 +3,8 @@
 #include "cli/client/failure.h"
 #include "cli/client/profile.h"
 #include "cli/files.h"
+#include "cli/keys.h"
 #include "cli/local_server.h"
-
-static const char *variable(const char *name) {
-    const char *text = getenv(name);
-    return text && *text ? text : NULL;
-}
 
 static const char *either(const char *first, const char *second) { return first ? first : second; }
 
@@ -19,8 +15,8 @@ static struct server_access as_root_of(const struct running_server *server) {
 /* Leaves the key NULL if the file has none for that profile. */
 static bool read_profile(struct arena *a, const char *name, struct server_access *access,
                          struct error *error) {
-    const char *path = either(variable("AWS_SHARED_CREDENTIALS_FILE"),
-                              path_join(a, either(variable("HOME"), "/"), ".aws/credentials"));
+    const char *path = either(environment_value("AWS_SHARED_CREDENTIALS_FILE"),
+                              path_join(a, either(environment_value("HOME"), "/"), ".aws/credentials"));
     struct slice file = S("");
     if (!path_is_missing(path) && !file_read(a, path, MIB, &file, error)) return false;
 #define SETTING(key) arena_copy(a, profile_setting(file, slice_of(name), S(key))).ptr
@@ -35,8 +31,9 @@ static bool read_profile(struct arena *a, const char *name, struct server_access
 }
 
 static bool find_local(struct arena *a, struct server_access *access, struct error *error) {
-    struct local_server_choice choice = {variable("SLUICE_DATA"), variable("SLUICE_LISTEN"),
-                                         variable("SLUICE_KEY_FILE"), variable("SLUICE_RUNTIME_DIR")};
+    struct local_server_choice choice = {environment_value("SLUICE_DATA"), environment_value("SLUICE_LISTEN"),
+                                         environment_value("SLUICE_KEY_FILE"),
+                                         environment_value("SLUICE_RUNTIME_DIR")};
     bool running = false;
     const struct running_server *server = local_server_find(a, choice, &running, error);
     if (!server || !running)
@@ -49,14 +46,16 @@ static bool find_local(struct arena *a, struct server_access *access, struct err
 
 static bool find_key(struct arena *a, const char *endpoint, struct server_access *access,
                      struct error *error) {
-    *access =
-        (struct server_access){.key = {variable("AWS_ACCESS_KEY_ID"), variable("AWS_SECRET_ACCESS_KEY")},
-                               .session_token = variable("AWS_SESSION_TOKEN")};
+    *access = (struct server_access){
+        .key = {environment_value("AWS_ACCESS_KEY_ID"), environment_value("AWS_SECRET_ACCESS_KEY")},
+        .session_token = environment_value("AWS_SESSION_TOKEN")};
     if (access->key.id && access->key.secret) return true;
     if (access->key.id || access->key.secret)
         return complain(error, "Set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither.");
-    if (variable("AWS_PROFILE")) return read_profile(a, variable("AWS_PROFILE"), access, error);
-    for (struct running_server *s = running_list(a, variable("SLUICE_RUNTIME_DIR")); s; s = s->next) {
+    if (environment_value("AWS_PROFILE"))
+        return read_profile(a, environment_value("AWS_PROFILE"), access, error);
+    for (struct running_server *s = running_list(a, environment_value("SLUICE_RUNTIME_DIR")); s;
+         s = s->next) {
         if (strcmp(s->endpoint, endpoint) != 0) continue;
         *access = as_root_of(s);
         return true;
@@ -75,7 +74,7 @@ static const char *region_in_endpoint(struct arena *a, const char *endpoint) {
 /* A server of this user's is known by its own certificate. */
 static const char *find_ca_bundle(struct arena *a, const struct server_access *access) {
     if (!slice_starts_with(slice_of(access->endpoint), S("https://"))) return NULL;
-    for (struct running_server *s = running_list(a, variable("SLUICE_RUNTIME_DIR")); s; s = s->next)
+    for (struct running_server *s = running_list(a, environment_value("SLUICE_RUNTIME_DIR")); s; s = s->next)
         if (strcmp(s->endpoint, access->endpoint) == 0 && s->certificate_path) return s->certificate_path;
     return NULL;
 }
@@ -97,13 +96,16 @@ bool server_access_find(struct arena *a, struct server_choice choice, struct ser
     }
     access->endpoint = endpoint;
     access->ca_bundle =
-        either(variable("AWS_CA_BUNDLE"), either(access->ca_bundle, find_ca_bundle(a, access)));
+        either(environment_value("AWS_CA_BUNDLE"), either(access->ca_bundle, find_ca_bundle(a, access)));
     if (!access->key.id)
         access->key = (struct access_key){"none", "none"}; /* for a server that checks none */
 
-    const char *regions[] = {choice.region,          region_in_endpoint(a, endpoint),
-                             variable("AWS_REGION"), variable("AWS_DEFAULT_REGION"),
-                             access->region,         "us-east-1"};
+    const char *regions[] = {choice.region,
+                             region_in_endpoint(a, endpoint),
+                             environment_value("AWS_REGION"),
+                             environment_value("AWS_DEFAULT_REGION"),
+                             access->region,
+                             "us-east-1"};
     access->region = NULL;
     for (size_t i = 0; !access->region; i++) access->region = regions[i];
 

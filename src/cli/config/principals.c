@@ -43,23 +43,16 @@ static void take_back(const struct section *s, const char *action, struct value 
     call_iam(s, action, input, NULL, "NoSuchEntity");
 }
 
-static bool holds(const struct value *list, struct slice text) {
-    VALUE_EACH(item, list) {
-        if (slice_equal(item->text, text)) return true;
-    }
-    return false;
-}
-
 static void take_back_grants(const struct section *s, const struct value *old, const struct value *kept) {
     struct slice key = value_text(old, "Key");
     if (key.ptr && !slice_equal(key, value_text(kept, "Key")))
         take_back(s, "DeleteAccessKey", input_for(s, old->key, "AccessKeyId", key));
     VALUE_EACH(name, value_get(old, "Inline")) {
-        if (!holds(value_get(kept, "Inline"), name->text))
+        if (!value_lists_text(value_get(kept, "Inline"), name->text))
             take_back(s, typed(s, "Delete", "Policy"), input_for(s, old->key, "PolicyName", name->text));
     }
     VALUE_EACH(arn, value_get(old, "Attached")) {
-        if (!holds(value_get(kept, "Attached"), arn->text))
+        if (!value_lists_text(value_get(kept, "Attached"), arn->text))
             take_back(s, typed(s, "Detach", "Policy"), input_for(s, old->key, "PolicyArn", arn->text));
     }
 }

@@ -99,9 +99,10 @@ static bool send_operands(const struct send_settings *s) {
 
 static bool send_file(const struct send_settings *s) {
     struct slice body;
-    return file_read(s->cli.arena, strcmp(s->file, "-") == 0 ? "/dev/stdin" : s->file, MIB, &body,
-                     s->cli.error) &&
-           send_one(s, 1, body);
+    bool has_body = strcmp(s->file, "-") == 0 ? file_read_rest(s->cli.arena, STDIN_FILENO, "standard input",
+                                                               MIB, &body, s->cli.error)
+                                              : file_read(s->cli.arena, s->file, MIB, &body, s->cli.error);
+    return has_body && send_one(s, 1, body);
 }
 
 static bool send_messages(struct cli *cli) {

@@ -68,9 +68,9 @@ class Commands:
             "TERM": "xterm",
         }
 
-    def start(self, *arguments, env=None):
+    def start(self, *arguments, env=None, stdin=subprocess.PIPE):
         """Killed when the test ends, if it still runs."""
-        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         variables = environment(self.home, self.variables | (env or {}))
         process = subprocess.Popen([BINARY, *map(str, arguments)], env=variables, cwd=self.home, **pipes)
         self.stack.enter_context(process)
