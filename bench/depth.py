@@ -41,16 +41,16 @@ def crash_and_restart(server: Server) -> None:
     server.start()
 
 
+def once(program: servers.Program, measure: Callable[[Server], Figures], settings: Settings) -> Row:
+    row = Row(program.name)
+    with noting_failure(row), servers.running(program, settings) as server:
+        row.samples.append(measure(server))
+    return row
+
+
 def alone(measure: Callable[[Server], Figures], *flags: str) -> Case:
     """One long measurement of Sluice, with nothing to compare."""
-
-    def case(settings: Settings) -> list[Row]:
-        row = Row("Sluice")
-        with noting_failure(row), servers.running(servers.sluice(settings, *flags), settings) as server:
-            row.samples.append(measure(server))
-        return [row]
-
-    return case
+    return lambda settings: [once(servers.sluice(settings, *flags), measure, settings)]
 
 
 def backlog(settings: Settings) -> list[Row]:
@@ -189,19 +189,21 @@ def parked_polls(server: Server) -> Figures:
 
 
 def reclaiming(share_left_behind: float) -> Case:
+    """The floor takes the same traffic and reclaims nothing, so its pauses are the disk's own."""
+
+    def traffic(server: Server) -> Figures:
+        outcome = load.run(server, f"--messages {5 * server.settings.messages}")
+        return {"longest request ms": outcome.latency_ms["request"]["max"]} | speed(outcome)
+
     def measure(server: Server) -> Figures:
-        messages = server.settings.messages
-        left = max(int(messages * share_left_behind), 1)
+        left = max(int(server.settings.messages * share_left_behind), 1)
         fill(server, count=left)
-        outcome = load.run(server, f"--messages {5 * messages}")
+        figures = traffic(server)
         peak = max(server.peak_disk_mib, machine.disk_mib(server.data))
         move(server, f"{DEEP} --mode drain", left)
-        longest = outcome.latency_ms["request"]["max"]
-        return {"peak disk MiB": peak, "live MiB": left / 1024, "longest request ms": longest} | speed(
-            outcome
-        )
+        return {"peak disk MiB": peak, "live MiB": left / 1024} | figures
 
-    return alone(measure)
+    return lambda settings: [*alone(measure)(settings), once(servers.floor(settings), traffic, settings)]
 
 
 def call(server: Server, queue: str, action: str, **members: object) -> Any:
