@@ -113,27 +113,6 @@ void add_document_record(struct broker *b, struct stored_document *prepared) {
     apply_document(b, prepared, write_record(b, &record, NO_SLICE).position);
 }
 
-bool catalog_copy(struct broker *to, struct broker *from, struct error *error) {
-    struct arena holder = {0};
-    struct ordered_cursor cursor = {0};
-    pthread_mutex_lock(&from->lock);
-    size_t count = from->documents_by_name.count;
-    const struct document **documents = ARENA_ARRAY(&holder, const struct document *, count);
-    for (size_t i = 0; i < count; i++)
-        documents[i] = document_hold(&holder, ordered_next(&from->documents_by_name, &cursor));
-    /* The documents hold ids, which `to` must not issue again. */
-    use_sequences_to(to, from->next_sequence);
-    pthread_mutex_unlock(&from->lock);
-
-    bool copied = true;
-    catalog_lock(to);
-    for (size_t i = 0; copied && i < count; i++)
-        copied = catalog_put(to, documents[i]->kind, documents[i]->name, documents[i]->value, error);
-    catalog_unlock(to);
-    arena_free(&holder);
-    return copied;
-}
-
 void free_documents(struct broker *b) {
     indexes_free(b);
     for (const struct document *document; (document = ordered_first(&b->documents_by_name));) {

@@ -62,7 +62,8 @@ MUST_USE bool catalog_commit(struct broker *b, const struct change *changes, siz
 MUST_USE bool catalog_put(struct broker *b, const char *kind, struct slice name, const struct value *value,
                           struct error *error);
 
-/* Puts every document of `from` into `to`, a new broker that nobody else uses yet, for trying changes out. */
+/* Puts every document of `from` into `to`, a new broker in memory that nobody else uses yet, for trying
+ * changes out. */
 MUST_USE bool catalog_copy(struct broker *to, struct broker *from, struct error *error);
 
 /* A positive number that no queue, store or message has had. */

@@ -97,3 +97,25 @@ bool catalog_put(struct broker *b, const char *kind, struct slice name, const st
                  struct error *error) {
     return catalog_commit(b, &(struct change){kind, name, value}, 1, error);
 }
+
+bool catalog_copy(struct broker *to, struct broker *from, struct error *error) {
+    struct arena holder = {0};
+    struct ordered_cursor cursor = {0};
+    pthread_mutex_lock(&from->lock);
+    size_t count = from->documents_by_name.count;
+    const struct document **documents = ARENA_ARRAY(&holder, const struct document *, count);
+    for (size_t i = 0; i < count; i++)
+        documents[i] = document_hold(&holder, ordered_next(&from->documents_by_name, &cursor));
+    /* The documents hold ids, which `to` must not issue again. */
+    use_sequences_to(to, from->next_sequence);
+    pthread_mutex_unlock(&from->lock);
+
+    bool copied = true;
+    catalog_lock(to);
+    for (size_t i = 0; copied && i < count; i++)
+        copied =
+            commit_prepared(to, (struct stored_document *[]){document_borrow(documents[i])}, 1, NULL, error);
+    catalog_unlock(to);
+    arena_free(&holder);
+    return copied;
+}

@@ -95,6 +95,14 @@ struct stored_document *document_prepare(const struct broker *b, const struct ch
     return d;
 }
 
+struct stored_document *document_borrow(const struct document *original) {
+    struct stored_document *d = NEW(struct stored_document);
+    *d = (struct stored_document){*original, stored_of(original)->box, ARENA_SMALL(64), 1,
+                                  .pin.describe = describe};
+    document_hold(&d->arena, original);
+    return d;
+}
+
 size_t document_record_bytes(const struct stored_document *prepared) {
     return 2 * (size_t)RECORD_BYTES_MAX + prepared->box.len;
 }

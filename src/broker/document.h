@@ -26,6 +26,8 @@ static inline bool document_is_queue(const struct document *document) {
 struct stored_document *document_prepare(const struct broker *b, const struct change *change,
                                          struct error *error);
 struct stored_document *document_open(const struct broker *b, struct slice box, struct error *error);
+/* For another broker, whose journal is never read: it shares the original's value and box. */
+struct stored_document *document_borrow(const struct document *original);
 /* Takes a stored_document. Its last holder frees it. */
 void document_release(void *stored);
 /* Keeps it, unless it is NULL, until `holder` is freed. */

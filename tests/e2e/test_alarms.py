@@ -117,7 +117,7 @@ def test_alarms_are_filtered_and_paged(cloudwatch):
     ]
 
 
-def test_alarms_are_found_by_their_queue_or_group(server):
+def test_alarms_are_found_by_their_queue_group_or_action(server):
     cloudwatch, queue, group = server.client("cloudwatch"), unique_name(), unique_name()
     depth = "ApproximateNumberOfMessagesVisible"
     plain = alarm(Namespace="AWS/SQS", MetricName=depth, Dimensions=dimensions(QueueName=queue))
@@ -141,6 +141,8 @@ def test_alarms_are_found_by_their_queue_or_group(server):
 
     assert found(QueueName=queue) == {plain["AlarmName"], math["AlarmName"]}
     assert found(AutoScalingGroupName=group, MaxRecords=5) == {math["AlarmName"]}
+    assert found(ActionPrefix=math["AlarmActions"][0][:-2]) == {math["AlarmName"]}
+    assert math["AlarmName"] in found(ActionPrefix="arn:aws:auto") - found(ActionPrefix="arn:aws:sns:")
     assert "must be the only filter" in ask(QueueName=queue, AlarmNamePrefix="x")
     cloudwatch.delete_alarms(AlarmNames=[math["AlarmName"]])
     assert found(QueueName=queue) == {plain["AlarmName"]}

@@ -49,9 +49,24 @@ static void add_groups_scaled(struct arena *a, const struct document *alarm, str
     }
 }
 
+/* As in "arn:aws:sns:". Absent if the text ends before that. */
+static struct slice service_prefix(struct slice arn) {
+    for (size_t i = 0, colons = 0; i < arn.len; i++)
+        if (arn.ptr[i] == ':' && ++colons == 3) return slice_head(arn, i + 1);
+    return NO_SLICE;
+}
+
+static void add_services_called(struct arena *a, const struct document *alarm, struct value *keys) {
+    for (size_t i = 0; i < STATE_COUNT; i++) {
+        VALUE_EACH(arn, value_get(alarm_of(alarm)->definition, ACTION_LISTS[i]))
+            value_add_text(a, keys, NULL, service_prefix(arn->text));
+    }
+}
+
 static const struct index BY_METRIC = {ALARM_KIND, add_metric}, BY_STATE = {ALARM_KIND, add_state},
                           BY_QUEUE = {ALARM_KIND, add_queues_watched},
-                          BY_GROUP = {ALARM_KIND, add_groups_scaled};
+                          BY_GROUP = {ALARM_KIND, add_groups_scaled},
+                          BY_SERVICE = {ALARM_KIND, add_services_called};
 
 /* The first after `after` of those that the input names, as a page of one. */
 static struct document_page next_named(struct request *r, struct slice after) {
@@ -80,6 +95,9 @@ static struct document_page candidates(struct request *r, struct slice after) {
         return index_list(r->broker, r->arena, &BY_METRIC, metric_key(r->arena, *metric), after, SCAN_PAGE);
     if (value_count(value_get(r->input, "AlarmNames"))) return next_named(r, after);
     if (state.ptr && !prefix.len) return index_list(r->broker, r->arena, &BY_STATE, state, after, SCAN_PAGE);
+    struct slice service = service_prefix(value_text(r->input, "ActionPrefix"));
+    if (service.ptr && !prefix.len)
+        return index_list(r->broker, r->arena, &BY_SERVICE, service, after, SCAN_PAGE);
     return catalog_list(r->broker, r->arena, ALARM_KIND, prefix, after, SCAN_PAGE);
 }
 
