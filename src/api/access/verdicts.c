@@ -35,7 +35,7 @@ static size_t write_question(const struct inquiry *q, char out[QUESTION_BYTES_MA
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (parts[i].len >= QUESTION_BYTES_MAX - len) return 0;
         out[len++] = (char)(parts[i].ptr ? parts[i].len + 1 : 0);
-        if (parts[i].len) memcpy(out + len, parts[i].ptr, parts[i].len);
+        if (parts[i].ptr) memcpy(out + len, parts[i].ptr, parts[i].len);
         len += parts[i].len;
     }
     return len;

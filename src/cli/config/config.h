@@ -16,6 +16,7 @@ MUST_USE bool config_rehearse(const struct config *config, const struct api_opti
                               struct error *error);
 
 /* `server` is what `api` was made from. Blocks until the changes are durable.
- * The whole file is rehearsed on a copy of the catalog first, so a mistake in it changes nothing. A file that changes nothing there goes no further. */
+ * The whole file is rehearsed on a copy of the catalog first, so a mistake in it changes nothing. A file that
+ * changes nothing there goes no further. */
 MUST_USE bool config_apply(const struct config *config, struct api *api, const struct api_options *server,
                            struct error *error);
