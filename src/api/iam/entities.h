@@ -39,9 +39,9 @@ struct slice entity_arn_or_guess(struct arena *a, const struct api_options *serv
 /* A session with no times yet. `role` is NULL for one that does not exist, as --no-auth allows. */
 struct identity role_session(struct arena *a, const struct document *role, struct slice role_name,
                              struct slice session_name);
-bool is_role(const struct document *
-                 document); /* A managed policy by its ARN, built in or not; NULL if there is none. A built-in
-                             * one has an Arn member, and no kind, since it is not in the catalog. */
+bool is_role(const struct document *document); /* which may be NULL */
+/* A managed policy by its ARN, built in or not; NULL if there is none. A built-in one has an Arn member, and
+ * no kind, since it is not in the catalog. */
 const struct document *managed_policy_get(struct broker *b, struct arena *holder, struct slice arn);
 struct slice managed_policy_text(const struct value *policy);
 
