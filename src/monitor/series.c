@@ -175,7 +175,8 @@ struct series series_read(struct monitor *m, struct arena *a, struct series_key 
     sqlite3_stmt *rows = subject ? rows_query(m, column_int(subject, 0), from_s, INT64_MAX) : NULL;
     for (; rows && last_s < to_s && rows_next(m, rows, &row); last_s = row.time_s) walk_row(&w, &row);
 
-    if (read_live(m, kind, key.subject, &row)) {
+    /* Without the stored rows, a count would pass for complete. */
+    if ((!m->metrics.failure || metric_is_level(key.metric)) && read_live(m, kind, key.subject, &row)) {
         walk_row(&w, &row);
         walk_until(&w, round_down(w.now_ms / 1000, SLOT_S) + SLOT_S);
     }

@@ -20,7 +20,7 @@ struct series {
 };
 
 void series_begin(struct monitor *m);
-/* False if history failed. Then nothing was added, and what was read has only the latest values. */
+/* False if history failed. Then nothing was added, and what was read has only the latest levels. */
 bool series_end(struct monitor *m, struct error *error);
 
 /* `count` periods, up to the present moment. Times are multiples of SLOT_S. */

@@ -269,6 +269,49 @@ TEST(two_of_three_periods_raise_the_alarm_and_a_topic_hears_of_it_once) {
     assert_slice_equal(state_of_alarm(r), "INSUFFICIENT_DATA");
 }
 
+static bool refuse_beginning(UNUSED struct database_observer *observer) { return false; }
+static void ignore_ending(UNUSED struct database_observer *observer, UNUSED bool committed) {}
+
+/* As for an owner that has yet to rebuild it from a cluster's streams. */
+static void put_history_out_of_reach(void *monitor) {
+    static struct database_observer refusing = {refuse_beginning, NULL, ignore_ending};
+    ((struct monitor *)monitor)->metrics.observer = &refusing;
+}
+
+static struct slice alarms_in(struct rig *r, const char *state) {
+    const struct value *found = call(r, "monitoring", "DescribeAlarms", "{'StateValue':'%s'}", state);
+    struct value *names = value_new(&r->arena, VALUE_LIST);
+    VALUE_EACH(alarm, value_get(found, "MetricAlarms"))
+        value_add_text(&r->arena, names, NULL, value_text(alarm, "AlarmName"));
+    return json_text(&r->arena, names);
+}
+
+TEST(history_that_is_out_of_reach_is_not_taken_for_missing_data_or_for_zeroes) {
+    static const char *const ALARMS[] = {
+        "'AlarmName':'custom','Namespace':'N','MetricName':'M','Period':60,'EvaluationPeriods':1",
+        "'AlarmName':'count'," SENT ",'Period':60,'EvaluationPeriods':1",
+        "'AlarmName':'long level'," DEPTH ",'Period':10,'EvaluationPeriods':30",
+        "'AlarmName':'level'," DEPTH ",'Period':10,'EvaluationPeriods':1"};
+    struct rig *r = *state;
+    create_queue(r);
+    for (size_t i = 0; i < COUNT_OF(ALARMS); i++)
+        call(r, "monitoring", "PutMetricAlarm",
+             "{%s,'Statistic':'Maximum','Threshold':1,'ComparisonOperator':'LessThanThreshold',"
+             "'TreatMissingData':'breaching'}",
+             ALARMS[i]);
+    send_some(r, 1);
+    call(r, "monitoring", "PutMetricData", "{'Namespace':'N','MetricData':[{'MetricName':'M','Value':7}]}");
+    pass(r, MINUTE);
+    assert_slice_equal(alarms_in(r, "ALARM"), "[]");
+
+    loop_run_and_wait(monitor_loop(r->monitor), put_history_out_of_reach, r->monitor);
+    send_some(r, 1);
+    pass(r, 30);
+    call(r, "sqs", "PurgeQueue", "{" QUEUE "}");
+    pass(r, 30);
+    assert_slice_equal(alarms_in(r, "ALARM"), "[\"level\"]");
+}
+
 struct spy {
     struct dispatcher dispatcher, *real;
     struct buffer inputs;
@@ -339,6 +382,7 @@ int main(void) {
         RIGGED(history_lasts_fifteen_days_and_a_level_set_before_that_still_holds),
         RIGGED(a_full_history_grows_coarser_and_keeps_its_totals),
         RIGGED(two_of_three_periods_raise_the_alarm_and_a_topic_hears_of_it_once),
+        RIGGED(history_that_is_out_of_reach_is_not_taken_for_missing_data_or_for_zeroes),
         RIGGED(a_scaling_policy_runs_every_minute_and_a_state_set_by_hand_lasts_one_period),
         RIGGED(a_flood_of_lines_costs_only_its_own_group),
     };

@@ -137,16 +137,25 @@ bool evaluator_apply(struct evaluator *e, const struct transition *t, struct err
     return stored;
 }
 
+static bool has_each_period(const struct alarm_rule *rule, const double *values) {
+    for (size_t age = 1; age <= rule->periods; age++)
+        if (isnan(values[alarm_range(rule) - age])) return false;
+    return true;
+}
+
 static void evaluate(struct evaluator *e, const struct document *document, int64_t end_s, bool on_minute) {
     const struct alarm *alarm = alarm_of(document);
     struct monitor *m = api_monitor(e->api);
     struct window w = {.period_s = alarm->watched->period_s, .count = alarm_range(&alarm->rule)};
     w.from_s = end_s - w.period_s * (int64_t)w.count;
     struct arena a = {0};
-    /* If history fails, the latest values still count. */
     series_begin(m);
     const double *values = query_evaluate(m, &a, &alarm->queries, alarm->watched, w);
-    series_end(m, NULL);
+    /* If history fails, the latest levels still count, but what it would have said is not missing data. */
+    if (!series_end(m, NULL) && !has_each_period(&alarm->rule, values)) {
+        arena_free(&a);
+        return;
+    }
 
     enum alarm_state before = alarm_state_of(document);
     struct verdict verdict = alarm_judge(&alarm->rule, values, before);
