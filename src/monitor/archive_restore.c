@@ -73,12 +73,12 @@ static bool take_pages(void *restoring, struct slice pages) {
 static bool fetch_snapshot(struct restoring *r) {
     struct database *db = r->archive->db;
     const struct archive_snapshot *base = &r->archive->state.base;
-    if (!database_has_room_beside(db, (int64_t)base->size)) return fail(r, strerror(ENOSPC));
     struct arena a = {0};
     const char *incoming = arena_printf(&a, "%s.incoming", db->path).ptr;
     r->fd = open(incoming, O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0600);
-    bool ok =
-        r->fd >= 0 ? read_subject(r, pages_subject(base->is_odd), take_pages) : fail(r, strerror(errno));
+    bool ok = (r->fd >= 0 || fail(r, strerror(errno))) &&
+              (database_has_room_at(incoming, (int64_t)base->size) || fail(r, strerror(ENOSPC))) &&
+              read_subject(r, pages_subject(base->is_odd), take_pages);
     r->damaged |= ok && r->written != base->size;
     if (ok && !r->damaged) {
         unlink(arena_printf(&a, "%s-wal", db->path).ptr);

@@ -71,21 +71,21 @@ static void set_aside(struct database *db) {
 }
 
 /* False if there is no telling. */
-static bool spare_bytes(const struct database *db, int64_t *spare) {
+static bool spare_bytes(const char *path, int64_t *spare) {
     struct statvfs disk;
-    if (!db->path || statvfs(db->path, &disk) != 0 || !disk.f_blocks) return false;
+    if (!path || statvfs(path, &disk) != 0 || !disk.f_blocks) return false;
     *spare = MAX((int64_t)(disk.f_bavail * disk.f_frsize) - LEFT_FREE_BYTES, 0);
     return true;
 }
 
-bool database_has_room_beside(const struct database *db, int64_t bytes) {
+bool database_has_room_at(const char *path, int64_t bytes) {
     int64_t spare;
-    return !spare_bytes(db, &spare) || bytes <= MAX(spare, ASSURED_BYTES);
+    return !spare_bytes(path, &spare) || bytes <= MAX(spare, ASSURED_BYTES);
 }
 
 static void limit_size(struct database *db) {
     int64_t allowed = db->max_bytes, spare;
-    if (spare_bytes(db, &spare)) {
+    if (spare_bytes(db->path, &spare)) {
         int64_t size = database_run(db, "PRAGMA page_count", NULL) * PAGE_BYTES;
         allowed = MIN(allowed, MAX(size + spare, ASSURED_BYTES));
     }

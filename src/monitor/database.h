@@ -65,8 +65,8 @@ void database_fail(struct database *db, int status);
 /* How much of allowed_bytes would be in use with so many more; 1 is all. */
 double database_fullness(struct database *db, size_t more_bytes);
 
-/* Whether another file of that size may be put beside it. */
-bool database_has_room_beside(const struct database *db, int64_t bytes);
+/* Whether that file, which must exist, may take so many more bytes. */
+bool database_has_room_at(const char *path, int64_t bytes);
 
 /* Between transactions. Until it is thawed or closed, changes go only to the write-ahead log, so that the
  * file stays as it is and can be read bit by bit. Fails if the file cannot be brought under max_bytes. */

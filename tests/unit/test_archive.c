@@ -1,6 +1,7 @@
 /* A database in its archive, while owners write, replace each other and lose their disks, and the store
  * fails.
  */
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/crypto.h"
@@ -303,6 +304,18 @@ TEST(a_snapshot_that_lacks_pages_does_not_replace_the_file) {
     assert_survives(w);
 }
 
+TEST(a_node_with_no_file_yet_fetches_no_snapshot_that_its_disk_has_no_room_for) {
+    struct world *w = *state;
+    struct error error;
+    take_over(w, w->nodes, true);
+    store_all(w->owner);
+    archive_stage_snapshot(&w->owner->archive, &(struct archive_snapshot){.size = 1ULL << 60});
+    assert_int_equal(settle(&w->owner->store, &error), SETTLED);
+    take_over(w, &w->nodes[1], true);
+    assert_false(archive_restore(&w->owner->archive, &error));
+    assert_string_equal(error.message, strerror(ENOSPC));
+}
+
 #define IN_A_WORLD(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void) {
@@ -312,6 +325,7 @@ int main(void) {
         IN_A_WORLD(writes_are_refused_and_not_lost_while_the_store_is_away_for_long),
         IN_A_WORLD(after_a_lost_change_history_goes_on_from_before_it),
         IN_A_WORLD(a_snapshot_that_lacks_pages_does_not_replace_the_file),
+        IN_A_WORLD(a_node_with_no_file_yet_fetches_no_snapshot_that_its_disk_has_no_room_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
