@@ -25,6 +25,10 @@ PROTOCOLS = ("json", "query", "cbor", "rest")
 SQS_SINGULAR = {"Actions": "ActionName", "tags": "Tag"}
 
 
+class UnavailableError(BenchError):
+    """A 503, which an SDK would retry."""
+
+
 class Map(dict[str, Any]):
     """As against a structure, which the Query protocol writes differently."""
 
@@ -166,7 +170,8 @@ class Client:
         body = response.read()
         if response.status // 100 != (4 if refused else 2):
             asked = request.headers.get("x-amz-target", target), request.body[:60]
-            raise BenchError(f"{asked} got {response.status}: {body[:500]!r}")
+            kind = UnavailableError if response.status == 503 else BenchError
+            raise kind(f"{asked} got {response.status}: {body[:500]!r}")
         return body
 
     def __call__(self, service: str, action: str, **members: object) -> Reply:

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 import servers
 from settings import BenchError
 from sweep import estate
+from sweep.client import UnavailableError
 from sweep.meter import Meter, Step
 
 TRIVIAL = "sluice pause"
@@ -161,4 +162,7 @@ def reset(meter: Meter) -> None:
     with meter.step("ResetServer", RESOURCES * DECLARING_ITEMS * meter.estate.scale):
         call = meter.estate.client()
         call("sqs", "ResetServer")
-        call("sqs", "GetQueueUrl", QueueName="idle")  # waits for the reset to end
+        while True:
+            with contextlib.suppress(UnavailableError):
+                call("sqs", "GetQueueUrl", QueueName="idle")  # waits for the reset to end
+                break
