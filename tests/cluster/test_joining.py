@@ -96,6 +96,21 @@ def test_nats_and_the_other_nodes_are_reached_over_tls(new_cluster, new_nats, ho
     assert Queue.create(node.client()).url.startswith(node.endpoint)
 
 
+@pytest.mark.parametrize("scheme", ["nats", "tls"])
+@pytest.mark.parametrize("names", ["IP:192.0.2.7", "DNS:elsewhere.test"])
+def test_a_trusted_certificate_for_another_host_is_refused(new_cluster, new_nats, home, scheme, names):
+    authority = make_pair(home, "authority")
+    nats = new_nats(count=1, extra="tls { cert_file: own.crt, key_file: own.key }", start=False)
+    make_pair(nats.servers[0].home, "own", names=names, issuer=authority)
+    cluster = new_cluster("--cluster", nats.urls.replace("nats:", f"{scheme}:"), nats=nats.start())
+
+    for node in (
+        cluster.add_node("--nats-ca", authority.certificate),
+        cluster.add_node(env={"SSL_CERT_FILE": authority.certificate}),
+    ):
+        assert "mismatch" in node.refusal()
+
+
 def test_a_backup_restores_into_a_cluster_and_back(new_cluster, home, stack):
     keyed = {"SLUICE_MASTER_KEY": MASTER_KEY}
 
