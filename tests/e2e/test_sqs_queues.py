@@ -299,6 +299,13 @@ def test_creating_again_compares_what_is_given_with_current_values(new_queue):
     assert queue.counts() == (1, 0, 0)
 
 
+def test_creating_again_takes_an_unset_attribute_for_its_default(new_queue, queue):
+    for same in [{"LongDelaysEnabled": False}, {"KmsDataKeyReusePeriodSeconds": 300}, {"Policy": ""}]:
+        assert new_queue(queue.name, **same).url == queue.url
+    with refused("QueueAlreadyExists"):
+        new_queue(queue.name, LongDelaysEnabled=True)
+
+
 def test_creating_again_compares_tags(sqs):
     name = unique_name()
     url = sqs.create_queue(QueueName=name, tags={"team": "red"})["QueueUrl"]

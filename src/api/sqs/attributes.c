@@ -142,8 +142,7 @@ struct slice attribute_that_differs(struct request *r, const struct value *given
         struct slice current =
             value_as_text(value_find(value_get(r->resource->value, "Attributes"), one->key));
         struct slice text = value_as_text(value_find(wanted, one->key));
-        if (!current.ptr)
-            current = slice_is(one->key, "KmsDataKeyReusePeriodSeconds") ? DEFAULT_KEY_REUSE : S("");
+        if (!current.ptr && slice_is(one->key, "KmsDataKeyReusePeriodSeconds")) current = DEFAULT_KEY_REUSE;
         if (!current.ptr && slice_is(one->key, "LongDelaysEnabled")) current = S("false");
         if (!slice_equal(current, text) &&
             !(slice_ends_with(one->key, S("Policy")) && policies_mean_the_same(r->arena, current, text)))
