@@ -129,17 +129,19 @@ static bool drop_capabilities(void) {
 }
 
 /* Landlock does not cover dialling a socket by its path, and Docker's or systemd's would run anything,
- * unconfined. */
-static bool forbid_local_sockets(void) {
+ * unconfined. Nor does it cover another process's limits, and a low one has the kernel kill that process. */
+static bool filter_system_calls(void) {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     struct scmp_arg_cmp is_local = SCMP_A0(SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_UNIX);
     /* A pair of datagram sockets can still send to any path. The kernel takes SOCK_RAW for the same. */
     struct scmp_arg_cmp is_datagram =
         SCMP_A1(SCMP_CMP_MASKED_EQ, SOCKET_TYPE_MASK & ~(SOCK_DGRAM ^ SOCK_RAW), SOCK_DGRAM);
+    struct scmp_arg_cmp sets_anothers[] = {SCMP_A0(SCMP_CMP_NE, 0), SCMP_A2(SCMP_CMP_NE, 0)};
     bool loaded =
         filter && seccomp_attr_set(filter, SCMP_FLTATR_CTL_SSB, 1) == 0 &&
         seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EACCES), SCMP_SYS(socket), 1, &is_local) == 0 &&
         seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EACCES), SCMP_SYS(socketpair), 1, &is_datagram) == 0 &&
+        seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(prlimit64), 2, sets_anothers) == 0 &&
         seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(io_uring_setup), 0) == 0 &&
         seccomp_load(filter) == 0;
     seccomp_release(filter);
@@ -153,7 +155,7 @@ bool confinement_enter(const struct confinement *c, bool tmp_mounted, struct err
     struct rules rules = {(int)syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)};
     if (rules.fd >= 0) add_rules(&rules, c, tmp_mounted);
     arena_free(&rules.arena);
-    return (rules.fd >= 0 && drop_capabilities() && (!c->no_local_sockets || forbid_local_sockets()) &&
+    return (rules.fd >= 0 && drop_capabilities() && (!c->filters_calls || filter_system_calls()) &&
             syscall(SYS_landlock_restrict_self, rules.fd, 0) == 0) ||
            refuse(error, &ERROR_INTERNAL, "Cannot confine the process: %s.", strerror(errno));
 }

@@ -15,9 +15,9 @@ struct confinement {
      * own. Elsewhere the command shares the machine's /tmp, unless a secret lies there.
      * The keeper gives each command a new directory inside the one that it is given. */
     const char *tmp;
-    bool no_local_sockets; /* Unix sockets other than pairs of streams */
-    bool own_shm; /* an empty /dev/shm where the kernel gives it mounts, since a secret may lie in the
-                     machine's */
+    bool filters_calls; /* no Unix sockets but pairs of streams, and no setting of others' limits */
+    bool own_shm;       /* an empty /dev/shm where the kernel gives it mounts, since a secret may lie in the
+                           machine's */
 };
 
 /* How the operator lets this server run code. */

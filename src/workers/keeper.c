@@ -63,7 +63,7 @@ static bool read_orders(struct arena *a, struct orders *orders) {
                               *orders_of(a, all, ORDER_CONFINE) != NULL,
                               {orders_of(a, all, ORDER_READABLE), orders_of(a, all, ORDER_WRITABLE),
                                orders_of(a, all, ORDER_SECRET), *orders_of(a, all, ORDER_TMP),
-                               *orders_of(a, all, ORDER_NO_LOCAL_SOCKETS) != NULL,
+                               *orders_of(a, all, ORDER_FILTER_CALLS) != NULL,
                                *orders_of(a, all, ORDER_OWN_SHM) != NULL}};
     return orders->command[0] != NULL;
 }

@@ -27,7 +27,7 @@ enum keeper_order {
     ORDER_WRITABLE = 'w',
     ORDER_SECRET = 's',
     ORDER_TMP = 't',
-    ORDER_NO_LOCAL_SOCKETS = 'u',
+    ORDER_FILTER_CALLS = 'u',
     ORDER_OWN_SHM = 'h',
 };
 

@@ -210,7 +210,7 @@ static bool write_orders(int fd, const struct process_options *options) {
         add_orders(&orders, ORDER_WRITABLE, options->confinement->writable);
         add_orders(&orders, ORDER_SECRET, options->confinement->secrets);
         add_order(&orders, ORDER_TMP, options->confinement->tmp);
-        add_order(&orders, ORDER_NO_LOCAL_SOCKETS, options->confinement->no_local_sockets ? "" : NULL);
+        add_order(&orders, ORDER_FILTER_CALLS, options->confinement->filters_calls ? "" : NULL);
         add_order(&orders, ORDER_OWN_SHM, options->confinement->own_shm ? "" : NULL);
     }
     bool written = file_write(fd, buffer_slice(&orders));

@@ -75,7 +75,7 @@ static const struct confinement *confine(struct arena *a, const struct installat
     }
     struct confinement *c = ARENA_NEW(a, struct confinement);
     *c = (struct confinement){finish_list(a, &readable), DEVICES, policy->secrets, in->tmp,
-                              .no_local_sockets = true};
+                              .filters_calls = true};
     return c;
 }
 

@@ -372,6 +372,15 @@ def test_a_function_gets_no_pair_of_sockets_that_could_send_elsewhere(functions)
         assert f.failure(kind)["errorType"] == "PermissionError"
 
 
+def test_a_function_can_set_no_limits_but_its_own(new_server):
+    """A limit on CPU time or file size would have the kernel end the server."""
+    server = new_server()
+    source = "import resource as r\ndef handler(pid, c): r.prlimit(pid, r.RLIMIT_NOFILE, (200, 200))"
+    f = Functions(server).create(source, PYTHON)
+    assert f.failure(server.process.pid)["errorType"] == "PermissionError"
+    assert f.result(0) is None
+
+
 def test_a_missing_interpreter_is_named(new_server):
     server = new_server()
     functions = Functions(server)
