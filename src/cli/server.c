@@ -1,8 +1,5 @@
 #include "cli/server.h"
 
-#include <signal.h>
-#include <unistd.h>
-
 #include "api/call_route.h"
 #include "api/console/console.h"
 #include "base/log.h"
@@ -11,14 +8,13 @@
 #include "broker/shards.h"
 #include "cli/allowance.h"
 #include "cli/cluster_marker.h"
+#include "cli/cluster_node.h"
 #include "cli/data_directory.h"
 #include "cli/descriptors.h"
 #include "cli/endpoint.h"
 #include "cli/files.h"
 #include "cli/host.h"
 #include "cli/reset.h"
-#include "cluster/front.h"
-#include "cluster/history_stream.h"
 #include "http/libcurl.h"
 #include "http/limits.h"
 
@@ -34,14 +30,7 @@ struct server {
     struct reset_door door; /* under --memory */
     struct host home, *hosts[SHARDS_MAX];
     _Atomic size_t host_count;
-
-    /* Only in a cluster. */
-    const struct membership *membership;
-    struct front front;
-    struct cluster_view view;
-    atomic_flag is_failing;
-    atomic_bool node_failed;
-    struct error node_error;
+    struct cluster_node node; /* its `membership` is NULL on a single server */
 };
 
 static void before_wait(void *context) {
@@ -54,7 +43,7 @@ static void before_wait(void *context) {
 
 static size_t body_limit(void *context, struct http_exchange *x) {
     struct server *s = context;
-    if (s->membership) return front_body_limit(&s->front, x);
+    if (s->node.membership) return front_body_limit(&s->node.front, x);
     if (!reset_door_enter(&s->door)) return HTTP_BODY_BYTES_MAX;
     size_t limit = gateway_body_limit(s->home.seat.gateway, x);
     s->door.unanswered--;
@@ -65,16 +54,16 @@ static void handle(void *context, struct http_exchange *x) {
     struct server *s = context;
     /* Even a node with no quorum serves the page, which then says what is wrong. */
     if (console_file_respond(x)) return;
-    if (s->membership)
-        front_handle(&s->front, x);
+    if (s->node.membership)
+        front_handle(&s->node.front, x);
     else if (!s->premises.settings.memory || reset_door_admit(&s->door, x))
         gateway_handle(s->home.seat.gateway, x);
 }
 
 static void reject(void *context, struct http_exchange *x, int status, const char *reason) {
     struct server *s = context;
-    if (s->membership) {
-        front_reject(&s->front, x, status, reason);
+    if (s->node.membership) {
+        front_reject(&s->node.front, x, status, reason);
         return;
     }
     bool entered = reset_door_enter(&s->door);
@@ -164,70 +153,25 @@ static bool open_storage(struct server *s, struct error *error) {
     if (options.path && given->cluster.nats.urls) {
         struct joining joining = {&given->cluster, options, given->root_key, given->no_auth,
                                   given->max_disk_bytes};
-        s->membership = libcurl_load(error) ? cluster_join(&s->arena, &joining, error) : NULL;
-        if (!s->membership || !share_descriptors(s, s->membership->shards->count, error)) return false;
-        directory = s->membership->directory;
+        s->node.membership = libcurl_load(error) ? cluster_join(&s->arena, &joining, error) : NULL;
+        if (!s->node.membership || !share_descriptors(s, s->node.membership->shards->count, error))
+            return false;
+        directory = s->node.membership->directory;
         running_set_cluster(&s->arena, &p->facts.running, given->cluster.name, given->cluster.nats);
-        p->settings.max_disk_bytes = s->membership->max_disk_bytes;
+        p->settings.max_disk_bytes = s->node.membership->max_disk_bytes;
     } else if (options.path && check_suits_single_server(&s->arena, options.path, error)) {
         directory = data_directory_open(&s->arena, &options, error);
     }
     if (!directory) return false;
     p->manifest = directory->manifest;
     p->surroundings.data_path = p->facts.running.data_path = directory->path;
-    return open_journals(s, directory->path, s->membership ? s->membership->shards->count : 1, error);
+    return open_journals(s, directory->path, s->node.membership ? s->node.membership->shards->count : 1,
+                         error);
 }
 
 bool server_open(struct server *s, struct error *error) {
     return load_tls(s, error) && take_port(s, error) && host_read_config(&s->home, error) &&
-           open_storage(s, error) && (s->membership || host_open(&s->home, NULL, 0, error));
-}
-
-/* As a node of a cluster. */
-
-static void fail_node(struct premises *premises, const struct error *error) {
-    struct server *s = CONTAINER_OF(premises, struct server, premises);
-    if (atomic_flag_test_and_set(&s->is_failing)) return;
-    s->node_error = *error;
-    s->node_failed = true;
-    kill(getpid(), SIGTERM);
-}
-
-static void describe_cluster(struct cluster_view *view, struct arena *a, struct value *out) {
-    node_describe(CONTAINER_OF(view, struct server, view)->front.node, a, out);
-}
-
-static void start_node(struct server *s) {
-    struct premises *p = &s->premises;
-    struct front *front = &s->front;
-    struct seat_host **seats = ARENA_ARRAY(&s->arena, struct seat_host *, s->host_count);
-    for (size_t i = 0; i < s->host_count; i++) {
-        host_offer_to_seat(s->hosts[i]);
-        seats[i] = &s->hosts[i]->seat;
-    }
-    front->node = node_new(s->membership->shards, seats);
-    front->doors = doors_new(front->node, p->loops, p->loop_count + 1);
-    p->router = front->router = router_new(front->node, front->doors);
-    s->view = (struct cluster_view){describe_cluster};
-    p->cluster_view = &s->view;
-    p->node_failed = fail_node;
-    p->surroundings.history = history_streams_open(&s->arena, s->membership->shards,
-                                                   &p->settings.cluster.nats, s->membership->history_bytes);
-    node_start(front->node);
-}
-
-static bool is_told_to_stop(void) {
-    sigset_t pending;
-    return sigpending(&pending) == 0 && (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT));
-}
-
-/* So that "ready" is true. Meanwhile requests get a retryable error, and the log says what is missing. */
-static bool await_owners(struct server *s, struct error *error) {
-    while (!s->node_failed && !node_is_ready(s->front.node) && !is_told_to_stop()) uv_sleep(10);
-    s->front.is_open = true;
-    if (!atomic_exchange(&s->node_failed, false)) return true;
-    *error = s->node_error;
-    return false;
+           open_storage(s, error) && (s->node.membership || host_open(&s->home, NULL, 0, error));
 }
 
 /* Serving. */
@@ -266,8 +210,8 @@ const struct server_facts *server_start(struct server *s, struct error *error) {
         IN6_IS_ADDR_LOOPBACK(&address) || (IN6_IS_ADDR_V4MAPPED(&address) && address.s6_addr[12] == 127);
     p->code = code_policy_new(&s->arena, &p->settings, running->data_path, on_loopback);
 
-    if (s->membership) {
-        start_node(s);
+    if (s->node.membership) {
+        cluster_node_start(&s->node, &s->arena, p, s->hosts);
     } else {
         if (!host_start(&s->home, error)) return NULL;
         struct identity root = api_root(s->home.seat.api);
@@ -275,7 +219,7 @@ const struct server_facts *server_start(struct server *s, struct error *error) {
     }
     publish(s);
     http_server_start(s->http, s->connections_max);
-    if (s->membership && !await_owners(s, error)) return NULL;
+    if (s->node.membership && !cluster_node_await_owners(&s->node, error)) return NULL;
     p->has_started = true;
     return &p->facts;
 }
@@ -288,18 +232,13 @@ static void reload_tls(struct server *s) {
         log_error("Kept the TLS certificate and key in use. %s", error.message);
 }
 
-static void reload_config(struct server *s) {
-    _Atomic size_t *admitted = s->membership ? seat_admit(node_seat(s->front.node, HOME_SHARD)) : NULL;
-    if (s->membership && !admitted)
-        log_info("Left the config file for when this node becomes the owner of shard 0.");
-    else
-        host_reload_config(&s->home);
-    if (admitted) --*admitted;
-}
-
 void server_reload(struct server *s) {
     if (s->tls) reload_tls(s);
-    if (s->premises.settings.config) reload_config(s);
+    if (!s->premises.settings.config) return;
+    if (s->node.membership)
+        cluster_node_reload_config(&s->node, &s->home);
+    else
+        host_reload_config(&s->home);
 }
 
 static void *take_down(void *server) {
@@ -324,18 +263,6 @@ bool server_reset(struct server *s, struct error *error) {
 
 /* Closing. */
 
-static bool leave_cluster(struct server *s, struct error *error) {
-    node_stop(s->front.node);
-    doors_drain(s->front.doors);
-    http_server_drain(s->http);
-    http_server_close(s->http);
-    doors_free(s->front.doors);
-    router_free(s->front.router);
-    node_free(s->front.node);
-    if (s->node_failed) *error = s->node_error;
-    return !s->node_failed;
-}
-
 static bool stop_alone(struct server *s, struct error *error) {
     struct host *home = &s->home;
     bool started = home->threads != NULL;
@@ -350,7 +277,7 @@ static bool stop_alone(struct server *s, struct error *error) {
 }
 
 bool server_close(struct server *s, struct error *error) {
-    bool ok = s->front.node ? leave_cluster(s, error) : stop_alone(s, error);
+    bool ok = s->node.front.node ? cluster_node_leave(&s->node, s->http, error) : stop_alone(s, error);
     for (size_t i = s->premises.loop_count + 1; i-- > 0;) loop_stop(s->premises.loops[i]);
     if (s->tls) tls_free(s->tls);
     for (size_t i = 0; i < s->host_count; i++) {
