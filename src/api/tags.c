@@ -57,12 +57,26 @@ struct value *tags_of(struct arena *a, const struct document *resource) {
     return tags;
 }
 
-bool tags_list_as_pairs(struct request *r) {
-    struct value *list = value_add(r->arena, r->output, "Tags", VALUE_LIST);
-    VALUE_EACH(tag, value_get(r->resource->value, "Tags")) {
-        struct value *pair = value_add(r->arena, list, NULL, VALUE_OBJECT);
-        value_add_text(r->arena, pair, "Key", tag->key);
-        value_add_text(r->arena, pair, "Value", tag->text);
+struct value *tags_from_pairs(struct arena *a, const struct value *pairs) {
+    struct value *map = value_new(a, VALUE_MAP);
+    VALUE_EACH(pair, pairs) {
+        struct slice text = value_text(pair, "Value");
+        value_append(map, value_text(pair, "Key"), value_new_text(a, text.ptr ? text : S("")));
     }
+    return map;
+}
+
+struct value *tags_to_pairs(struct arena *a, const struct value *map) {
+    struct value *pairs = value_new(a, VALUE_LIST);
+    VALUE_EACH(tag, map) {
+        struct value *pair = value_add(a, pairs, NULL, VALUE_OBJECT);
+        value_add_text(a, pair, "Key", tag->key);
+        value_add_text(a, pair, "Value", tag->text);
+    }
+    return pairs;
+}
+
+bool tags_list_as_pairs(struct request *r) {
+    value_append(r->output, S("Tags"), tags_to_pairs(r->arena, value_get(r->resource->value, "Tags")));
     return true;
 }

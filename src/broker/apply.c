@@ -79,8 +79,7 @@ static bool check_shard(const struct broker *b, const struct record *clock, stru
     return (clock->shard == b->sharding.index && clock->last_shard == last_shard(b)) ||
            refuse(error, &ERROR_INTERNAL,
                   "this is the journal of shard %lu of %lu, but lies where that of shard %u of %u should. A "
-                  "journal "
-                  "beside it is missing, or is from elsewhere",
+                  "journal beside it is missing, or is from elsewhere",
                   clock->shard, clock->last_shard + 1, b->sharding.index, last_shard(b) + 1);
 }
 

@@ -106,10 +106,7 @@ static bool check_actions(struct request *r, const struct value *definition) {
 }
 
 static bool add_tags(struct request *r, struct value *alarm) {
-    struct value *map = value_new(r->arena, VALUE_MAP);
-    VALUE_EACH(tag, value_get(r->input, "Tags"))
-        value_append(map, value_text(tag, "Key"), value_new_text(r->arena, value_text(tag, "Value")));
-    return tags_add(r, alarm, map, &CW_INVALID_VALUE);
+    return tags_add(r, alarm, tags_from_pairs(r->arena, value_get(r->input, "Tags")), &CW_INVALID_VALUE);
 }
 
 static void note_change(struct request *r, struct slice name, const char *type, const char *done) {

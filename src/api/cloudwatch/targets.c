@@ -4,6 +4,7 @@
 #include "api/arn.h"
 #include "api/autoscaling/autoscaling.h"
 #include "api/cloudwatch/alarm.h"
+#include "api/sns/documents.h"
 
 struct target {
     const char *service, *action;
@@ -23,7 +24,7 @@ static bool refuse_action(struct request *r, struct slice arn) {
 static bool check_topic(struct request *r, struct slice name) {
     if (!is_plain_name(name, 256)) return refuse_action(r, name);
     return access_require(r, "sns:Publish", arn_make(r->arena, r->server, "sns", name),
-                          catalog_get(r->broker, r->arena, "topic", name));
+                          catalog_get(r->broker, r->arena, TOPIC_KIND, name));
 }
 
 static void prepare_publish(struct api *api, struct slice name, const struct transition *t,

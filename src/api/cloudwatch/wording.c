@@ -96,8 +96,7 @@ void explain_transition(struct arena *a, struct transition *t, struct window w, 
     t->reason_data = json_text(a, data);
 }
 
-/* Null where the definition has none. */
-static void copy_member(struct arena *a, struct value *to, const struct value *definition, const char *key) {
+static void copy_or_null(struct arena *a, struct value *to, const struct value *definition, const char *key) {
     const struct value *member = value_get(definition, key);
     value_append(to, slice_of(key), member ? value_copy(a, member) : value_new(a, VALUE_NULL));
 }
@@ -105,11 +104,11 @@ static void copy_member(struct arena *a, struct value *to, const struct value *d
 static void describe_one_metric(struct arena *a, struct value *trigger, const struct alarm *alarm) {
     static const char *const UPPER_CASE[STAT_COUNT] = {"SAMPLE_COUNT", "AVERAGE", "SUM", "MINIMUM",
                                                        "MAXIMUM"};
-    copy_member(a, trigger, alarm->definition, "MetricName");
-    copy_member(a, trigger, alarm->definition, "Namespace");
+    copy_or_null(a, trigger, alarm->definition, "MetricName");
+    copy_or_null(a, trigger, alarm->definition, "Namespace");
     value_add_text(a, trigger, "StatisticType", S("Statistic"));
     value_add_text(a, trigger, "Statistic", slice_of(UPPER_CASE[alarm->watched->statistic]));
-    copy_member(a, trigger, alarm->definition, "Unit");
+    copy_or_null(a, trigger, alarm->definition, "Unit");
     struct value *dimensions = value_add(a, trigger, "Dimensions", VALUE_LIST);
     VALUE_EACH(given, value_get(alarm->definition, "Dimensions")) {
         struct value *dimension = value_add(a, dimensions, NULL, VALUE_OBJECT);
@@ -122,14 +121,14 @@ static struct value *trigger_of(struct arena *a, const struct alarm *alarm) {
     const struct value *definition = alarm->definition;
     struct value *trigger = value_new(a, VALUE_OBJECT);
     if (value_count(value_get(definition, "Metrics")))
-        copy_member(a, trigger, definition, "Metrics");
+        copy_or_null(a, trigger, definition, "Metrics");
     else
         describe_one_metric(a, trigger, alarm);
     value_add_int(a, trigger, "Period", alarm->watched->period_s);
-    copy_member(a, trigger, definition, "EvaluationPeriods");
-    if (value_get(definition, "DatapointsToAlarm")) copy_member(a, trigger, definition, "DatapointsToAlarm");
-    copy_member(a, trigger, definition, "ComparisonOperator");
-    copy_member(a, trigger, definition, "Threshold");
+    copy_or_null(a, trigger, definition, "EvaluationPeriods");
+    if (value_get(definition, "DatapointsToAlarm")) copy_or_null(a, trigger, definition, "DatapointsToAlarm");
+    copy_or_null(a, trigger, definition, "ComparisonOperator");
+    copy_or_null(a, trigger, definition, "Threshold");
     struct slice missing = value_text(definition, "TreatMissingData");
     value_add_text(a, trigger, "TreatMissingData", missing.ptr ? missing : S(""));
     value_add_text(a, trigger, "EvaluateLowSampleCountPercentile", S(""));
@@ -151,7 +150,7 @@ struct value *notification_of(struct arena *a, const struct api_options *server,
     const struct alarm *alarm = alarm_of(t->alarm);
     struct value *m = value_new(a, VALUE_OBJECT), *input = value_new(a, VALUE_OBJECT);
     value_add_text(a, m, "AlarmName", t->alarm->name);
-    copy_member(a, m, alarm->definition, "AlarmDescription");
+    copy_or_null(a, m, alarm->definition, "AlarmDescription");
     value_add_text(a, m, "AWSAccountId", slice_of(server->account));
     value_add_text(a, m, "AlarmConfigurationUpdatedTimestamp",
                    stamp(a, value_int(t->alarm->value, "ConfiguredMs", 0)));
@@ -161,7 +160,7 @@ struct value *notification_of(struct arena *a, const struct api_options *server,
     value_add_text(a, m, "Region", slice_of(server->region));
     value_add_text(a, m, "AlarmArn", alarm_arn(a, server, t->alarm->name));
     value_add_text(a, m, "OldStateValue", slice_of(STATE_NAMES[alarm_state_of(t->alarm)]));
-    for (size_t i = 0; i < STATE_COUNT; i++) copy_member(a, m, alarm->definition, ACTION_LISTS[i]);
+    for (size_t i = 0; i < STATE_COUNT; i++) copy_or_null(a, m, alarm->definition, ACTION_LISTS[i]);
     value_append(m, S("Trigger"), trigger_of(a, alarm));
     value_add_text(a, input, "Subject", subject_of(a, t, server->region));
     value_add_text(a, input, "Message", json_text(a, m));

@@ -4,10 +4,7 @@
 #include "base/encoding.h"
 
 static bool add_tags(struct request *r, struct value *entity) {
-    struct value *map = value_new(r->arena, VALUE_MAP);
-    VALUE_EACH(tag, value_get(r->input, "Tags"))
-        value_append(map, value_text(tag, "Key"), value_new_text(r->arena, value_text(tag, "Value")));
-    return tags_add(r, entity, map, &IAM_INVALID_INPUT);
+    return tags_add(r, entity, tags_from_pairs(r->arena, value_get(r->input, "Tags")), &IAM_INVALID_INPUT);
 }
 
 struct value *new_entity(struct request *r) {

@@ -18,14 +18,11 @@ static bool check_name(struct request *r, bool fifo) {
 }
 
 static bool add_given_tags(struct request *r, struct value *topic) {
-    const struct value *given = value_get(r->input, "Tags");
-    struct value *map = value_new(r->arena, VALUE_MAP);
-    bool too_many = value_count(given) > TAGS_MAX;
-    for (const struct value *tag = value_first(given); tag && !too_many; tag = tag->next) {
-        struct slice key = value_text(tag, "Key"), text = value_text(tag, "Value");
-        if (value_find(map, key)) return refuse_parameter(r->error, "Duplicated keys are not allowed.");
-        value_append(map, key, value_new_text(r->arena, text.ptr ? text : S("")));
-    }
+    const struct value *map = tags_from_pairs(r->arena, value_get(r->input, "Tags"));
+    bool too_many = map->count > TAGS_MAX;
+    for (const struct value *tag = value_first(map); tag && !too_many; tag = tag->next)
+        if (value_find(map, tag->key) != tag)
+            return refuse_parameter(r->error, "Duplicated keys are not allowed.");
     if (!too_many && tags_add(r, topic, map, &SNS_INVALID)) return true;
     return too_many || value_count(value_get(topic, "Tags")) > TAGS_MAX
                ? refuse(r->error, &SNS_TOO_MANY_TAGS,

@@ -2,6 +2,7 @@
 #include "api/arn.h"
 #include "api/autoscaling/autoscaling.h"
 #include "api/cloudwatch/alarm.h"
+#include "api/sns/documents.h"
 #include "cli/config/readers.h"
 #include "cli/config/remembered.h"
 
@@ -18,7 +19,7 @@ static bool add_action(struct config_pass *pass, const struct value *node, struc
     if (!text.ptr) return false;
     if (!slice_contains(text, S(":"))) {
         bool scales = slice_next(&policy, '/', &group) && policy.ptr;
-        if (!catalog_get(pass->server->broker, a, scales ? SCALING_POLICY_KIND : "topic", text))
+        if (!catalog_get(pass->server->broker, a, scales ? SCALING_POLICY_KIND : TOPIC_KIND, text))
             return tree_refuse(pass->error, node,
                                "There is no %s %.*s. An action is a topic, or GROUP/POLICY.",
                                scales ? "scaling policy" : "topic", SLICE_ARG(text));
@@ -30,12 +31,7 @@ static bool add_action(struct config_pass *pass, const struct value *node, struc
 }
 
 static bool read_actions(struct config_pass *pass, const struct value *node, struct value *input) {
-    struct value *arns = value_set(input, node->key, value_new(pass->arena, VALUE_LIST));
-    if (node->type != VALUE_LIST && node->type != VALUE_NULL) return add_action(pass, node, arns);
-    VALUE_EACH(item, node) {
-        if (!add_action(pass, item, arns)) return false;
-    }
-    return true;
+    return read_each(pass, node, add_action, value_set(input, node->key, value_new(pass->arena, VALUE_LIST)));
 }
 
 static bool put_alarm(struct config_pass *pass, const struct value *entry) {

@@ -37,14 +37,6 @@ static bool add_writable(struct config_pass *pass, const struct value *node, str
            (!path_is_missing(path.ptr) || tree_refuse(pass->error, node, "%s does not exist.", path.ptr));
 }
 
-static bool read_writable(struct config_pass *pass, const struct value *node, struct value *paths) {
-    if (node && node->type != VALUE_LIST && node->type != VALUE_NULL) return add_writable(pass, node, paths);
-    VALUE_EACH(item, node) {
-        if (!add_writable(pass, item, paths)) return false;
-    }
-    return true;
-}
-
 static bool read_directory(struct config_pass *pass, const struct launch_nodes *nodes, struct value *launch) {
     struct slice path =
         nodes->directory ? read_path(pass, nodes->directory) : path_beside_file(pass, nodes->command, S("."));
@@ -73,5 +65,5 @@ bool read_launch(struct config_pass *pass, const struct launch_nodes *nodes, str
     return read_command(pass, nodes->command, value_add(a, launch, "Command", VALUE_LIST)) &&
            read_directory(pass, nodes, launch) &&
            read_environment(pass, nodes->environment, value_add(a, launch, "Environment", VALUE_OBJECT)) &&
-           read_writable(pass, nodes->writable, value_add(a, launch, "Writable", VALUE_LIST));
+           read_each(pass, nodes->writable, add_writable, value_add(a, launch, "Writable", VALUE_LIST));
 }

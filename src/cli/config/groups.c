@@ -3,14 +3,12 @@
 #include "api/autoscaling/autoscaling.h"
 #include "base/json.h"
 #include "cli/config/group_launch.h"
+#include "cli/config/principal_entry.h"
 #include "cli/config/readers.h"
 #include "cli/config/remembered.h"
 
 #define OWN_ROLE_PREFIX "sluice-group-"
 
-#define TRUST                                                                                      \
-    "{\"Version\":\"2012-10-17\",\"Statement\":[{\"Effect\":\"Allow\",\"Principal\":{\"Service\":" \
-    "\"" WORKER_PRINCIPAL "\"},\"Action\":\"sts:AssumeRole\"}]}"
 #define CONSUME                                                                                              \
     "{\"Version\":\"2012-10-17\",\"Statement\":[{\"Effect\":\"Allow\",\"Action\":[\"sqs:ReceiveMessage\","   \
     "\"sqs:DeleteMessage\",\"sqs:ChangeMessageVisibility\",\"sqs:GetQueueAttributes\",\"sqs:GetQueueUrl\"]," \
@@ -59,7 +57,7 @@ static struct slice provide_role(struct config_pass *pass, const struct value *e
     struct arena *a = pass->arena;
     struct slice name = arena_printf(a, OWN_ROLE_PREFIX "%.*s", SLICE_ARG(entry->key));
     struct value *role = named(pass, "RoleName", name), *grant = named(pass, "RoleName", name);
-    value_add_text(a, role, "AssumeRolePolicyDocument", S(TRUST));
+    value_add_text(a, role, "AssumeRolePolicyDocument", policy_trusting(a, S(WORKER_PRINCIPAL)));
     value_add_text(a, grant, "PolicyName", S("consume-queue"));
     struct slice arn = json_text(a, value_new_text(a, arn_make(a, pass->server, "sqs", queue)));
     if (queue.ptr) value_add_text(a, grant, "PolicyDocument", arena_printf(a, CONSUME, SLICE_ARG(arn)));

@@ -3,6 +3,7 @@
 #include "api/iam/entities.h"
 #include "auth/policy.h"
 #include "base/json.h"
+#include "cli/config/readers.h"
 
 struct slice policy_text_of(struct arena *a, const struct value *node) {
     if (node->type == VALUE_TEXT) return slice_trim(node->text);
@@ -12,22 +13,23 @@ struct slice policy_text_of(struct arena *a, const struct value *node) {
     return json_text(a, policy);
 }
 
+struct slice policy_trusting(struct arena *a, struct slice service) {
+    return arena_printf(a,
+                        "{\"Version\":\"2012-10-17\",\"Statement\":[{\"Effect\":\"Allow\","
+                        "\"Principal\":{\"Service\":%.*s},\"Action\":\"sts:AssumeRole\"}]}",
+                        SLICE_ARG(json_text(a, value_new_text(a, service))));
+}
+
 static bool check_policy(struct config_pass *pass, const struct value *node) {
     return node->type == VALUE_TEXT || node->type == VALUE_OBJECT ||
            tree_refuse(pass->error, node, "Expected a policy, as a mapping or as JSON text.");
 }
 
-static bool check_single(struct config_pass *pass, const struct value *node) {
-    return node->type == VALUE_TEXT ||
-           tree_refuse(pass->error, node,
-                       node->type == VALUE_NULL ? "Needs a value." : "Expected a single value.");
-}
-
 /* ${NAME} stands for that variable of the environment. */
 static bool read_key_part(struct config_pass *pass, const struct value *node, bool is_secret,
                           struct slice *text) {
-    if (!check_single(pass, node)) return false;
-    struct slice name = *text = slice_trim(node->text);
+    struct slice name = *text = read_text(pass, node);
+    if (!name.ptr) return false;
     if (!slice_take_prefix(&name, S("${")) || !slice_ends_with(name, S("}")))
         return !is_secret ||
                tree_refuse(pass->error, node,
@@ -54,19 +56,15 @@ static bool read_trust(struct config_pass *pass, struct principal_entry *entry) 
         return tree_refuse(pass->error, entry->source, "A role needs an AssumeRolePolicyDocument.");
     if (!check_policy(pass, entry->trust_source)) return false;
     entry->trust = policy_text_of(a, entry->trust_source);
-    if (slice_ends_with(entry->trust, S(".amazonaws.com")))
-        entry->trust = arena_printf(a,
-                                    "{\"Version\":\"2012-10-17\",\"Statement\":[{\"Effect\":\"Allow\","
-                                    "\"Principal\":{\"Service\":%.*s},\"Action\":\"sts:AssumeRole\"}]}",
-                                    SLICE_ARG(json_text(a, value_new_text(a, entry->trust))));
+    if (slice_ends_with(entry->trust, S(".amazonaws.com"))) entry->trust = policy_trusting(a, entry->trust);
     return true;
 }
 
 /* A bare name is a built-in policy's, or else one of the account's. */
 static bool add_attached(struct config_pass *pass, const struct value *node, struct value *arns) {
-    if (!check_single(pass, node)) return false;
     struct arena *a = pass->arena;
-    struct slice text = slice_trim(node->text);
+    struct slice text = read_text(pass, node);
+    if (!text.ptr) return false;
     const struct document *policy = slice_contains(text, S(":"))
                                         ? managed_policy_get(pass->server->broker, a, text)
                                         : built_in_policy_named(a, text);
@@ -79,26 +77,12 @@ static bool add_attached(struct config_pass *pass, const struct value *node, str
 static bool read_grants(struct config_pass *pass, struct principal_entry *entry) {
     struct value *names = value_add(pass->arena, entry->grants, "Inline", VALUE_LIST),
                  *arns = value_add(pass->arena, entry->grants, "Attached", VALUE_LIST);
-    const struct value *attached = entry->attached;
     if (!tree_check_mapping(entry->policies, pass->error)) return false;
     VALUE_EACH(policy, entry->policies) {
         if (!check_policy(pass, policy)) return false;
         value_add_text(pass->arena, names, NULL, policy->key);
     }
-    if (attached && attached->type != VALUE_LIST && attached->type != VALUE_NULL)
-        return add_attached(pass, attached, arns);
-    VALUE_EACH(node, attached) {
-        if (!add_attached(pass, node, arns)) return false;
-    }
-    return true;
-}
-
-static bool check_tags(struct config_pass *pass, const struct value *tags) {
-    if (!tree_check_mapping(tags, pass->error)) return false;
-    VALUE_EACH(tag, tags) {
-        if (tag->type != VALUE_NULL && !check_single(pass, tag)) return false;
-    }
-    return true;
+    return read_each(pass, entry->attached, add_attached, arns);
 }
 
 bool principal_entry_read(struct config_pass *pass, const struct value *source, bool is_role,
@@ -117,12 +101,13 @@ bool principal_entry_read(struct config_pass *pass, const struct value *source, 
                                       value_new(pass->arena, VALUE_OBJECT),
                                       .policies = found[0],
                                       .attached = found[1],
-                                      .tags = found[2]};
-    if (!read_grants(pass, entry) || !check_tags(pass, entry->tags)) return false;
+                                      .tags_source = found[2],
+                                      .tags = value_new(pass->arena, VALUE_OBJECT)};
+    if (!read_grants(pass, entry) || !read_tags(pass, entry->tags_source, entry->tags)) return false;
     if (!is_role) return read_key(pass, found[3], found[4], entry);
     entry->trust_source = found[3];
     entry->description = found[4];
     entry->duration = found[5];
-    return read_trust(pass, entry) && (!entry->description || check_single(pass, entry->description)) &&
-           (!entry->duration || check_single(pass, entry->duration));
+    return read_trust(pass, entry) && (!entry->description || read_text(pass, entry->description).ptr) &&
+           (!entry->duration || read_text(pass, entry->duration).ptr);
 }

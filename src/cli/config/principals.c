@@ -1,6 +1,7 @@
 /* The `users:` and `roles:` sections. What the file granted at an earlier start and no longer does is taken
  * back first. IAM's actions write nothing when asked for what is so already. */
 #include "api/iam/entities.h"
+#include "api/tags.h"
 #include "cli/config/principal_entry.h"
 #include "cli/config/remembered.h"
 
@@ -112,15 +113,9 @@ static void settle_role(const struct section *s, const struct principal_entry *e
 }
 
 static void tag(const struct section *s, const struct principal_entry *e) {
-    struct arena *a = config_calls_arena(s->pass->calls);
-    struct value *input = input_for(s, e->source->key, NULL, NO_SLICE),
-                 *tags = value_add(a, input, "Tags", VALUE_LIST);
-    VALUE_EACH(given, e->tags) {
-        struct value *pair = value_add(a, tags, NULL, VALUE_OBJECT);
-        value_add_text(a, pair, "Key", given->key);
-        value_add_text(a, pair, "Value", given->type == VALUE_TEXT ? given->text : S(""));
-    }
-    call_iam(s, typed(s, "Tag", ""), input, e->tags, NULL);
+    struct value *input = input_for(s, e->source->key, NULL, NO_SLICE);
+    value_append(input, S("Tags"), tags_to_pairs(config_calls_arena(s->pass->calls), e->tags));
+    call_iam(s, typed(s, "Tag", ""), input, e->tags_source, NULL);
 }
 
 static void grant(const struct section *s, const struct principal_entry *e) {

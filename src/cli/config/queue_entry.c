@@ -61,17 +61,6 @@ static const struct attribute {
 /* An entry's keys are the attributes and then these. */
 enum { KEY_FIFO = COUNT_OF(attributes), KEY_TAGS, KEY_COUNT };
 
-/* The name decides; FifoQueue may only agree with it. */
-static bool read_type(struct config_pass *pass, const struct value *node, bool fifo,
-                      struct queue_entry *entry) {
-    if (fifo) value_add_text(pass->arena, entry->attributes, "FifoQueue", S("true"));
-    if (!node) return true;
-    struct slice said = read_boolean(pass, node);
-    return said.ptr &&
-           (slice_is(said, "true") == fifo ||
-            tree_refuse(pass->error, node, "A queue is FIFO if, and only if, its name ends in .fifo."));
-}
-
 bool queue_entry_read(struct config_pass *pass, const struct value *source, struct queue_entry *entry) {
     const char *names[KEY_COUNT] = {[KEY_FIFO] = "FifoQueue", [KEY_TAGS] = "Tags"};
     const struct value *found[KEY_COUNT];
@@ -83,7 +72,8 @@ bool queue_entry_read(struct config_pass *pass, const struct value *source, stru
                                   .tags = value_new(pass->arena, VALUE_OBJECT),
                                   .tags_source = found[KEY_TAGS]};
     bool fifo = slice_ends_with(source->key, S(".fifo"));
-    if (!read_type(pass, found[KEY_FIFO], fifo, entry)) return false;
+    if (!check_fifo(pass, found[KEY_FIFO], source->key, "queue")) return false;
+    if (fifo) value_add_text(pass->arena, entry->attributes, "FifoQueue", S("true"));
     for (size_t i = 0; i < COUNT_OF(attributes); i++) {
         if (found[i] && attributes[i].fifo_only && !fifo)
             return tree_refuse(pass->error, found[i], "Only for a FIFO queue, whose name ends in .fifo.");

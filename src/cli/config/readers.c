@@ -1,7 +1,6 @@
 #include "cli/config/readers.h"
 
-#include <inttypes.h>
-
+#include "api/arn.h"
 #include "base/json.h"
 #include "cli/files.h"
 #include "cli/options.h"
@@ -16,7 +15,7 @@ struct slice read_number(struct config_pass *pass, const struct value *node) {
     struct slice text = read_text(pass, node);
     int64_t number;
     if (!text.ptr) return text;
-    if (slice_to_int(text, &number)) return arena_printf(pass->arena, "%" PRId64, number);
+    if (slice_to_int(text, &number)) return arena_int(pass->arena, number);
     tree_blame(pass->error, node, "Expected a whole number with no unit, not '%.*s'.", SLICE_ARG(text));
     return NO_SLICE;
 }
@@ -40,8 +39,7 @@ struct slice read_policy(struct config_pass *pass, const struct value *node) {
 struct slice read_queue_arn(struct config_pass *pass, const struct value *node) {
     struct slice name = read_text(pass, node);
     if (!name.ptr || slice_contains(name, S(":"))) return name;
-    return arena_printf(pass->arena, "arn:aws:sqs:%s:%s:%.*s", pass->server->region, pass->server->account,
-                        SLICE_ARG(name));
+    return arn_make(pass->arena, pass->server, "sqs", name);
 }
 
 struct slice path_beside_file(struct config_pass *pass, const struct value *node, struct slice path) {
@@ -89,6 +87,22 @@ bool add_read(struct config_pass *pass, struct value *parent, const char *key, s
     struct slice text = read(pass, node);
     value_add_text(pass->arena, parent, key, text);
     return text.ptr != NULL;
+}
+
+bool read_each(struct config_pass *pass, const struct value *node, item_adder *add, struct value *list) {
+    if (node && node->type != VALUE_LIST && node->type != VALUE_NULL) return add(pass, node, list);
+    VALUE_EACH(item, node) {
+        if (!add(pass, item, list)) return false;
+    }
+    return true;
+}
+
+bool check_fifo(struct config_pass *pass, const struct value *node, struct slice name, const char *noun) {
+    if (!node) return true;
+    struct slice said = read_boolean(pass, node);
+    return said.ptr &&
+           (slice_is(said, "true") == slice_ends_with(name, S(".fifo")) ||
+            tree_refuse(pass->error, node, "A %s is FIFO if, and only if, its name ends in .fifo.", noun));
 }
 
 bool read_tags(struct config_pass *pass, const struct value *node, struct value *tags) {

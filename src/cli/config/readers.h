@@ -25,5 +25,13 @@ struct value *read_parameters(struct config_pass *pass, const struct value *mapp
 /* Adds what is read to `parent`. A NULL node adds nothing. */
 MUST_USE bool add_read(struct config_pass *pass, struct value *parent, const char *key, setting_reader *read,
                        const struct value *node);
+/* Calls `add` for each item of a list, or for a single value that stands in its place. The node may be NULL.
+ */
+typedef bool item_adder(struct config_pass *pass, const struct value *item, struct value *list);
+MUST_USE bool read_each(struct config_pass *pass, const struct value *node, item_adder *add,
+                        struct value *list);
+/* The name decides whether a queue or topic is FIFO. `node`, if there is one, may only agree with it. */
+MUST_USE bool check_fifo(struct config_pass *pass, const struct value *node, struct slice name,
+                         const char *noun);
 /* Adds each to the object `tags`. The node may be NULL. */
 MUST_USE bool read_tags(struct config_pass *pass, const struct value *node, struct value *tags);

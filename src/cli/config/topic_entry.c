@@ -1,6 +1,7 @@
 #include "cli/config/topic_entry.h"
 
 #include "api/arn.h"
+#include "api/lambda/lambda.h"
 #include "api/sns/protocols.h"
 #include "base/json.h"
 #include "cli/config/readers.h"
@@ -80,8 +81,7 @@ static bool read_subscriber(struct config_pass *pass, const struct value *protoc
         if (!entry->queue.ptr) return tree_refuse(pass->error, endpoint, "Expected a queue's name or ARN.");
     }
     if (slice_is(entry->protocol, "lambda") && !slice_contains(entry->endpoint, S(":")))
-        entry->endpoint = arn_make(pass->arena, pass->server, "lambda",
-                                   arena_printf(pass->arena, "function:%.*s", SLICE_ARG(entry->endpoint)));
+        entry->endpoint = function_arn(pass->arena, pass->server, entry->endpoint);
     return entry->protocol.ptr != NULL;
 }
 
@@ -113,21 +113,12 @@ static bool read_subscriptions(struct config_pass *pass, const struct value *lis
     return true;
 }
 
-/* The name decides; FifoTopic may only agree with it. */
-static bool check_type(struct config_pass *pass, const struct value *node, struct slice name) {
-    if (!node) return true;
-    struct slice said = read_boolean(pass, node);
-    return said.ptr &&
-           (slice_is(said, "true") == slice_ends_with(name, S(".fifo")) ||
-            tree_refuse(pass->error, node, "A topic is FIFO if, and only if, its name ends in .fifo."));
-}
-
 bool topic_entry_read(struct config_pass *pass, const struct value *source, struct topic_entry *entry) {
     const struct value *found[COUNT_OF(TOPIC_KEYS)];
     *entry = (struct topic_entry){source, arn_make(pass->arena, pass->server, "sns", source->key),
                                   value_new(pass->arena, VALUE_OBJECT), value_new(pass->arena, VALUE_OBJECT)};
     if (!read_keys(pass, source, TOPIC_KEYS, COUNT_OF(found), found, entry->attributes)) return false;
     entry->tags_source = found[TAGS];
-    return check_type(pass, found[FIFO_TOPIC], source->key) && read_tags(pass, found[TAGS], entry->tags) &&
-           read_subscriptions(pass, found[SUBSCRIPTIONS], entry);
+    return check_fifo(pass, found[FIFO_TOPIC], source->key, "topic") &&
+           read_tags(pass, found[TAGS], entry->tags) && read_subscriptions(pass, found[SUBSCRIPTIONS], entry);
 }

@@ -1,5 +1,6 @@
 /* The `topics:` section. */
 #include "api/sns/notification.h"
+#include "api/tags.h"
 #include "base/encoding.h"
 #include "base/ordered.h"
 #include "cli/config/remembered.h"
@@ -104,13 +105,9 @@ static void set_and_tag(struct config_pass *pass, const struct topic_entry *topi
         call_sns(pass, "SetTopicAttributes", input, topic->source);
     }
     if (!topic->tags->count) return;
-    struct value *input = value_new(a, VALUE_OBJECT), *tags = value_add(a, input, "Tags", VALUE_LIST);
+    struct value *input = value_new(a, VALUE_OBJECT);
     value_add_text(a, input, "ResourceArn", topic->arn);
-    VALUE_EACH(tag, topic->tags) {
-        struct value *pair = value_add(a, tags, NULL, VALUE_OBJECT);
-        value_add_text(a, pair, "Key", tag->key);
-        value_add_text(a, pair, "Value", tag->text);
-    }
+    value_append(input, S("Tags"), tags_to_pairs(a, topic->tags));
     config_call(pass->calls, (struct config_call){"sns", "TagResource", input, topic->tags_source});
 }
 
