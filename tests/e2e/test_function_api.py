@@ -277,6 +277,18 @@ def test_the_config_file_deploys_a_folder_and_changes_only_what_differs(new_serv
         api.get_policy(FunctionName="shop")
 
 
+def test_a_trigger_stays_enabled_when_the_config_file_respells_its_queue(new_server, tmp_path):
+    config = tmp_path / "sluice.yaml"
+    pasted = '"arn:aws:sqs:eu-west-1:111122223333:orders"'
+    config.write_text(CONFIG + EXTRAS.replace("orders", pasted))
+    (tmp_path / "index.py").write_text("")
+    server = new_server("--config", config)
+    config.write_text(CONFIG + EXTRAS)
+    server.restart()
+    [mapping] = server.client("lambda").list_event_source_mappings()["EventSourceMappings"]
+    assert mapping["State"] == "Enabled"
+
+
 @pytest.mark.parametrize(
     ("right", "wrong", "words"),
     [

@@ -144,9 +144,9 @@ static bool find_trigger(struct config_pass *pass, const struct value *identity,
 static bool apply_trigger(struct section *s, struct slice function, const struct value *entry) {
     struct config_pass *pass = s->pass;
     struct arena *a = pass->arena;
-    struct slice queue = slice_contains(entry->key, S(":")) ? entry->key
-                                                            : arn_make(a, pass->server, "sqs", entry->key),
-                 uuid;
+    /* Under one spelling, or a change to another would count as taking the trigger out. */
+    struct slice name = slice_contains(entry->key, S(":")) ? arn_resource(entry->key, "sqs") : entry->key;
+    struct slice queue = name.ptr ? arn_make(a, pass->server, "sqs", name) : entry->key, uuid;
     struct value *identity = input_for(pass, function, NULL), *input = input_for(pass, function, entry);
     value_add_text(a, identity, "EventSourceArn", queue);
     if (!tree_check_mapping(entry, pass->error) || !declare(pass, "triggers", s->triggers, identity) ||
