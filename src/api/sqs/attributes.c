@@ -144,6 +144,7 @@ struct slice attribute_that_differs(struct request *r, const struct value *given
         struct slice text = value_as_text(value_find(wanted, one->key));
         if (!current.ptr && slice_is(one->key, "KmsDataKeyReusePeriodSeconds")) current = DEFAULT_KEY_REUSE;
         if (!current.ptr && slice_is(one->key, "LongDelaysEnabled")) current = S("false");
+        if (!current.ptr) current = S("");
         if (!slice_equal(current, text) &&
             !(slice_ends_with(one->key, S("Policy")) && policies_mean_the_same(r->arena, current, text)))
             return one->key;
