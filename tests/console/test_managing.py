@@ -173,6 +173,28 @@ def test_pages_ask_for_little_more_than_they_show(console):
     assert len({asked["NextToken"] for asked in paged if "NextToken" in asked}) == 2  # of the map's lists
 
 
+def test_only_an_accepted_edit_costs_a_full_policy_its_oldest_version(console):
+    iam = console.server.client("iam")
+    document = policy(allow("sqs:SendMessage"))
+    full = iam.create_policy(PolicyName="full", PolicyDocument=document)["Policy"]["Arn"]
+    for _ in range(4):
+        iam.create_policy_version(PolicyArn=full, PolicyDocument=document, SetAsDefault=True)
+
+    def versions():
+        return sorted(v["VersionId"] for v in iam.list_policy_versions(PolicyArn=full)["Versions"])
+
+    console.go("Access", "Policies")
+    console.open("Edit full", {"Policy": '{"Statement": 7}'})
+    console.send()
+    expect(console.dialog.get_by_role("alert")).to_be_visible()
+    assert versions() == ["v1", "v2", "v3", "v4", "v5"]
+
+    fill(console.dialog, {"Policy": policy(allow("sqs:*"))})
+    console.send()
+    expect(console.dialog).to_be_hidden()
+    assert versions() == ["v2", "v3", "v4", "v5", "v6"]
+
+
 def test_a_user_made_here_signs_in_with_just_the_rights_it_is_given(console, new_console):
     console.do("Create queue", {"Name": "secrets"})
     console.go("Access", "Policies")

@@ -1,6 +1,6 @@
 // Managed policies, and those of one user or role.
 import type { JSX } from "preact";
-import { list } from "../lib/api";
+import { ApiError, list } from "../lib/api";
 import { pretty } from "../lib/format";
 import { SLOWLY, useLive } from "../lib/live";
 import { editPolicy, policyOf } from "../shared/policy";
@@ -24,8 +24,6 @@ import {
   type Policy,
 } from "./model";
 
-const VERSIONS_MAX = 5;
-
 export const policyChoices = async (): Promise<Choices> => (await listPolicies()).map((p) => [p.Arn, p.PolicyName]);
 
 async function textOf(PolicyArn: string): Promise<string> {
@@ -43,10 +41,17 @@ async function formerVersions(PolicyArn: string): Promise<string[]> {
   return ids.sort((a, b) => Number(a.slice(1)) - Number(b.slice(1)));
 }
 
+// The server checks the document before it counts versions, so a refused edit deletes nothing.
 async function saveVersion(PolicyArn: string, PolicyDocument: string): Promise<void> {
-  const former = await formerVersions(PolicyArn);
-  if (former.length + 1 >= VERSIONS_MAX) await iam("DeletePolicyVersion", { PolicyArn, VersionId: former[0] });
-  await iam("CreatePolicyVersion", { PolicyArn, PolicyDocument, SetAsDefault: true });
+  const create = () => iam("CreatePolicyVersion", { PolicyArn, PolicyDocument, SetAsDefault: true });
+  try {
+    await create();
+  } catch (error) {
+    if (!(error instanceof ApiError && /up to \d+ versions/.test(error.message))) throw error;
+    const [VersionId] = await formerVersions(PolicyArn);
+    await iam("DeletePolicyVersion", { PolicyArn, VersionId });
+    await create();
+  }
 }
 
 function opening(name: string, arn: string): Record<string, () => void> {
