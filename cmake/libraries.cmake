@@ -3,7 +3,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(simdjson REQUIRED)
 pkg_check_modules(system REQUIRED IMPORTED_TARGET libuv>=1.44 libcrypto>=3 libssl>=3 libsodium libisal yaml-0.1
-                  libzip liburing>=2.2 libseccomp libnats sqlite3>=3.35 libcbor zlib)
+                  libzip liburing>=2.3 libseccomp libnats sqlite3>=3.35 libcbor zlib)
 pkg_check_modules(curl REQUIRED libcurl>=7.87) # only its header: src/http/libcurl.c loads it
 
 # Debian 12 has no llhttp library, but its node-llhttp package ships the C sources.

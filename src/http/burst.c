@@ -12,6 +12,8 @@ struct message {
 void burst_sender_open(struct burst_sender *sender) {
     /* The flag also turns away kernels before 5.18. With it, one send's failure holds back no other. */
     sender->has_ring = io_uring_queue_init(BURST_MAX, &sender->ring, IORING_SETUP_SUBMIT_ALL) == 0;
+    /* A sandbox may allow making a ring, but not using it. */
+    if (sender->has_ring && io_uring_get_events(&sender->ring) < 0) burst_sender_close(sender);
 }
 
 void burst_sender_close(struct burst_sender *sender) {

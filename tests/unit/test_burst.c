@@ -1,5 +1,6 @@
 /* Sending on many sockets at once, through io_uring where the system allows it and without. */
 #include <errno.h>
+#include <seccomp.h>
 #include <unistd.h>
 
 #include "http/burst.h"
@@ -63,12 +64,26 @@ TEST(each_socket_takes_what_it_can_whatever_the_others_do) {
     burst_sender_close(&sender);
 }
 
-TEST(the_same_holds_where_io_uring_is_forbidden) { send_bursts(&(struct burst_sender){0}); }
+/* For the rest of the process, so these tests come last. */
+static void send_bursts_without(int system_call) {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    assert_int_equal(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), system_call, 0), 0);
+    assert_int_equal(seccomp_load(filter), 0);
+    seccomp_release(filter);
+    struct burst_sender sender;
+    burst_sender_open(&sender);
+    send_bursts(&sender);
+    burst_sender_close(&sender);
+}
+
+TEST(the_same_holds_where_a_ring_may_not_be_used) { send_bursts_without(SCMP_SYS(io_uring_enter)); }
+TEST(the_same_holds_where_no_ring_may_be_made) { send_bursts_without(SCMP_SYS(io_uring_setup)); }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_socket_takes_what_it_can_whatever_the_others_do),
-        cmocka_unit_test(the_same_holds_where_io_uring_is_forbidden),
+        cmocka_unit_test(the_same_holds_where_a_ring_may_not_be_used),
+        cmocka_unit_test(the_same_holds_where_no_ring_may_be_made),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
