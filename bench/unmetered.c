@@ -9,3 +9,4 @@ uint64_t latency_start(void) { return 0; }
 void latency_end(UNUSED struct latency *latency, UNUSED uint64_t started) {}
 void sqs_bill(UNUSED const struct request *r) {}
 void sample_queues(UNUSED struct monitor *m) {}
+void watch_queues(UNUSED struct monitor *m) {}

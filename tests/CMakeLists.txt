@@ -45,3 +45,7 @@ endforeach()
 # These are built by the tests that preload them, or only under ThreadSanitizer. They are listed so that the linter knows how.
 add_library(preloaded OBJECT EXCLUDE_FROM_ALL tsan_close.c e2e/support/no_landlock.c e2e/support/wall_clock.c cluster/rig/other_machine.c)
 target_compile_definitions(preloaded PRIVATE _GNU_SOURCE)
+
+# The benchmarks' programs are built with the tests, so that a change cannot break them unseen.
+add_custom_target(bench_programs ALL)
+add_dependencies(bench_programs sluice-unmetered action_table floor lock_time work_queue)
