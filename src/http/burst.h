@@ -1,5 +1,4 @@
-/* Sends on many sockets with one system call, since entering the kernel is a sixth of what a small send
- * costs. For one thread. */
+/* Sends on many sockets with one system call, which saves a tenth of a small send. For one thread. */
 #pragma once
 
 #include <liburing.h>
